@@ -1,0 +1,1 @@
+"""The purification loop, the verdict, and the record of an analysis."""

@@ -1,0 +1,48 @@
+"""What an analysis found, as plain data: all that a report or a saved result needs, and no examinee's row."""
+
+from dataclasses import dataclass, field
+
+from difkit.frames import Frame
+from difkit.screening.record import ScreeningRecord
+from difkit.settings.analysis import AnalyzeSettings
+from difkit.version import __version__
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class AnalysisRecord:
+    """The result of `analyze`. docs/columns.md describes each table.
+
+    Every table but `omnibus` starts its rows with `group`, `reference` and `focal`, after `item` if it has one.
+    A table that was not asked for, or does not apply, is None.
+    """
+
+    items: Frame
+    comparisons: Frame
+    purification: Frame
+    curves: Frame
+    steps: Frame | None = None
+    omnibus: Frame | None = None
+    bundles: Frame | None = None
+    score_effects: Frame | None = None
+    test_curves: Frame | None = None
+    cutoffs: Frame | None = None
+    screening: ScreeningRecord | None = None
+
+    settings: AnalyzeSettings
+    # The data's file names without their folders; empty for a frame or an array.
+    source: tuple[str, ...] = ()
+    n_examinees: int
+    # The file's code for the lowest score. Scores in the tables are counted from 0.
+    lowest_code: int = 0
+    # The rule for blanks that was applied.
+    missing: str = "match"
+    # The sampling design in words, if standard errors are design-based.
+    survey: str | None = None
+    # (reason, how many examinees).
+    left_out: tuple[tuple[str, int], ...] = ()
+    # Items that --min-discrimination dropped, with their correlations, and alpha before and after.
+    dropped: dict[str, float | None] = field(default_factory=dict)
+    alpha_before: float | None = None
+    alpha_after: float | None = None
+    notes: tuple[str, ...] = ()
+    version: str = __version__

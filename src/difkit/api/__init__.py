@@ -1,0 +1,1 @@
+"""The public functions, and results that can save and plot themselves."""

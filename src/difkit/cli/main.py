@@ -1,0 +1,105 @@
+"""The `difkit` command: choose a subcommand, run it, and turn bad input into a message."""
+
+import io
+import os
+import sys
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from difkit.errors import InputError, suggestion
+from difkit.version import __version__
+
+# Each is the module of that name in this package, which defines COMMAND.
+SUMMARIES = {
+    "demo": "Run the whole job on a simulated exam.",
+    "analyze": "Find the items that work differently for groups of equal ability.",
+    "screen": "Check a test before DIF: items, reliability, impact, dimensionality.",
+    "report": "Draw a report or a plot from a saved result.",
+    "simulate": "Write a data set with known DIF.",
+    "study": "Run a Monte Carlo study.",
+    "power": "The sample size needed, or the DIF that a sample can find.",
+}
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message[0].upper()}{message[1:]}. See '{self.prog} --help'.")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command line and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # An item's name may hold letters that the terminal's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        print(_run(list(sys.argv[1:] if arguments is None else arguments)), flush=True)
+    except InputError as error:
+        return _refuse(str(error))
+    except MemoryError:
+        return _refuse("There is not enough memory for this job. Try fewer items or groups at a time.")
+    except KeyboardInterrupt:
+        print("difkit: interrupted", file=sys.stderr)
+        return INTERRUPTED
+    except BrokenPipeError:
+        # The reader, such as `head`, has what it wanted. Python would complain again on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0
+
+
+def _refuse(message: str) -> int:
+    # A message quotes the file, whose control characters must not reach the terminal.
+    printable = "".join(c if c.isprintable() or c in "\n\u200c" else repr(c)[1:-1] for c in message)
+    print(f"difkit: {printable}", file=sys.stderr)
+    return BAD_INPUT
+
+
+def _overview() -> str:
+    commands = "\n".join(f"  {name:<9} {summary}" for name, summary in SUMMARIES.items())
+    return (
+        "usage: difkit COMMAND [options]\n\n"
+        "Find unfair test items: differential item functioning (DIF).\n\n"
+        f"commands:\n{commands}\n\n"
+        "Start with 'difkit demo'. 'difkit COMMAND --help' lists a command's options."
+    )
+
+
+def _run(arguments: list[str]) -> str:
+    name = arguments[0] if arguments else "--help"
+    if name in ("-h", "--help", "help"):
+        return _overview()
+    if name == "--version":
+        return f"difkit {__version__}"
+    if name not in SUMMARIES:
+        raise InputError(f"There is no command '{name}'. {suggestion(name, SUMMARIES)}")
+
+    from difkit.cli.options import add_settings
+    from difkit.cli.progress_bar import progress_bar
+
+    command = import_module(f"difkit.cli.{name}").COMMAND
+    parser = _Parser(
+        prog=f"difkit {name}",
+        description=SUMMARIES[name],
+        epilog=command.example and f"example:\n  {command.example}",
+        formatter_class=RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    if command.arguments:
+        command.arguments(parser)
+    if command.settings:
+        add_settings(parser, command.settings)
+    operands = [a.metavar or a.dest for a in parser._actions if not a.option_strings]
+    parser.usage = " ".join(["%(prog)s", *map(str, operands), "[options]"])
+    options, unknown = parser.parse_known_args(arguments[1:])
+    if unknown and unknown[0].startswith("-"):
+        typed = unknown[0].split("=")[0]
+        raise InputError(f"There is no option '{typed}'. {suggestion(typed, parser._option_string_actions)}")
+    if unknown:
+        parser.error(
+            f"'{unknown[0]}' belongs to no option. Put quotes around a name or pattern with spaces or *"
+        )
+    with progress_bar():
+        return command.run(vars(options))

@@ -1,0 +1,1 @@
+"""A file, frame or array in; validated responses out."""

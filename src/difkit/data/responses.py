@@ -1,0 +1,123 @@
+"""Validated responses: what every reader produces and every statistic starts from."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from difkit.arrays import Array, Floats, Ints
+
+BLANK = -1
+NO_GROUP = -1
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Some examinees. Every array has one row for each, and may be a view that must not be written to."""
+
+    # (examinee, item), C-contiguous: 0 up to the item's top score, or BLANK.
+    scores: NDArray[np.int8]
+    # (examinee, grouping): an index into that grouping's labels, or NO_GROUP.
+    groups: Ints
+    # An index into `Responses.forms`.
+    form: Ints | None = None
+    # The outside matching score; finite.
+    match: Floats | None = None
+    # Positive. Present whenever `Responses.survey` is.
+    weight: Floats | None = None
+    # (examinee, replicate); not negative.
+    replicate_weights: Floats | None = None
+    # 0 up to `Survey.clusters` - 1.
+    cluster: Ints | None = None
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def rows(self, which: slice | Array) -> Self:
+        """Return the chunk of the examinees that a slice, a mask or indices pick."""
+        present = {f.name: getattr(self, f.name) for f in fields(self) if getattr(self, f.name) is not None}
+        return replace(self, **{name: values[which] for name, values in present.items()})
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """One group column: its labels, and which of them are compared."""
+
+    name: str
+    labels: tuple[str, ...]
+    sizes: tuple[int, ...]
+    # Indices into `labels`.
+    reference: int
+    focal: tuple[int, ...]
+    # Examinees left out because they have no label.
+    unlabelled: int = 0
+
+
+@dataclass(frozen=True)
+class Survey:
+    """How the sample was drawn. With neither clusters nor replicates, each examinee is a sampling unit."""
+
+    clusters: int = 0
+    replicates: int = 0
+    # A variance is this factor times the sum of the replicates' squared deviations from the estimate.
+    replicate_factor: float = 1.0
+    # The design in words, such as "80 replicate weights, Fay's BRR with 0.5".
+    description: str = "sampling weights"
+
+
+@dataclass(frozen=True)
+class Responses:
+    """Scored responses, as a source of chunks that can be read any number of times."""
+
+    items: tuple[str, ...]
+    # (item,): each item's highest possible score, counted from 0. At least 1.
+    top: Ints
+    groupings: tuple[Grouping, ...]
+    n_examinees: int
+    chunks: Callable[[], Iterable[Chunk]]
+    # False promises that no score is BLANK.
+    has_blanks: bool = False
+    forms: tuple[str, ...] = ()
+    has_match: bool = False
+    survey: Survey | None = None
+    # The file's code for a score of 0: 1 on a scale of 1 to 5.
+    lowest_code: int = 0
+    # For long data with an outside score: item index in, a one-column chunk of those who answered it out.
+    bank: Callable[[int], Chunk] | None = None
+    # The rule for blanks that was applied: match, wrong or drop.
+    missing: str = "match"
+    # Examinees left out of every comparison, as (reason, how many).
+    left_out: tuple[tuple[str, int], ...] = ()
+    # Sentences for the user, such as which columns were skipped.
+    notes: tuple[str, ...] = ()
+
+    def select(self, keep: Ints) -> Self:
+        """Return the responses to the items at these indices."""
+        chunks, bank = self.chunks, self.bank
+        return replace(
+            self,
+            items=tuple(self.items[i] for i in keep),
+            top=self.top[keep],
+            chunks=lambda: (replace(chunk, scores=chunk.scores.take(keep, axis=1)) for chunk in chunks()),
+            bank=bank and (lambda item: bank(int(keep[item]))),
+        )
+
+
+@dataclass(frozen=True)
+class Comparisons:
+    """Pairs of groups to compare.
+
+    An analysis pairs one reference with each focal group. A study gives each replication two groups of its
+    own, so that replications are counted and fitted together by the same code.
+    """
+
+    responses: Responses
+    # (comparison, 2): the label indices of the reference and the focal group.
+    pairs: Ints
+    # Which of `responses.groupings` the labels belong to.
+    grouping: int = 0
+
+    def __len__(self) -> int:
+        return len(self.pairs)

@@ -1,0 +1,1 @@
+"""Item response curves, the areas between them, calibration, and generating responses."""

@@ -1,0 +1,1 @@
+"""Count tables (or responses) in; arrays of statistics out."""

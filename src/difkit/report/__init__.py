@@ -1,0 +1,1 @@
+"""Text, HTML, Excel, Word and plots from plain result data."""

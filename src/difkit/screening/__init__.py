@@ -1,0 +1,1 @@
+"""Item statistics, reliability, impact and dimensionality."""

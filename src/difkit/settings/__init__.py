@@ -1,0 +1,1 @@
+"""One definition of each setting, shared by the command line, the Python functions and study specs."""

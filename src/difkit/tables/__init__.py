@@ -1,0 +1,1 @@
+"""Responses and an anchor in; count tables out."""

@@ -1,0 +1,38 @@
+"""Run NumPy work on all cores. NumPy releases the interpreter lock, so threads suffice."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
+from typing import TypeVar
+
+Job = TypeVar("Job")
+Done = TypeVar("Done")
+
+# Beyond this, memory bandwidth is the limit and each thread only holds one more chunk in memory.
+MOST_THREADS = 8
+
+
+def thread_count() -> int:
+    """Return the threads to use. joblib sets OMP_NUM_THREADS in its workers, which already fill the cores."""
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, min(int(asked) if asked.isdigit() else os.cpu_count() or 1, MOST_THREADS))
+
+
+def in_threads(work: Callable[[Job], Done], jobs: Iterable[Job]) -> Iterator[Done]:
+    """Yield `work(job)` in order, drawing only a few jobs ahead so that a stream stays a stream."""
+    remaining = iter(jobs)
+    head = list(islice(remaining, 2))
+    threads = thread_count()
+    if len(head) < 2 or threads == 1:
+        yield from map(work, chain(head, remaining))
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        running: deque[Future[Done]] = deque()
+        for job in chain(head, remaining):
+            running.append(pool.submit(work, job))
+            if len(running) > 2 * threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
