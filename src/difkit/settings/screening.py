@@ -1,6 +1,7 @@
 """Settings of the screening that comes before a DIF analysis."""
 
-from difkit.settings.base import Settings, option
+from difkit.settings.base import Settings, Texts, option
+from difkit.settings.reading import ReadSettings
 
 
 class SeedSettings(Settings):
@@ -15,3 +16,13 @@ class ScreenSettings(SeedSettings):
     min_discrimination: float | None = option(
         None, "R", "First drop items whose corrected item-total correlation is below R.", ge=-1, lt=1
     )
+    assessment_subtest: Texts = option(
+        (), "SPEC", "Items that DIMTEST sets against the rest. Default: chosen on a third of the examinees."
+    )
+    item_cluster: Texts = option(
+        (), "SPEC", "One cluster of confirmatory DETECT. May be repeated; the items left over form another."
+    )
+
+
+class ScreenCommandSettings(ScreenSettings, ReadSettings):
+    """Every option of `screen`."""
