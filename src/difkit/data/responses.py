@@ -31,6 +31,8 @@ class Chunk:
     replicate_weights: Floats | None = None
     # 0 up to `Survey.clusters` - 1.
     cluster: Ints | None = None
+    # (examinee, item): the raw answer as an index into that item's `Responses.options`, or BLANK.
+    answers: NDArray[np.int8] | None = None
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -92,16 +94,26 @@ class Responses:
     left_out: tuple[tuple[str, int], ...] = ()
     # Sentences for the user, such as which columns were skipped.
     notes: tuple[str, ...] = ()
+    # Only for raw answers read with `keep_answers`: each item's answers, sorted, and which of them are right.
+    options: tuple[tuple[str, ...], ...] = ()
+    keyed: tuple[tuple[bool, ...], ...] = ()
 
     def select(self, keep: Ints) -> Self:
         """Return the responses to the items at these indices."""
         chunks, bank = self.chunks, self.bank
+
+        def narrowed(chunk: Chunk) -> Chunk:
+            answers = None if chunk.answers is None else chunk.answers.take(keep, axis=1)
+            return replace(chunk, scores=chunk.scores.take(keep, axis=1), answers=answers)
+
         return replace(
             self,
             items=tuple(self.items[i] for i in keep),
             top=self.top[keep],
-            chunks=lambda: (replace(chunk, scores=chunk.scores.take(keep, axis=1)) for chunk in chunks()),
+            chunks=lambda: map(narrowed, chunks()),
             bank=bank and (lambda item: bank(int(keep[item]))),
+            options=self.options and tuple(self.options[i] for i in keep),
+            keyed=self.keyed and tuple(self.keyed[i] for i in keep),
         )
 
 

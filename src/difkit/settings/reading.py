@@ -22,6 +22,26 @@ class ReadSettings(Settings):
     )
     missing_codes: CommaList = option((), "9,99", "Values that stand for a blank.")
     key: Text = option(None, "FILE", "Mark raw answers against this key.")
+    correct: Text = option(None, "CODE", "The code for a right answer, in data coded 1/2 or Y/N.")
+    reverse: Texts = option((), "SPEC", "Reverse-worded items, whose scale is turned round.")
     weights: Text = option(None, "COL", "Sampling weights. Standard errors become design-based.")
     cluster: Text = option(None, "COL", "The primary sampling unit, such as the school.")
     replicate_weights: Texts = option((), "SPEC", "Columns of replicate weights.")
+    replicate_method: Annotated[Literal["fay", "brr", "jk1", "jk2", "jk2-full"] | None, AnyCase] = option(
+        None,
+        None,
+        "How the replicates were made: fay in PISA, jk2-full in TIMSS since 2015, jk2 in TIMSS before.",
+    )
+    fay: float = option(0.5, "K", "Fay's factor, for --replicate-method fay.", ge=0, lt=1)
+    jackknife_zones: CommaList = option(
+        (), "ZONE,HALF", "Build the replicate weights from these two columns: JKZONE,JKREP in TIMSS."
+    )
+    long: CommaList = option(
+        (), "PERSON,ITEM,SCORE", "The three columns of long data, which have a row for each response."
+    )
+    fixed: CommaList = option(
+        (), "NAME=FROM-TO,...", "Positions in a fixed-width file, such as id=1-4,sex=6,responses=8-47."
+    )
+    sheet: Text = option(None, "NAME", "The workbook's sheet, by name or by number from 1.")
+    no_header: bool = option(False, None, "The first row holds data. Columns are named V1, V2 and so on.")
+    encoding: Text = option(None, "NAME", "The text's encoding, if not UTF-8, UTF-16 or Windows-1252.")

@@ -1,0 +1,99 @@
+"""Sort out what the caller passed: which files are read, and which keywords hold data."""
+
+import glob
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from difkit.errors import InputError, suggestion
+from difkit.settings.reading import ReadSettings
+
+STANDARD_INPUT = Path("-")
+# Stands in the settings for a key that was given as a mapping, a list or a frame.
+GIVEN_KEY = "(given in Python)"
+
+
+def split_columns(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Take the arrays out of keyword arguments. Return (options with names in their place, arrays by name).
+
+    >>> split_columns({"group": ["m", "f", "m"], "reference": "m"})
+    ({'group': ['group'], 'reference': 'm'}, {'group': ['m', 'f', 'm']})
+    """
+    plain, columns = dict(options), dict[str, Any]()
+
+    def named(values: Any, default: str) -> Any:
+        if not _holds_data(values):
+            return values
+        name = own if isinstance(own := getattr(values, "name", None), str) and own.strip() else default
+        while name in columns:
+            name += "_"
+        columns[name] = values
+        return name
+
+    for option in ("group", "replicate_weights"):
+        if (given := plain.get(option)) is not None and not isinstance(given, str):
+            plain[option] = [named(values, name) for name, values in _several(given, option).items()]
+    for option in ("match", "form", "weights", "cluster"):
+        if option in plain:
+            plain[option] = named(plain[option], option)
+    if _holds_data(plain.get("key")):
+        columns[GIVEN_KEY], plain["key"] = plain["key"], GIVEN_KEY
+    return plain, columns
+
+
+def _holds_data(value: object) -> bool:
+    return hasattr(value, "__len__") and not isinstance(value, str | bytes)
+
+
+def _several(given: Any, option: str) -> dict[str, Any]:
+    """Return the columns in a keyword that may hold more than one, each under a name to fall back on."""
+    if isinstance(given, Mapping):
+        return {str(name): values for name, values in given.items()}
+    if hasattr(given, "columns"):
+        return {str(name): given[name] for name in given.columns}
+    if getattr(given, "ndim", 1) == 2:
+        parts = list(given.T if not hasattr(given, "A") else given.A.T)
+    elif (
+        option == "replicate_weights" and isinstance(given, list | tuple) and given and _holds_data(given[0])
+    ):
+        parts = list(given) if hasattr(given[0], "dtype") else list(zip(*given, strict=False))
+    elif _holds_data(given) and (isinstance(given, list | tuple) or len(given) < 200 or option != "group"):
+        # Labels repeat, and the names of columns do not.
+        entries = list(given)
+        names = [entry for entry in entries if isinstance(entry, str)]
+        listed = len(set(names)) == len(names) and all(isinstance(e, str) or _holds_data(e) for e in entries)
+        parts = entries if listed else [given]
+    else:
+        parts = [given]
+    return {option if len(parts) == 1 else f"{option}{i}": part for i, part in enumerate(parts, 1)}
+
+
+def data_paths(data: object) -> list[Path]:
+    """Return the files that `data` names, each once, or nothing for data in memory."""
+    given = data if isinstance(data, list | tuple) else [data]
+    if not given or not all(isinstance(entry, str | os.PathLike) for entry in given):
+        return []
+    paths = [path for entry in given for path in _expand(os.fspath(entry))]
+    return list({os.path.realpath(path): path for path in paths}.values())
+
+
+def input_paths(data: object, settings: ReadSettings) -> list[Path]:
+    """Return every file that is read, so that no output is written over one."""
+    key = data_paths(settings.key) if settings.key not in (None, GIVEN_KEY) else []
+    return [path for path in data_paths(data) + key if path != STANDARD_INPUT]
+
+
+def _expand(name: str) -> list[Path]:
+    path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
+    if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
+        raise InputError(f"'{name}' is a folder. Name the file, or several with a pattern such as *.csv.")
+    if path == STANDARD_INPUT or os.path.exists(path):  # noqa: PTH110
+        return [path]
+    if matches := sorted(glob.glob(str(path))):  # noqa: PTH207
+        return [Path(match) for match in matches]
+    try:
+        hint = suggestion(path.name, [entry.name for entry in path.parent.iterdir()])
+    except (OSError, ValueError):
+        hint = ""
+    raise InputError(f"There is no file '{name}'. {hint if hint.startswith('Did') else 'Check the path.'}")

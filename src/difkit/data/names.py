@@ -1,0 +1,111 @@
+"""Find the columns, items and labels that the user names."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from fnmatch import translate
+
+from difkit.errors import InputError, listing, suggestion
+from difkit.settings.base import flag
+
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))
+
+
+def tidy(text: str) -> str:
+    """Return `text` without the differences that nobody can see: outer and doubled spaces, and the like."""
+    return " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
+
+
+def fold(text: str) -> str:
+    """Return what is compared when two names or labels may differ in case and spacing."""
+    return tidy(text).casefold()
+
+
+def find(name: str, names: Sequence[str], option: str) -> int:
+    """Return the index of the one name that `name` means, whatever its case and spacing."""
+    found = _Index(names, option).find(name)
+    if found is None:
+        raise _unknown(name, names, option)
+    return found
+
+
+def select(spec: Sequence[str], names: Sequence[str], option: str) -> list[int]:
+    """Return the indices, ascending, of the names that a SPEC picks.
+
+    Each text in `spec` is a name, or a comma-separated list of names, globs (`Q*`) and ranges (`Q1:Q40`).
+    `option` is the setting's name, for messages.
+
+    >>> select(["q1:Q2, T*"], ["Q1", "Q2", "Q3", "Total"], "items")
+    [0, 1, 3]
+    """
+    index = _Index(names, option)
+    picked: set[int] = set()
+    for text in spec:
+        parts = [text] if index.find(text) is not None else [part for part in text.split(",") if part.strip()]
+        for part in parts or [text]:
+            picked.update(index.expand(part))
+    return sorted(picked)
+
+
+def quoted(text: str) -> str:
+    """Return an option's value as it must be typed, in a form that every common shell accepts."""
+    return text if re.fullmatch(r"[\w.,:=/+-]+", text) else f'"{text}"'
+
+
+def _flag(option: str) -> str:
+    return option if option.startswith("-") else flag(option)
+
+
+def _unknown(name: str, names: Sequence[str], option: str) -> InputError:
+    name = name.strip()
+    return InputError(
+        f"{_flag(option)} names '{name}', but there is no such column. {suggestion(name, names)}"
+    )
+
+
+class _Index:
+    def __init__(self, names: Sequence[str], option: str) -> None:
+        self.names, self.option = names, option
+        self.exact = {name: i for i, name in enumerate(names)}
+        self.loose: dict[str, list[int]] = {}
+
+    def folded(self) -> dict[str, list[int]]:
+        if not self.loose:
+            for i, name in enumerate(self.names):
+                self.loose.setdefault(fold(name), []).append(i)
+        return self.loose
+
+    def find(self, name: str) -> int | None:
+        if (found := self.exact.get(name, self.exact.get(name.strip()))) is not None:
+            return found
+        alike = self.folded().get(fold(name), [])
+        if len(alike) > 1:
+            choices = listing(self.names[i] for i in alike)
+            raise InputError(
+                f"{_flag(self.option)} names '{name}', which could be {choices}. Type it exactly."
+            )
+        return alike[0] if alike else None
+
+    def expand(self, part: str) -> Sequence[int]:
+        if (found := self.find(part)) is not None:
+            return [found]
+        for colon in re.finditer(":", part):
+            first, last = self.find(part[: colon.start()]), self.find(part[colon.end() :])
+            if first is not None and last is not None:
+                return range(min(first, last), max(first, last) + 1)
+        if re.search(r"[*?\[]", part):
+            return self.glob(part.strip())
+        missing = [end for end in part.split(":") if self.find(end) is None]
+        raise _unknown(missing[0] if part.count(":") == 1 else part, self.names, self.option)
+
+    def glob(self, pattern: str) -> list[int]:
+        # The pattern's own case goes first, so that R* picks R1 to R29 and leaves `region` alone.
+        exact, loose = re.compile(translate(pattern)), re.compile(translate(fold(pattern)))
+        found = [i for i, name in enumerate(self.names) if exact.match(name)]
+        found = found or [i for name, alike in self.folded().items() if loose.match(name) for i in alike]
+        if not found:
+            raise InputError(
+                f"{_flag(self.option)} has the pattern '{pattern}', which matches no column. "
+                f"Choose from: {listing(self.names, 20)}."
+            )
+        return found
