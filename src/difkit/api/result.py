@@ -1,0 +1,87 @@
+"""What every result can do: print, save and plot itself."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from difkit.errors import InputError
+from difkit.report.files import PathLike, check_outputs, replacing
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+    from difkit.report.kinds import Reporter
+
+
+class Result:
+    """A mixin for a record. `kind` names its saved form and its module `difkit.report.KIND_report`."""
+
+    kind: ClassVar[str]
+    # The files that were read, which `save` will not write over. They are no part of the saved result.
+    _inputs: tuple[Path, ...] = ()
+
+    @classmethod
+    def of(cls, record: Any, inputs: Iterable[PathLike | None] = ()) -> Self:
+        """Return the plain `record` as a result that was made from the files `inputs`."""
+        result = cls(**{name: getattr(record, name) for name in record.__dataclass_fields__})
+        paths = tuple(Path(path).expanduser().absolute() for path in inputs if path is not None)
+        object.__setattr__(result, "_inputs", paths)
+        return result
+
+    def summary(self, all_items: bool = False) -> str:
+        """Return the finding as text in 80 columns. `all_items` lists every item."""
+        from difkit.report import terminal
+
+        return terminal.render(self._reporter().summary(self, all_items))
+
+    def save(self, *paths: PathLike, **options: object) -> None:
+        """Write each path, in the format that its extension names.
+
+        .html, .docx and .xlsx are reports; .csv and .parquet hold the main table; .json holds everything,
+        for `difkit.load`; .png, .svg and .pdf are a plot. The options are `title`, `item_texts` and `plot`.
+        A file is written whole or not at all, and never over an input.
+
+        >>> result.save("report.html", item_texts="wording.csv")  # doctest: +SKIP
+        """
+        from difkit.report.formats import as_bytes
+        from difkit.settings.reporting import ReportSettings
+
+        settings = ReportSettings.parse(options)
+        check_outputs(paths, [*self._inputs, settings.item_texts])
+        # All are made before any is written, so that a bad option writes nothing.
+        contents = [as_bytes(self, self.kind, Path(path).suffix.lower(), settings) for path in paths]
+        for path, content in zip(paths, contents, strict=True):
+            with replacing(path) as draft:
+                draft.write_bytes(content)
+
+    def plot(self, name: str | None = None) -> "Figure":
+        """Return the overview, or the plot of the named item, as a matplotlib figure."""
+        from difkit.report import drawing
+
+        return drawing.draw(self._reporter().figure(self, None if name is None else str(name)))
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Return the main table as a pandas frame."""
+        try:
+            import pandas as pd
+        except ImportError:
+            raise InputError("to_pandas needs pandas. Install it with: pip install pandas") from None
+
+        # polars' own conversion needs pyarrow.
+        types = {"Float64": "float64", "Int64": "Int64", "Boolean": "boolean"}
+        table = self._reporter().main_table(self)
+        return pd.DataFrame({c.name: pd.Series(c.to_list(), dtype=types.get(str(c.dtype))) for c in table})
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    def _repr_html_(self) -> str:
+        from difkit.report import page
+
+        return page.fragment(self._reporter().summary(self, False))
+
+    def _reporter(self) -> "Reporter":
+        from difkit.report.kinds import reporter
+
+        return reporter(self.kind)
