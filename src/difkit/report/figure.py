@@ -38,7 +38,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Points:
-    """Markers `size` pixels across, with `tips` on hover. A line of the same label shares their legend."""
+    """Markers `size` pixels across, with `tips` on hover. They share a legend with a line of their label."""
 
     x: Values
     y: Values
