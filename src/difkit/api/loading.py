@@ -14,7 +14,7 @@ from difkit.report.files import PathLike
 if TYPE_CHECKING:
     from difkit import Analysis, Screening, Study
 
-_CLASSES = {"analysis": "Analysis", "screening": "Screening", "study": "Study"}
+_CLASSES = {"analysis": "Analysis", "screening": "Screening", "study": "Study", "power": "Power"}
 _REMEDY = "Save one with --out result.json."
 
 

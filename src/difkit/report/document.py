@@ -98,10 +98,11 @@ class Card:
 
 @dataclass(frozen=True)
 class Folded:
-    """Detail that a web page shows on request. Elsewhere it is a subsection."""
+    """Detail that a web page shows on request. On paper it is a subsection, unless `screen_only`."""
 
     title: str
     blocks: Sequence["Block"]
+    screen_only: bool = False
 
 
 Block = Heading | Paragraph | Bullets | Facts | Table | Figure | Card | Folded

@@ -38,7 +38,7 @@ _POINTS_PER_PIXEL = 0.75
 _DASHES: dict[str, Any] = {"solid": "-", "dashed": (0, (4, 2.5)), "dotted": (0, (1, 2))}
 _MARKERS = {"circle": "o", "ring": "o", "square": "s", "triangle": "^", "diamond": "D"}
 _ALIGNMENT = {"start": "left", "middle": "center", "end": "right"}
-# matplotlib's own font has no Chinese, Japanese, Korean, Indic or Thai. These are Linux's, Windows' and macOS's.
+# matplotlib's own font has no Chinese, Japanese, Korean, Indic or Thai. For Linux, Windows and macOS:
 _FALLBACK_FONTS = (
     *("Noto Sans CJK SC", "Noto Sans CJK JP", "Noto Sans Devanagari", "Noto Sans Thai"),
     *("Microsoft YaHei", "Malgun Gothic", "Nirmala UI", "Leelawadee UI"),
@@ -71,7 +71,7 @@ def draw(figure: Figure) -> Drawing:
                 handles.get(getattr(mark, "label", ""), {}).setdefault(type(mark), handle)
             _frame(axes, plot, 92 // columns)
         if labels:
-            entries = [tuple(marks.values()) for marks in handles.values()]
+            entries: list[Any] = [tuple(marks.values()) for marks in handles.values()]
             drawing.legend(entries, map(printable, labels), loc="outside lower center", ncols=across)
         if figure.title:
             drawing.suptitle(_wrapped(figure.title, 72), x=0.01, ha="left", size=10, weight="bold")

@@ -54,7 +54,7 @@ class Points:
 
 @dataclass(frozen=True)
 class Boxes:
-    """Filled rectangles (left, right, bottom, top): bars or bands. An infinite side lies on the plot's edge."""
+    """Bars or bands, each (left, right, bottom, top). An infinite side lies on the plot's edge."""
 
     boxes: Sequence[tuple[float, float, float, float]]
     color: str = GRID
@@ -135,7 +135,8 @@ def intervals(at: Values, low: Values, high: Values, color: str, *, upright: boo
     """Return error bars from `low` to `high`, upright at each x or lying at each y."""
     places = [value for place in at for value in (place, place, None)]
     ends = [value for pair in zip(low, high, strict=True) for value in (*pair, None)]
-    return Line(*((places, ends) if upright else (ends, places)), color, width=1.25)
+    x, y = (places, ends) if upright else (ends, places)
+    return Line(x, y, color, width=1.25)
 
 
 def shortened(text: str, most: int = 24) -> str:

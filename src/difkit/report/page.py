@@ -119,8 +119,13 @@ def _block(block: Block) -> Markup:
             return tag(
                 "article", head, tag("div", words, figures, class_="halves"), details, class_=grade or None
             )
-        case Folded(title, blocks):
-            return tag("details", tag("summary", _words(title)), _blocks(blocks))
+        case Folded(title, blocks, screen_only):
+            return tag(
+                "details",
+                tag("summary", _words(title)),
+                _blocks(blocks),
+                class_="screen" if screen_only else None,
+            )
 
 
 def _table(table: Table) -> Markup:

@@ -106,7 +106,7 @@ class _Writer:
                 case Card(title, inner, badge):
                     self.paragraph(f"{title} ({badge})" if badge else title, f"Heading {depth}")
                     self.add(inner, 3)
-                case Folded(title, inner):
+                case Folded(title, inner, screen_only=False):
                     self.paragraph(title, f"Heading {depth}")
                     self.add(inner, 3)
 
@@ -201,7 +201,8 @@ def _table_xml(table: Table) -> str:
         _w("tblCellMar", _w("left", w=70, type="dxa"), _w("right", w=70, type="dxa")),
     )
     grid = _w("tblGrid", (_w("gridCol", w=twips) for twips in _widths(table, rows)))
-    return f"<w:tbl {nsdecls('w')}>{joined(properties, grid, (_row(cells, True) for cells in head), body)}</w:tbl>"
+    contents = joined(properties, grid, (_row(cells, True) for cells in head), body)
+    return f"<w:tbl {nsdecls('w')}>{contents}</w:tbl>"
 
 
 def _shade(value: object, form: str) -> list[Markup]:

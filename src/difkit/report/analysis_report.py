@@ -1,0 +1,252 @@
+"""An analysis as a summary, a report, a table and figures. See `kinds.Reporter`."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+import polars as pl
+
+from difkit.analysis.record import AnalysisRecord
+from difkit.errors import InputError, suggestion
+from difkit.report import dif_figures, dif_tables, findings, technical, write_up
+from difkit.report.comparison import SEVERITY_WORDS, Comparison, Row, comparisons, level, worst_first
+from difkit.report.document import (
+    Block,
+    Bullets,
+    Card,
+    Document,
+    Facts,
+    Folded,
+    Heading,
+    Paragraph,
+    Table,
+    as_text,
+    counted,
+    in_words,
+)
+from difkit.report.figure import Figure
+from difkit.report.kinds import reporter
+from difkit.report.vocabulary import GLOSSARY, NAMES
+from difkit.settings.base import flag
+from difkit.settings.reporting import ReportSettings
+
+MOST_CARDS = 200
+_TEST_CURVES = "test-curves"
+
+
+def main_table(record: AnalysisRecord) -> pl.DataFrame:
+    return record.items
+
+
+def figure(record: AnalysisRecord, name: str | None) -> Figure:
+    """Return the overview, an item's curves, or "test-curves"."""
+    views, items = comparisons(record), record.items["item"].unique(maintain_order=True).to_list()
+    if name is not None and name in items:
+        return dif_figures.item_figure(views, name)
+    if name in (None, "overview"):
+        return dif_figures.overview(views)
+    if name == _TEST_CURVES:
+        if total := dif_figures.total_figure(views):
+            return total
+        raise InputError("This result has no test curves. Plot the overview or an item instead.")
+    raise InputError(
+        f"There is no item '{name}' to plot. {suggestion(str(name), [*items, 'overview', _TEST_CURVES])}"
+    )
+
+
+def summary(record: AnalysisRecord, all_items: bool) -> list[Block]:
+    views = comparisons(record)
+    blocks: list[Block] = [Paragraph(findings.headline(views), "lead")]
+    tables = [view for view in views if all_items or view.flagged]
+    for view in views:
+        if not view.alone:
+            blocks += [Heading(view.title), Paragraph(findings.headline([view]))]
+        blocks += _prose(findings.directions(view))
+        if view in tables:
+            rows = sorted(view.items, key=worst_first) if all_items else view.flagged
+            frame, columns, note = dif_tables.verdicts(record, rows)
+            blocks.append(Table(frame, columns, note=note if view is tables[-1] else ""))
+        blocks += _prose(findings.evidence(view), findings.unjudged(view), findings.chance(view))
+        blocks += _prose(findings.score_effect(view))
+    if lines := [line for view in views for line in technical.method_lines(view)]:
+        blocks += [Heading("Other methods"), Facts(lines)]
+    blocks += dif_tables.further_sections(record, brief=True)
+    blocks += [Heading("Who was compared"), Facts(list(_sample(record, views, counts=True)))]
+    blocks += [Bullets(record.notes)] if record.notes else []
+    if record.screening:
+        blocks += [Heading("Screening"), *reporter("screening").summary(record.screening, all_items)]
+    return blocks
+
+
+def document(record: AnalysisRecord, settings: ReportSettings) -> Document:
+    views = comparisons(record)
+    texts = {}
+    if settings.item_texts:
+        from difkit.report.item_texts import read_item_texts
+
+        texts = read_item_texts(
+            settings.item_texts, record.items["item"].unique(maintain_order=True).to_list()
+        )
+    blocks = [
+        *_opening(record, views),
+        *_cards(views, texts),
+        *_total_score(views),
+        Heading("All items"),
+        dif_tables.all_items(record, views),
+        *dif_tables.further_sections(record, brief=False),
+        Heading("Who was compared"),
+        dif_tables.groups(record),
+        Facts(list(_sample(record, views, counts=False))),
+        *_screening(record),
+        *_methods(record, views),
+        Heading("Technical detail"),
+        Folded("Glossary", [Facts(GLOSSARY)]),
+        *technical.paper_comparisons(record),
+        *technical.method_results(record),
+        Folded("Settings", [Facts(list(_settings(record)))]),
+    ]
+    about = [
+        in_words(record.source, 3),
+        counted(record.n_examinees, "examinee"),
+        counted(record.items["item"].n_unique(), "item"),
+        views[0].title if len(views) == 1 else counted(len(views), "comparison"),
+    ]
+    return Document("Item fairness report", blocks, " · ".join(filter(None, about)))
+
+
+def _prose(*parts: Iterator[str]) -> list[Block]:
+    text = " ".join(sentence for part in parts for sentence in part)
+    return [Paragraph(text)] if text else []
+
+
+def _sample(record: AnalysisRecord, views: Sequence[Comparison], counts: bool) -> Iterator[tuple[str, str]]:
+    for view in views if counts else ():
+        about = view.about
+        focal, reference = (
+            f"{about[side]} ({side}, {about[f'n_{side}']:,})" for side in ("focal", "reference")
+        )
+        yield "Compared", f"{about['group']}: {focal} with {reference}."
+    yield from findings.left_out(record)
+    anchors = [findings.matching(view) for view in views]
+    if len(set(anchors)) == 1:
+        yield "Matched on", anchors[0]
+    else:
+        yield from (
+            ("Matched on", f"[{view.title}] {text}") for view, text in zip(views, anchors, strict=True)
+        )
+    if record.survey:
+        yield "Survey design", record.survey
+
+
+def _opening(record: AnalysisRecord, views: Sequence[Comparison]) -> Iterator[Block]:
+    yield Paragraph(findings.headline(views), "lead")
+    yield Paragraph(
+        "An item shows DIF (differential item functioning) when people of equal ability answer it "
+        "differently because of their group.",
+        "note",
+    )
+    if len(views) == 1:
+        yield from _prose(findings.directions(views[0]))
+        yield from _prose(findings.evidence(views[0]), findings.unjudged(views[0]), findings.chance(views[0]))
+        yield _tiles(views[0])
+    else:
+        yield _tally(views)
+        yield Bullets([sentence for view in views for sentence in (*findings.directions(view),)])
+        yield from (Paragraph(view.titled(s[:-1]) + ".") for view in views for s in findings.unjudged(view))
+    yield dif_figures.overview(views)
+    yield from (Paragraph(note, "warning") for note in record.notes)
+
+
+def _outcomes(view: Comparison) -> dict[str, int]:
+    found = Counter(
+        row["evidence"] if row["severity"] == "A" else row["severity"] or "-" for row in view.items
+    )
+    return {
+        "Large DIF (C)": found["C"],
+        "Moderate DIF (B)": found["B"],
+        "Moderate DIF ruled out": found["ruled_out"],
+        "Too few data to tell": found["inconclusive"],
+        "Negligible (A)": found[None],
+        "Not judged": found["-"],
+    }
+
+
+def _tiles(view: Comparison) -> Facts:
+    shown = [(name, f"{n:,}") for place, (name, n) in enumerate(_outcomes(view).items()) if n or place < 4]
+    return Facts(shown, tiles=True)
+
+
+def _tally(views: Sequence[Comparison]) -> Table:
+    frame = pl.DataFrame([{"Comparison": view.title, **_outcomes(view)} for view in views])
+    shown = [column for place, column in enumerate(frame) if place <= 4 or column.sum()]
+    return Table(pl.DataFrame(shown), caption="Items in each comparison")
+
+
+def _cards(views: Sequence[Comparison], texts: Mapping[str, str]) -> Iterator[Block]:
+    flagged = sorted(
+        ((view, row) for view in views for row in view.flagged), key=lambda pair: worst_first(pair[1])
+    )
+    if not flagged:
+        return
+    yield Heading("Items to review")
+    yield Paragraph(
+        "A flag is a reason to read the item, not proof of bias. Ask whether something in it, other than "
+        "what the test is meant to measure, could help one group. In each plot the marks are what the "
+        "groups really did, larger where there are more people, and the lines are the fitted trend. On a "
+        "fair item the lines coincide."
+    )
+    if len(flagged) > MOST_CARDS:
+        yield Paragraph(f"These are the worst {MOST_CARDS}. The table of all items has the rest.", "warning")
+    for view, row in flagged[:MOST_CARDS]:
+        yield _card(view, row, texts.get(row["item"], ""))
+
+
+def _card(view: Comparison, row: Row, wording: str) -> Card:
+    interval = f"{level(view.record)} interval {findings.span(row['effect_low'], row['effect_high'])}"
+    classes = (f"{NAMES[rule]} {row[rule]}" for rule in ("ets_lr", "ets_mh", "jodoin_gierl") if row[rule])
+    facts = [
+        ("Kind of DIF", as_text(row["dif_type"])),
+        ("Effect", f"{as_text(row['effect'], '+.2f')} ({interval})"),
+        ("Published rules", "; ".join(classes)),
+    ]
+    blocks: list[Block] = [Paragraph(wording, "quote")] if wording else []
+    blocks += [*_prose(findings.item_sentences(view, row)), Facts(facts)]
+    blocks.append(Figure([dif_figures.item_plot(view, row)]))
+    if steps := dif_tables.steps(view, row):
+        blocks.append(Folded("Each step of the scale", [steps]))
+    grade = row["severity"]
+    return Card(view.titled(row["item"]), blocks, f"{grade} · {SEVERITY_WORDS[grade]}", grade)
+
+
+def _total_score(views: Sequence[Comparison]) -> Iterator[Block]:
+    sentences = [block for view in views for block in _prose(findings.score_effect(view))]
+    if sentences:
+        yield Heading("What it does to scores")
+        yield from sentences
+        if total := dif_figures.total_figure([view for view in views if view.flagged]):
+            yield total
+
+
+def _screening(record: AnalysisRecord) -> Iterator[Block]:
+    if record.screening:
+        from difkit.report.screening_report import sections
+
+        yield Heading("Screening")
+        yield from sections(record.screening)
+
+
+def _methods(record: AnalysisRecord, views: Sequence[Comparison]) -> Iterator[Block]:
+    paragraph = write_up.methods_paragraph(record, views)
+    yield Heading("Methods")
+    yield Paragraph(paragraph)
+    yield Paragraph("To repeat the analysis:")
+    yield Paragraph(write_up.command(record), "code")
+    yield Folded("References", [Paragraph(entry, "citation") for entry in write_up.references(paragraph)])
+
+
+def _settings(record: AnalysisRecord) -> Iterator[tuple[str, str]]:
+    for name, value in record.settings.model_dump().items():
+        if value is not None and value is not False and value != ():
+            yield (
+                flag(name),
+                ", ".join(value) if isinstance(value, tuple) else "yes" if value is True else str(value),
+            )

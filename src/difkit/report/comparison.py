@@ -1,0 +1,107 @@
+"""An analysis seen one comparison of groups at a time, and what the groups are called."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from difkit.analysis.agreement import KEYS
+from difkit.analysis.record import AnalysisRecord
+
+Row = dict[str, Any]
+FLAGS = ("B", "C")
+SEVERITY_WORDS = {"A": "negligible", "B": "moderate", "C": "large"}
+
+
+def group_name(group: str, label: str) -> str:
+    """Return a label that stands on its own: "female", but "gender 1" and "bilingual yes"."""
+    code = len(label) < 2 and label.isascii()
+    code |= not any(map(str.isalpha, label)) or label.lower() in ("yes", "no", "true", "false")
+    return f"{group} {label}" if code else label
+
+
+def comparison_title(group: str, reference: str, focal: str) -> str:
+    return f"{group}: {focal} against {reference}"
+
+
+def worst_first(row: Row) -> tuple[int, float]:
+    size = max(abs(row["effect"] or 0), abs(row["crossing_effect"] or 0))
+    return "CBA-".index(row["severity"] or "-"), -size
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """One focal group against its reference. `about` is its row of the record's `comparisons`."""
+
+    record: AnalysisRecord
+    about: Row
+
+    @property
+    def title(self) -> str:
+        return comparison_title(*(self.about[key] for key in KEYS))
+
+    @property
+    def reference(self) -> str:
+        return self.name(self.about["reference"])
+
+    @property
+    def focal(self) -> str:
+        return self.name(self.about["focal"])
+
+    @property
+    def alone(self) -> bool:
+        return self.record.comparisons.height == 1
+
+    def name(self, label: str) -> str:
+        return group_name(self.about["group"], label)
+
+    def sides(self, label: str) -> tuple[str, str]:
+        """Return the names of the group with this label and of the other."""
+        return (
+            (self.reference, self.focal) if label == self.about["reference"] else (self.focal, self.reference)
+        )
+
+    def titled(self, text: str) -> str:
+        """Return `text`, with the comparison's title if there are several."""
+        return text if self.alone else f"{text} ({self.title})"
+
+    def part(self, table: pl.DataFrame) -> pl.DataFrame:
+        """Return this comparison's rows of one of the record's tables."""
+        return table if self.alone else table.filter(**{key: self.about[key] for key in KEYS})
+
+    def rows(self, table: pl.DataFrame | None) -> list[Row]:
+        return [] if table is None else self.part(table).to_dicts()
+
+    @cached_property
+    def items(self) -> list[Row]:
+        return self.rows(self.record.items)
+
+    @cached_property
+    def flagged(self) -> list[Row]:
+        return sorted((row for row in self.items if row["severity"] in FLAGS), key=worst_first)
+
+    @cached_property
+    def curves(self) -> dict[str, list[Row]]:
+        by_item = defaultdict(list)
+        for row in self.rows(self.record.curves):
+            by_item[row["item"]].append(row)
+        return by_item
+
+
+def comparisons(record: AnalysisRecord) -> list[Comparison]:
+    return [Comparison(record, about) for about in record.comparisons.to_dicts()]
+
+
+def is_ordered(row: Row) -> bool:
+    return (row["n_categories"] or 2) > 2
+
+
+def has_ordered(record: AnalysisRecord) -> bool:
+    return bool((record.items["n_categories"] > 2).any())
+
+
+def level(record: AnalysisRecord) -> str:
+    """Return the confidence level of the record's intervals."""
+    return f"{100 * (1 - record.settings.alpha):g}%"

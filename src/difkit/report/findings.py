@@ -1,0 +1,221 @@
+"""What an analysis found, in sentences that a teacher can follow."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from statistics import median
+
+from difkit.analysis.record import AnalysisRecord
+from difkit.report.comparison import SEVERITY_WORDS, Comparison, Row, is_ordered, level, worst_first
+from difkit.report.document import as_text, counted, in_words
+
+# Status: (for a table, for a sentence).
+STATUS_WORDS = {
+    "no_variation": ("no variation", "everyone has the same score"),
+    "no_overlap": ("no overlap", "the groups have no matching scores in common"),
+    "too_few": ("too few", "a group has too few answers"),
+    "not_converged": ("no fit", "the model could not be fitted"),
+}
+EVIDENCE_WORDS = {"ruled_out": "DIF ruled out", "inconclusive": "cannot tell"}
+
+
+def worst_classes(views: Sequence[Comparison]) -> dict[str, str | None]:
+    """Return each item's highest severity over the comparisons; None if it was judged in none."""
+    rows = sorted((row for view in views for row in view.items), key=worst_first, reverse=True)
+    return {row["item"]: row["severity"] for row in rows}
+
+
+def headline(views: Sequence[Comparison]) -> str:
+    """Return "2 of 20 items show moderate DIF." or its like."""
+    classes = Counter(worst_classes(views).values())
+    total, flagged = classes.total(), classes["B"] + classes["C"]
+    judged = total - classes[None]
+    if not judged:
+        return "No item could be judged."
+    if not flagged:
+        among = (
+            counted(total, "item") if judged == total else f"{counted(judged, 'item')} that could be judged"
+        )
+        return f"None of the {among} shows moderate or large DIF."
+    opening = f"{flagged:,} of {counted(total, 'item')} {'shows' if flagged == 1 else 'show'}"
+    where = f" in at least one of {len(views):,} comparisons" if len(views) > 1 else ""
+    if classes["B"] and classes["C"]:
+        return f"{opening} DIF{where}: {classes['C']:,} large and {classes['B']:,} moderate."
+    return f"{opening} {SEVERITY_WORDS['C' if classes['C'] else 'B']} DIF{where}."
+
+
+def directions(view: Comparison) -> Iterator[str]:
+    """Yield a sentence for each way in which flagged items lean, starting with the worst item's."""
+    leaning: dict[tuple[str | None, bool], list[str]] = defaultdict(list)
+    for row in view.flagged:
+        leaning[row["favors"], bool(row["favors"]) and is_ordered(row)].append(row["item"])
+    for (favors, ordered), names in leaning.items():
+        items, one = in_words(names, 6), len(names) == 1
+        if favors is None:
+            yield (
+                f"{items} {'favours' if one else 'favour'} one group among low scorers and the other among "
+                "high scorers."
+            )
+            continue
+        favoured, other = view.sides(favors)
+        if ordered:
+            yield (
+                f"On {items} the {other} group scores lower than the {favoured} group at the same overall "
+                "level."
+            )
+        else:
+            verb = "is" if one else "are"
+            yield (
+                f"{items} {verb} harder for the {other} group than for the {favoured} group at equal ability."
+            )
+
+
+def item_sentences(view: Comparison, row: Row) -> Iterator[str]:
+    """Yield whom a flagged item favours and by how much, and where its curves cross."""
+    difference = abs(row["difference"] or 0)
+    if row["favors"] is None:
+        yield "Neither group is favoured overall: who has the advantage depends on the score."
+    else:
+        favoured, other = view.sides(row["favors"])
+        yield f"Favours the {favoured} group."
+        if row["difference"] is not None and is_ordered(row):
+            lowest = view.record.lowest_code
+            yield (
+                f"At the same overall level, the {other} group's mean answer is {difference:.2f} points "
+                f"lower, on a scale of {lowest} to {lowest + row['n_categories'] - 1}."
+            )
+        elif row["difference"] is not None:
+            yield (
+                f"At equal ability, the share who get it right is {100 * difference:.1f} percentage points "
+                f"lower in the {other} group."
+            )
+    if crosses(row):
+        high, low = view.sides(row["favors_high"])
+        yield (
+            f"The curves cross at a score of about {row['crossing_score']:.3g}. "
+            f"Below it the item favours the {low} group, and above it the {high} group."
+        )
+    elif row["dif_type"] in ("nonuniform", "mixed"):
+        yield "The gap changes with the score, but the curves do not cross where there are data."
+    if row["status"] == "separated":
+        yield "Group and score predict the answers almost perfectly, so the size is only a cautious estimate."
+
+
+def crosses(row: Row) -> bool:
+    """Return whether the curves cross, and by more than chance: any two fitted curves cross somewhere."""
+    found = row["crossing_score"] is not None and row["favors_high"] is not None
+    return found and row["dif_type"] in ("nonuniform", "mixed")
+
+
+def evidence(view: Comparison) -> Iterator[str]:
+    """Yield what can be said of the items that were not flagged."""
+    cleared = sum(row["evidence"] == "ruled_out" for row in view.items)
+    thin = [row for row in view.items if row["evidence"] == "inconclusive"]
+    rest = counted(cleared + len(thin), "other item" if view.flagged else "item")
+    every = f"all {rest}" if cleared + len(thin) > 1 else f"the {rest}"
+    if cleared and not thin:
+        yield f"Moderate DIF is ruled out for {every}."
+    elif thin and not cleared:
+        yield f"For {every} the data are too thin to tell: moderate DIF is neither shown nor ruled out."
+    elif thin:
+        names = f" ({in_words([row['item'] for row in thin])})" if len(thin) <= 6 else ""
+        yield (
+            f"Moderate DIF is ruled out for {cleared:,} of the {rest}. "
+            f"For {len(thin):,}{names} the data are too thin to tell."
+        )
+    if sizes := [row["detectable_effect"] for row in thin if row["detectable_effect"] is not None]:
+        yield (
+            f"There, this sample would reliably find only effects above about {median(sizes):.2f}; "
+            "moderate DIF starts at 0.43."
+        )
+
+
+def unjudged(view: Comparison) -> Iterator[str]:
+    by_status = defaultdict(list)
+    for row in view.items:
+        if row["severity"] is None:
+            by_status[row["status"]].append(row["item"])
+    for status, names in by_status.items():
+        reason = f": {STATUS_WORDS[status][1]}" if status in STATUS_WORDS else ""
+        yield f"{in_words(names)} could not be judged{reason}."
+
+
+def short_finding(row: Row) -> str:
+    """Return a table's word for an item: its kind of DIF, or why it is not flagged."""
+    if row["severity"] is None:
+        return STATUS_WORDS.get(row["status"], ("not judged",))[0]
+    return EVIDENCE_WORDS.get(row["evidence"]) or (
+        row["dif_type"] if row["severity"] != "A" else "not flagged"
+    )
+
+
+def score_effect(view: Comparison) -> Iterator[str]:
+    """Yield what the flagged items do to the total score and to pass rates."""
+    for row in view.rows(view.record.score_effects):
+        if row["n_flagged"] and row["points"] is not None:
+            sign = 1 if row["points"] >= 0 else -1
+            subject = "The flagged item" if row["n_flagged"] == 1 else "Together the flagged items"
+            verb = ("cost" if sign > 0 else "give") + "s" * (row["n_flagged"] == 1)
+            ends = sorted(sign * row[end] for end in ("points_low", "points_high") if row[end] is not None)
+            interval = f" ({level(view.record)} interval {span(*ends)})" if len(ends) == 2 else ""
+            amount = f"{sign * row['points']:.2f} {'points' if sign > 0 else 'extra points'}"
+            yield f"{subject} {verb} the {view.focal} group {amount} on the total score{interval}."
+        if row["cut_score"] is not None:
+            yield f"With a pass mark of {row['cut_score']:g}, {_rates(view, row, 'pass_rate')} pass."
+            if row["n_flagged"]:
+                yield f"If the flagged items were fair, {_rates(view, row, 'fair_pass_rate')} would."
+
+
+def _rates(view: Comparison, row: Row, stem: str) -> str:
+    focal, reference = (as_text(row[f"{stem}_{side}"], ".1%") for side in ("focal", "reference"))
+    return f"{focal} of the {view.focal} group and {reference} of the {view.reference} group"
+
+
+def span(low: float | None, high: float | None) -> str:
+    return (
+        as_text(None) if low is None or high is None else f"{as_text(low, '.2f')} to {as_text(high, '.2f')}"
+    )
+
+
+def chance(view: Comparison) -> Iterator[str]:
+    for row in view.rows(view.record.cutoffs):
+        if row["statistic"] == "severity" and row["chance_flags"] is not None:
+            yield f"If every item were fair, chance alone would flag {row['chance_flags']:.1f} on average."
+
+
+def matching(view: Comparison) -> str:
+    """Return which items formed the matching score."""
+    methods = defaultdict(list)
+    for row in view.rows(view.record.purification):
+        methods[_anchor(view, row)].append(row["method"])
+    if len(methods) == 1:
+        return f"{next(iter(methods))}."
+    return " ".join(f"For {in_words(names)}: {anchor}." for anchor, names in methods.items())
+
+
+def _anchor(view: Comparison, row: Row) -> str:
+    outcome, column = row["outcome"], f"anchor_{row['method']}"
+    if outcome == "outside":
+        return f"the outside score '{view.record.settings.match}'"
+    kept = [item["item"] for item in view.items if item.get(column)]
+    removed = [item["item"] for item in view.items if item.get(column) is False]
+    if outcome == "given":
+        return f"the {counted(row['n_anchor'], 'item')} named as fair" + f" ({in_words(kept)})" * bool(kept)
+    items = f"all items but {in_words(removed)}" if removed else f"all {counted(row['n_anchor'], 'item')}"
+    remarks = {
+        "none": " (not purified)",
+        "settled": f" (purification settled after {counted(row['stages'], 'stage')})",
+        "cycled": " (purification cycled and did not settle)",
+        "limit": " (purification reached its limit and did not settle)",
+        "too_few_left": " (purification stopped, because too few items would have been left)",
+    }
+    return items + remarks.get(outcome, "")
+
+
+def left_out(record: AnalysisRecord) -> Iterator[tuple[str, str]]:
+    reasons = [f"{number:,} {reason}" for reason, number in record.left_out if number]
+    yield "Left out", "; ".join(reasons) + "." if reasons else "nobody."
+    if record.dropped:
+        names = in_words([f"{item} ({as_text(r, '.2f')})" for item, r in record.dropped.items()], 20)
+        alphas = f"{as_text(record.alpha_before, '.3f')} to {as_text(record.alpha_after, '.3f')}"
+        limit = f"item-total correlation below {record.settings.min_discrimination}"
+        yield "Items dropped", f"{names}, for an {limit}. Alpha went from {alphas}."

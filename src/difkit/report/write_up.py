@@ -1,0 +1,196 @@
+"""The methods paragraph, its references and the command, written from the settings that were really used."""
+
+import shlex
+import tomllib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from difkit.analysis.agreement import methods_run
+from difkit.analysis.record import AnalysisRecord
+from difkit.report.comparison import Comparison, has_ordered
+from difkit.report.document import counted, in_words
+from difkit.settings.base import flag
+
+_SOURCES = {
+    "std": "Dorans & Kulick, 1986",
+    "bd": "Breslow & Day, 1980",
+    "sibtest": "Chalmers, 2018; Shealy & Stout, 1993",
+    "eb": "Zwick et al., 1999",
+    "irt": "Lord, 1980; Raju, 1988",
+}
+_VERDICTS = {
+    "highest": "the highest of its two ETS classes and its Jodoin-Gierl class",
+    "ets_lr": "its ETS class from logistic regression",
+    "ets_mh": "its ETS class from the Mantel-Haenszel procedure",
+    "jodoin_gierl": "its Jodoin-Gierl class",
+    "zumbo_thomas": "its Zumbo-Thomas class",
+    "crane": "Crane's criterion",
+    "corrected": (
+        "a rule that applies the ETS limits to the log odds ratio at equal true score, which corrects the "
+        "matching score for its unreliability (cf. DeMars, 2009), and that also flags sizeable crossing DIF"
+    ),
+}
+_BLANKS = {
+    "match": (
+        "An examinee who left an item blank was left out of that item's analysis only, and examinees were "
+        "also matched on how many items they answered."
+    ),
+    "wrong": "Any blank was scored as wrong.",
+    "drop": "Examinees with any blank were left out.",
+}
+
+
+def methods_paragraph(record: AnalysisRecord, views: Sequence[Comparison]) -> str:
+    parts = (
+        _sample(record, views),
+        _tests(record),
+        _matching(record),
+        _decisions(record),
+        _follow_ups(record),
+    )
+    return " ".join(sentence for part in parts for sentence in part)
+
+
+def references(text: str) -> list[str]:
+    """Return the works that `text` cites, in alphabetical order."""
+    works = tomllib.loads(Path(__file__).with_name("references.toml").read_text(encoding="utf-8"))
+    return sorted((entry for citation, entry in works.items() if citation in text), key=str.casefold)
+
+
+def command(record: AnalysisRecord) -> str:
+    """Return the command that repeats the analysis, or the call if the data were in memory."""
+    changed = record.settings.changed()
+    if not record.source:
+        keywords = (
+            f"{k}={v[0] if isinstance(v, tuple) and len(v) == 1 else v!r}" for k, v in changed.items()
+        )
+        return f"difkit.analyze({', '.join(['data', *keywords])})"
+    words = ["difkit", "analyze", *record.source]
+    for name, value in changed.items():
+        values = value if isinstance(value, tuple) else (value,)
+        if name == "methods" or "," in (type(record.settings).model_fields[name].title or ""):
+            values = (",".join(values),)
+        for one in values:
+            text = str(one)
+            words += (
+                [flag(name)]
+                if one is True
+                else [f"{flag(name)}={text}"]
+                if text[:1] == "-"
+                else [flag(name), text]
+            )
+    return shlex.join(words)
+
+
+def _sample(record: AnalysisRecord, views: Sequence[Comparison]) -> Iterator[str]:
+    pairs = [
+        f"{view.focal} (focal, n = {view.about['n_focal']:,}) with {view.reference} "
+        f"(reference, n = {view.about['n_reference']:,})"
+        for view in views
+    ]
+    yield (
+        f"We examined {counted(record.items['item'].n_unique(), 'item')} for differential item functioning "
+        f"(DIF) with difkit {record.version}, comparing {in_words(pairs)}."
+    )
+    if record.settings.min_discrimination is not None:
+        yield (
+            f"Items with a corrected item-total correlation below {record.settings.min_discrimination:g} "
+            f"were removed first ({counted(len(record.dropped), 'item')})."
+        )
+    if record.settings.reverse:
+        yield f"Reverse-worded items ({', '.join(record.settings.reverse)}) were recoded."
+    blanks = any(view.about[f"blank_rate_{side}"] for view in views for side in ("reference", "focal"))
+    if blanks or record.missing != "match":
+        yield _BLANKS[record.missing]
+    if record.survey:
+        yield f"Estimates and standard errors were design-based: {record.survey.rstrip('.')}."
+
+
+def _tests(record: AnalysisRecord) -> Iterator[str]:
+    kinds = "design-based Wald" if record.survey else "likelihood-ratio and Wald"
+    yield (
+        "Each item was tested by logistic regression (Swaminathan & Rogers, 1990), with nested models that "
+        f"add the group and then its interaction with the matching score, compared by {kinds} tests "
+        "(Fidalgo et al., 2014), and by the Mantel-Haenszel procedure (Holland & Thayer, 1988)."
+    )
+    if has_ordered(record):
+        yield (
+            "Ordered items were analysed with cumulative-logit models, Mantel's test (Mantel, 1963), the "
+            "cumulative common odds ratio (Liu & Agresti, 1996) and the standardized mean difference."
+        )
+    others = [
+        method.title + (f" ({_SOURCES[method.name]})" if method.name in _SOURCES else "")
+        for method in methods_run(record.settings)
+        if method.name not in ("lr", "mh")
+    ]
+    if others:
+        yield f"Further methods were: {'; '.join(others)}."
+    if record.omnibus is not None:
+        yield (
+            "All groups were also compared at once, by logistic regression and the generalized "
+            "Mantel-Haenszel test."
+        )
+    if record.bundles is not None:
+        yield "Named bundles of items were tested with SIBTEST (Shealy & Stout, 1993)."
+    if separated := record.items.filter(status="separated")["item"].n_unique():
+        yield f"Penalised estimates (Firth, 1993) were used for {counted(separated, 'item')} with separation."
+
+
+def _matching(record: AnalysisRecord) -> Iterator[str]:
+    settings, outcomes = record.settings, set(record.purification["outcome"])
+    if outcomes == {"outside"}:
+        yield f"Examinees were matched on an external score ({settings.match})."
+    elif "given" in outcomes:
+        yield (
+            "Examinees were matched on their score on items chosen beforehand as fair, plus the studied item."
+        )
+    elif settings.purify == "none":
+        yield "Examinees were matched on the total score, without purification."
+    else:
+        how = "in two stages" if settings.purify == "two-stage" else "iteratively"
+        removed = "in class B or C" if settings.purify_on == "effect" else "with significant DIF"
+        yield (
+            f"Examinees were matched on the total score, purified {how} for each method by removing items "
+            f"{removed}; the studied item always stayed in its own matching score."
+        )
+    if "too_few_left" in outcomes:
+        yield "Where purification would have left too few items, the previous stage was kept."
+    if outcomes & {"cycled", "limit"}:
+        yield "Purification did not always settle."
+    if settings.form:
+        yield "Matching took account of the test form."
+
+
+def _decisions(record: AnalysisRecord) -> Iterator[str]:
+    settings = record.settings
+    adjusted = {
+        None: "with no adjustment for the number of items",
+        "holm": "with p-values adjusted for the number of items (Holm, 1979)",
+        "bh": "with p-values adjusted to control the false discovery rate (Benjamini & Hochberg, 1995)",
+    }
+    yield (
+        f"The significance level was {format(settings.alpha, 'g').removeprefix('0')}, "
+        f"{adjusted[settings.adjust]}."
+    )
+    yield (
+        "Effect sizes were classified by the ETS rules (log odds ratios of 0.426 and 0.638; Monahan et "
+        "al., 2007), by the change in Nagelkerke's R² (Jodoin & Gierl, 2001; Zumbo & Thomas, 1997), and by "
+        f"a change of more than {settings.crane:g}% in the matching score's coefficient (Crane et al., "
+        f"{2004 if settings.crane == 10 else 2006})."
+    )
+    yield f"An item was flagged if its DIF was moderate (B) or large (C) by {_VERDICTS[settings.verdict]}."
+    if record.items["evidence"].is_in(["ruled_out", "inconclusive"]).any():
+        yield "For the other items, an equivalence test showed whether moderate DIF could be ruled out."
+
+
+def _follow_ups(record: AnalysisRecord) -> Iterator[str]:
+    settings = record.settings
+    if record.cutoffs is not None:
+        yield (
+            f"Cut-offs were calibrated on {settings.calibrate_replications:,} DIF-free data sets simulated "
+            f"to resemble the data (seed {settings.seed})."
+        )
+    if record.screening and record.screening.dimtest.p is not None:
+        yield "Unidimensionality was tested with DIMTEST (Stout, 1987)."
+    if record.screening and record.screening.detect.value is not None:
+        yield "The departure from one dimension was measured with DETECT (Zhang & Stout, 1999)."
