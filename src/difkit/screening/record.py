@@ -52,6 +52,8 @@ class Detect:
     # The maximum over partitions on all examinees, which noise inflates.
     exploratory: DetectIndices | None = None
     confirmatory: DetectIndices | None = None
+    # Each item's place on a map, where items that go together at equal score lie in the same direction.
+    places: dict[str, tuple[float, float]] = field(default_factory=dict, repr=False)
     n: int = 0
     reason: str | None = None
 
@@ -75,6 +77,8 @@ class ScreeningRecord:
     # The data's file names without their folders; empty for a frame or an array.
     source: tuple[str, ...] = ()
     n_examinees: int
+    # The file's code for the lowest score. Scores in the tables are counted from 0.
+    lowest_code: int = 0
     # The rule for blanks that was applied.
     missing: str = "match"
     # (reason, how many examinees).
@@ -82,5 +86,8 @@ class ScreeningRecord:
     # Items that --min-discrimination dropped, with their correlations. `alpha` is that of the rest.
     dropped: dict[str, float | None] = field(default_factory=dict)
     alpha_before: float | None = None
+    # Sentences on how blanks, booklets, ordered items and weights were handled.
+    treatment: tuple[str, ...] = ()
+    # Sentences from reading the data, such as which columns were skipped.
     notes: tuple[str, ...] = ()
     version: str = __version__

@@ -1,0 +1,37 @@
+"""`screen`: check that a test's total score deserves to be matched on."""
+
+from typing import Any
+
+from difkit.api.result import Result
+from difkit.data import input_paths, load_responses, split_columns
+from difkit.data.arguments import data_paths
+from difkit.screening.record import ScreeningRecord
+from difkit.screening.run import screen_responses
+from difkit.settings.screening import ScreenCommandSettings
+
+
+class Screening(Result, ScreeningRecord):
+    """What `screen` found: `alpha`, `items`, `items_by_group`, `reliability`, `impact`, `options`, `dimtest`
+    and `detect`. It prints as a summary, and can `save` and `plot` itself.
+    """
+
+    kind = "screening"
+
+
+def screen(data: Any, **options: Any) -> Screening:
+    """Return item statistics, reliability, impact, DIMTEST and DETECT.
+
+    `data` is whatever `analyze` takes: a path, a pandas or polars frame, or an array. The keywords are the
+    options of `difkit screen`, such as `group`, `key`, `min_discrimination` and `seed`; none is required.
+    A part that the data cannot give is None, with a reason, and the rest is still worked out.
+
+    >>> found = difkit.screen("exam.csv", group="gender")  # doctest: +SKIP
+    >>> found.alpha, found.dimtest.p, found.detect.value  # doctest: +SKIP
+
+    A DETECT value under 0.2 means that the items measure essentially one ability.
+    """
+    plain, columns = split_columns(options)
+    settings = ScreenCommandSettings.parse(plain)
+    responses = load_responses(data, settings, columns, keep_answers=True)
+    source = tuple(path.name for path in data_paths(data))
+    return Screening.of(screen_responses(responses, settings, source), input_paths(data, settings))

@@ -1,0 +1,206 @@
+"""Classical item statistics and Cronbach's alpha, from two passes: item means, then deviations from them.
+
+Every answer that was given is used, so blanks and booklets need no complete cases. Without blanks the
+formulas are the textbook's.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import fdtri
+
+from difkit.arrays import Array, Bools, Floats
+from difkit.data.responses import BLANK, Chunk, Responses
+from difkit.screening.passes import EVERYONE, Subgroup, Sums, add_up, weights
+
+CONFIDENCE = 0.95
+# A sum of squares under this share of the terms that it was worked out from is rounding error.
+ROUNDING = 1e-11
+
+
+@dataclass(frozen=True)
+class ItemStatistics:
+    """One value an item; NaN where there is none."""
+
+    n: Array
+    mean: Floats
+    sd: Floats
+    blank_rate: Floats
+    correlation: Floats
+    alpha_without: Floats
+
+
+@dataclass(frozen=True)
+class Reliability:
+    """The total score of a whole test, or of a booklet of average length; NaN where there is no value."""
+
+    n: int
+    n_items: float = np.nan
+    mean: float = np.nan
+    sd: float = np.nan
+    alpha: float = np.nan
+    alpha_low: float = np.nan
+    alpha_high: float = np.nan
+    sem: float = np.nan
+
+
+@dataclass(frozen=True)
+class Classical:
+    """The statistics of everyone, and of each group that was asked for."""
+
+    items: dict[Subgroup, ItemStatistics]
+    reliability: dict[Subgroup, Reliability]
+    # (form, item): whether the booklet holds the item. Without booklets, one row.
+    offered: Bools
+    # (form,): how many examinees took each.
+    takers: Array
+
+
+def classical_statistics(responses: Responses, groups: Sequence[Subgroup] = ()) -> Classical:
+    """Return item statistics and reliability.
+
+    An item's correlation is with the sum of the other items, among those who answered it; in that sum a
+    blank counts as its item's mean. Alpha is k c / (v + (k - 1) c), for k items whose mean variance is v and
+    whose mean covariance, over all pairs of answers by one examinee, is c.
+    """
+    subgroups = [EVERYONE, *groups]
+    sums = add_up(responses, subgroups, lambda _, block: answer_sums(block, responses), "Item statistics")
+    offered = sums[EVERYONE]["seen"] > 0 if responses.forms else np.ones((1, len(responses.items)), bool)
+    means = {subgroup: np.nan_to_num(ratio(s["score"], s["weight"])) for subgroup, s in sums.items()}
+    products = add_up(
+        responses, subgroups, lambda subgroup, block: _products(block, means[subgroup]), "Correlations"
+    )
+    found = {s: _statistics(sums[s] | products[s], offered, responses) for s in sums}
+    return Classical(
+        {subgroup: items for subgroup, (items, _) in found.items()},
+        {subgroup: reliability for subgroup, (_, reliability) in found.items()},
+        offered,
+        sums[EVERYONE]["takers"],
+    )
+
+
+def ratio(numerator: Array | float, denominator: Array | float) -> Floats:
+    """Return the quotient, or NaN where the denominator is not positive."""
+    return numerator / np.where(np.greater(denominator, 0), denominator, np.nan)
+
+
+def split_blanks(block: Chunk) -> tuple[Floats, Floats]:
+    """Return the scores with 0 for a blank, and 1 for each answer. Without blanks one column serves all."""
+    if block.scores.min() > BLANK:
+        return block.scores.astype(np.float64), np.ones((len(block), 1))
+    answered = block.scores > BLANK
+    return (block.scores * answered).astype(np.float64), answered.astype(np.float64)
+
+
+def answer_sums(block: Chunk, responses: Responses) -> Sums:
+    """Return the counts and the weighted sums that give each item's mean, variance and blank rate."""
+    scores, answered = split_blanks(block)
+    weight, each = weights(block), np.ones(scores.shape[1])
+    form = np.zeros(len(block), np.intp) if block.form is None else block.form
+    forms = max(1, len(responses.forms))
+    sums = {
+        "n": np.ones(len(block)) @ answered * each,
+        "weight": weight @ answered * each,
+        "score": weight @ scores,
+        "takers": np.bincount(form, minlength=forms),
+        "takers_weight": np.bincount(form, weight, minlength=forms),
+        "squared_weight": weight @ weight,
+    }
+    sums["square"] = weight @ scores**2 if responses.top.max() > 1 else sums["score"]
+    # Marking has turned blank raw answers into wrong ones.
+    sums["given"] = sums["weight"] if block.answers is None else weight @ (block.answers > BLANK)
+    if responses.forms:
+        sums["seen"] = (form == np.arange(forms)[:, None]) @ answered * each
+    return sums
+
+
+def criterion_sums(scores: Floats, answered: Floats, weight: Floats, criterion: Floats) -> Sums:
+    """Return the sums that correlate each item with `criterion`, among those who answered it."""
+    weighted, each = weight * criterion, np.ones(scores.shape[1])
+    return {
+        "criterion": weighted @ answered * each,
+        "criterion_square": (weighted * criterion) @ answered * each,
+        "product": weighted @ scores,
+    }
+
+
+def sums_of_squares(sums: Sums) -> tuple[Floats, Floats, Floats]:
+    """Return each item's centred sum of squares, the criterion's, and their sum of products."""
+    weight = np.where(sums["weight"] > 0, sums["weight"], 1)
+    return (
+        _beyond_rounding(sums["square"] - sums["score"] ** 2 / weight, sums["square"]),
+        _beyond_rounding(
+            sums["criterion_square"] - sums["criterion"] ** 2 / weight, sums["criterion_square"]
+        ),
+        sums["product"] - sums["score"] * sums["criterion"] / weight,
+    )
+
+
+def standard_deviation(squares: Array | float, weight: Array | float, n: Array | float) -> Floats:
+    """Return the SD from a weighted sum of squares, with the divisor n - 1 if all weights are equal."""
+    return np.sqrt(ratio(squares * n, weight * (n - 1)))
+
+
+def _beyond_rounding(squares: Floats, scale: Floats) -> Floats:
+    return np.where(squares > ROUNDING * scale, squares, 0)
+
+
+def _products(block: Chunk, means: Floats) -> Sums:
+    scores, answered = split_blanks(block)
+    weight, each = weights(block), np.ones(len(means))
+    expected, count = (
+        (means.sum(), len(means)) if answered.shape[1] == 1 else (answered @ means, answered @ each)
+    )
+    sums = criterion_sums(scores, answered, weight, scores @ each - expected)
+    return sums | {"pairs": (weight * (count - 1)) @ answered * each}
+
+
+def _statistics(sums: Sums, offered: Bools, responses: Responses) -> tuple[ItemStatistics, Reliability]:
+    item, total, product = sums_of_squares(sums)
+    with_rest, rest = product - item, _beyond_rounding(total - 2 * product + item, total + item)
+    weight, pairs, offered_to = sums["weight"], sums["pairs"], sums["takers_weight"] @ offered
+    # The share of examinees whose booklet holds the item.
+    share = offered_to / sums["takers_weight"].sum()
+    alpha_without, _ = _alpha(
+        share.sum() - share,
+        ratio(item.sum() - item, weight.sum() - weight),
+        ratio(with_rest.sum() - 2 * with_rest, _beyond_rounding(pairs.sum() - 2 * pairs, pairs.sum())),
+    )
+    hidden = responses.missing == "wrong" and not responses.options
+    items = ItemStatistics(
+        n=sums["n"],
+        mean=ratio(sums["score"], weight),
+        sd=standard_deviation(item, weight, sums["n"]),
+        blank_rate=np.round(1 - ratio(sums["given"], offered_to), 12).clip(0) + (np.nan if hidden else 0),
+        correlation=ratio(with_rest, np.sqrt(item * rest)).clip(-1, 1),
+        alpha_without=alpha_without,
+    )
+    n, length = int(sums["takers"].sum()), float(share.sum())
+    alpha, variance = _alpha(length, ratio(item.sum(), weight.sum()), ratio(with_rest.sum(), pairs.sum()))
+    sd = float(standard_deviation(variance, 1, n))
+    # Kish's effective sample size, less the share of answers that are blank.
+    effective = (
+        sums["takers_weight"].sum() ** 2 / sums["squared_weight"] * ratio(weight.sum(), offered_to.sum())
+    )
+    clustered = responses.survey and (responses.survey.clusters or responses.survey.replicates)
+    low, high = (np.nan, np.nan) if clustered else feldt_interval(float(alpha), float(effective), length)
+    mean = float(np.nansum(share * items.mean))
+    return items, Reliability(n, length, mean, sd, float(alpha), low, high, sd * float(np.sqrt(1 - alpha)))
+
+
+def _alpha(length: Array | float, variance: Floats, covariance: Floats) -> tuple[Floats, Floats]:
+    """Return alpha and the total's variance, from the items' number, mean variance and mean covariance."""
+    # With blanks the two means come from different examinees, and in a tiny sample they can conflict.
+    covariance = np.minimum(covariance, variance)
+    total = _beyond_rounding(length * (variance + (length - 1) * covariance), length * variance)
+    return np.minimum(ratio(length**2 * covariance, total), 1), np.where(np.isnan(covariance), np.nan, total)
+
+
+def feldt_interval(alpha: float, n: float, n_items: float) -> tuple[float, float]:
+    """Return Feldt's (1965) 95% interval: (1 - true alpha) / (1 - alpha) is F on n - 1, (n - 1)(k - 1) df."""
+    if not (n >= 2 and n_items > 1):
+        return np.nan, np.nan
+    tail = (1 - CONFIDENCE) / 2
+    low, high = 1 - (1 - alpha) * fdtri(n - 1, (n - 1) * (n_items - 1), np.array([1 - tail, tail]))
+    return float(low), float(high)

@@ -1,0 +1,129 @@
+"""Impact: how far the groups' scores differ, whatever the cause."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import stdtr
+
+from difkit.arrays import Array, Bools, Floats
+from difkit.data.responses import BLANK, Chunk, Responses, Survey
+from difkit.screening.classical import ROUNDING, ratio, standard_deviation
+from difkit.screening.passes import Subgroup, Sums, add_up, compared, weights
+
+
+def share_of_points(block: Chunk, top: Array) -> Floats:
+    """Return each examinee's points over those that their answers could earn; NaN if they gave none."""
+    if block.scores.min() > BLANK:
+        return block.scores.sum(axis=1, dtype=np.int32) / top.sum()
+    answered = block.scores > BLANK
+    return ratio((block.scores * answered).sum(axis=1, dtype=np.int32), answered @ top.astype(np.float64))
+
+
+def impact(responses: Responses, offered: Bools, *, outside: bool = False) -> Iterator[dict[str, object]]:
+    """Yield a row for each comparison, and for each booklet that both groups took.
+
+    The score is the total, prorated where there are blanks, or with `outside` the outside score.
+    """
+    if not responses.groupings:
+        return
+    points = offered @ responses.top
+
+    def work(_: Subgroup, block: Chunk) -> Sums:
+        form = np.zeros(len(block), np.intp) if block.form is None else block.form.astype(np.intp)
+        score = block.match if outside else share_of_points(block, responses.top) * points[form]
+        assert score is not None
+        return _score_sums(block, score, form, len(points), responses.survey)
+
+    sums = add_up(responses, compared(responses), work, "Impact")
+    for index, grouping in enumerate(responses.groupings):
+        for focal in grouping.focal:
+            pair = [sums.get(Subgroup(index, label)) for label in (grouping.reference, focal)]
+            labels = {"reference": grouping.labels[grouping.reference], "focal": grouping.labels[focal]}
+            for form, name in enumerate(responses.forms or [None]):
+                if all(side and side["n"][form] for side in pair):
+                    both = {
+                        key: np.array([side[key][form] for side in pair if side]) for key in pair[0] or ()
+                    }
+                    yield {"group": grouping.name, **labels, "form": name, **_compare(both, responses)}
+
+
+def t_tests(n: Array, mean: Array, sd: Array) -> dict[str, float]:
+    """Compare two groups, given as (reference, focal) pairs. Positive values mean a higher reference mean.
+
+    Cohen's d divides by the pooled SD, and r2 = t^2 / (t^2 + df) is the share of the scores' variance that
+    lies between the groups.
+
+    >>> found = t_tests(np.array([200, 200]), np.array([45.14, 42.51]), np.array([11.03, 12.62]))
+    >>> round(found["t"], 2), round(found["r2"], 4)
+    (2.22, 0.0122)
+    """
+    difference, df = mean[0] - mean[1], n.sum() - 2
+    pooled_sd = np.sqrt(ratio(np.nansum((n - 1) * sd**2), df))
+    se, errors = pooled_sd * np.sqrt((1 / n).sum()), sd**2 / n
+    t = ratio(difference, se)
+    welch_t = ratio(difference, np.sqrt(errors.sum()))
+    welch_df = ratio(errors.sum() ** 2, ratio(errors**2, n - 1).sum())
+    found = {"difference": difference, "se": se, "t": t, "df": df, "p": _two_sided(t, df)}
+    found |= {"welch_t": welch_t, "welch_df": welch_df, "welch_p": _two_sided(welch_t, welch_df)}
+    found |= {"cohen_d": ratio(difference, pooled_sd), "r2": ratio(t**2, t**2 + df)}
+    return {name: float(value) for name, value in found.items()}
+
+
+def _two_sided(t: Floats, df: Floats | float) -> float:
+    return float(2 * stdtr(df, -np.abs(t))) if df > 0 else np.nan
+
+
+def _score_sums(block: Chunk, score: Floats, form: Array, forms: int, survey: Survey | None) -> Sums:
+    """Return sums whose first axis is the form."""
+    scored = ~np.isnan(score)
+    score, weight = np.where(scored, score, 0), weights(block) * scored
+    terms = {"n": scored, "weight": weight, "score": weight * score, "square": weight * score**2}
+    sums = {name: np.bincount(form, values, forms) for name, values in terms.items()}
+    if survey and block.replicate_weights is not None:
+        in_form = (form == np.arange(forms)[:, None]) * scored
+        sums["replicates"] = np.stack([in_form, in_form * score], axis=1) @ block.replicate_weights
+    elif survey and block.cluster is not None:
+        cell, cells = form * survey.clusters + block.cluster, forms * survey.clusters
+        totals = [np.bincount(cell, terms[name], cells).reshape(forms, -1) for name in ("weight", "score")]
+        sums["clusters"] = np.stack(totals, axis=1)
+    elif survey:
+        sums["units"] = np.column_stack([np.bincount(form, weight**2 * score**k, forms) for k in range(3)])
+    return sums
+
+
+def _compare(sums: Sums, responses: Responses) -> dict[str, float]:
+    """Compare two groups from sums whose first axis is (reference, focal)."""
+    n, weight = sums["n"], sums["weight"]
+    mean = sums["score"] / weight
+    squares = sums["square"] - weight * mean**2
+    squares *= squares > ROUNDING * sums["square"]
+    sd = standard_deviation(squares, weight, n)
+    found = t_tests(n, mean, sd)
+    if responses.survey:
+        variance, units = _design_variance(sums, mean, responses.survey, responses.n_examinees)
+        t = ratio(found["difference"], np.sqrt(variance))
+        between = found["difference"] ** 2 / (1 / weight).sum()
+        found |= {"se": np.sqrt(variance), "t": float(t), "df": units - 2, "p": _two_sided(t, units - 2)}
+        found |= dict.fromkeys(("welch_t", "welch_df", "welch_p"), np.nan)
+        found["r2"] = float(ratio(between, between + squares.sum()))
+    for name, pair in (("n", n), ("mean", mean), ("sd", sd)):
+        found[f"{name}_reference"], found[f"{name}_focal"] = pair
+    return found
+
+
+def _design_variance(sums: Sums, mean: Floats, survey: Survey, n_examinees: int) -> tuple[float, float]:
+    """Return the design-based variance of the difference in means, and the number of units behind it."""
+    if "replicates" in sums:
+        means = ratio(sums["replicates"][:, 1], sums["replicates"][:, 0]) - mean[:, None]
+        return survey.replicate_factor * ((means[0] - means[1]) ** 2).sum(), survey.replicates
+    if "clusters" in sums:
+        weight, score = sums["clusters"].swapaxes(0, 1)
+        pulls = (score - mean[:, None] * weight) / sums["weight"][:, None]
+        squares, present = ((pulls[0] - pulls[1]) ** 2).sum(), int(np.count_nonzero(weight.sum(axis=0)))
+        # A group that lies in one cluster would seem to have no sampling error at all.
+        if np.count_nonzero(weight, axis=1).min() < 2:
+            return np.nan, present
+        return squares * survey.clusters / (survey.clusters - 1), present
+    weight, score, square = sums["units"].T
+    squares = ((square - 2 * mean * score + mean**2 * weight) / sums["weight"] ** 2).sum()
+    return max(squares, 0) * n_examinees / (n_examinees - 1), sums["n"].sum()

@@ -1,0 +1,80 @@
+"""The whole screening, in the order of Fidalgo, Alavi and Amirian (2014)."""
+
+from collections.abc import Iterator
+
+from difkit.data.responses import Responses
+from difkit.screening import frames
+from difkit.screening.adaptive import adaptive_statistics, is_adaptive
+from difkit.screening.classical import classical_statistics
+from difkit.screening.dimensionality import Hypotheses, dimensionality
+from difkit.screening.impact import impact
+from difkit.screening.options import option_shares
+from difkit.screening.passes import EVERYONE, compared
+from difkit.screening.record import Detect, Dimtest, ScreeningRecord
+from difkit.screening.weak_items import number, without_weak_items
+from difkit.settings.screening import ScreenCommandSettings, ScreenSettings
+
+NO_TOTAL = "Examinees answered different items, as in an adaptive test, so there is no common total score."
+
+
+def screen_responses(
+    responses: Responses, settings: ScreenSettings, source: tuple[str, ...] = ()
+) -> ScreeningRecord:
+    """Screen a test. Pass all its items: this applies `min_discrimination` itself.
+
+    The item statistics describe the whole test. Reliability, impact and dimensionality describe what is
+    left once the weak items are dropped.
+    """
+    hypotheses = Hypotheses.named(settings, responses.items)
+    adaptive, groups = is_adaptive(responses), compared(responses)
+    statistics = adaptive_statistics if adaptive else classical_statistics
+    whole = reduced = statistics(responses, groups)
+    left, dropped = responses, dict[str, float | None]()
+    if (minimum := settings.min_discrimination) is not None:
+        left, dropped = without_weak_items(responses, whole.items[EVERYONE].correlation, minimum)
+        reduced = statistics(left, groups) if dropped else whole
+    tested, measured, notes = (
+        (Dimtest(reason=NO_TOTAL), Detect(reason=NO_TOTAL), ())
+        if adaptive
+        else dimensionality(left, reduced, hypotheses, settings.seed)
+    )
+    alpha = number(reduced.reliability[EVERYONE].alpha)
+    shared = {name: value for name, value in settings if name in ScreenCommandSettings.model_fields}
+    return ScreeningRecord(
+        alpha=alpha,
+        items=frames.item_table(responses, whole, dropped, tested, measured),
+        items_by_group=frames.group_table(responses, whole),
+        reliability=frames.reliability_table(left, reduced),
+        impact=frames.from_rows(impact(left, reduced.offered, outside=adaptive), frames.IMPACT),
+        dimtest=tested,
+        detect=measured,
+        options=frames.frame(option_shares(responses)) if responses.options else None,
+        settings=ScreenCommandSettings.model_construct(**shared),
+        source=source,
+        n_examinees=responses.n_examinees,
+        lowest_code=responses.lowest_code,
+        missing=responses.missing,
+        left_out=responses.left_out,
+        dropped=dropped,
+        alpha_before=None if minimum is None else number(whole.reliability[EVERYONE].alpha),
+        treatment=(*_treatment(responses, adaptive, alpha), *notes),
+        notes=responses.notes,
+    )
+
+
+def _treatment(responses: Responses, adaptive: bool, alpha: float | None) -> Iterator[str]:
+    """Yield what a reader must know of how these data were handled."""
+    if adaptive:
+        yield f"{NO_TOTAL} There is no alpha. Correlations and impact use the outside score."
+    elif alpha is None:
+        yield "There is no alpha, because the total score does not vary or nobody answered two items."
+    if responses.forms:
+        yield "Alpha is that of a booklet of average length. Groups are compared within each booklet."
+    if responses.has_blanks and not adaptive:
+        yield "Item statistics and alpha use every answer that was given. Impact uses prorated totals."
+    if responses.missing == "wrong":
+        yield "Blanks count as wrong answers."
+    if survey := responses.survey:
+        yield f"Statistics are weighted, and the t test of impact is design-based ({survey.description})."
+        if survey.clusters or survey.replicates:
+            yield "Alpha has no interval, because Feldt's holds only for independent examinees."
