@@ -12,9 +12,10 @@ from scipy.special import fdtri
 
 from difkit.arrays import Array, Bools, Floats
 from difkit.data.responses import BLANK, Chunk, Responses
+from difkit.methods.distributions import CONFIDENCE
+from difkit.methods.moments import cronbach_alpha
 from difkit.screening.passes import EVERYONE, Subgroup, Sums, add_up, weights
 
-CONFIDENCE = 0.95
 # A sum of squares under this share of the terms that it was worked out from is rounding error.
 ROUNDING = 1e-11
 
@@ -194,7 +195,11 @@ def _alpha(length: Array | float, variance: Floats, covariance: Floats) -> tuple
     # With blanks the two means come from different examinees, and in a tiny sample they can conflict.
     covariance = np.minimum(covariance, variance)
     total = _beyond_rounding(length * (variance + (length - 1) * covariance), length * variance)
-    return np.minimum(ratio(length**2 * covariance, total), 1), np.where(np.isnan(covariance), np.nan, total)
+    usable = (total > 0) & np.greater(length, 1)
+    alpha = cronbach_alpha(
+        length * variance, np.where(usable, total, np.nan), np.where(usable, length, np.nan)
+    )
+    return np.minimum(alpha, 1), np.where(np.isnan(covariance), np.nan, total)
 
 
 def feldt_interval(alpha: float, n: float, n_items: float) -> tuple[float, float]:

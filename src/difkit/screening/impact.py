@@ -7,6 +7,7 @@ from scipy.special import stdtr
 
 from difkit.arrays import Array, Bools, Floats
 from difkit.data.responses import BLANK, Chunk, Responses, Survey
+from difkit.methods.moments import cohen_d
 from difkit.screening.classical import ROUNDING, ratio, standard_deviation
 from difkit.screening.passes import Subgroup, Sums, add_up, compared, weights
 
@@ -58,14 +59,15 @@ def t_tests(n: Array, mean: Array, sd: Array) -> dict[str, float]:
     (2.22, 0.0122)
     """
     difference, df = mean[0] - mean[1], n.sum() - 2
-    pooled_sd = np.sqrt(ratio(np.nansum((n - 1) * sd**2), df))
-    se, errors = pooled_sd * np.sqrt((1 / n).sum()), sd**2 / n
+    # A group of one has no SD, and adds nothing to the pooled one.
+    variances, errors = np.nan_to_num(sd) ** 2, sd**2 / n
+    se = np.sqrt(ratio((n - 1) @ variances, df) * (1 / n).sum())
     t = ratio(difference, se)
     welch_t = ratio(difference, np.sqrt(errors.sum()))
     welch_df = ratio(errors.sum() ** 2, ratio(errors**2, n - 1).sum())
     found = {"difference": difference, "se": se, "t": t, "df": df, "p": _two_sided(t, df)}
     found |= {"welch_t": welch_t, "welch_df": welch_df, "welch_p": _two_sided(welch_t, welch_df)}
-    found |= {"cohen_d": ratio(difference, pooled_sd), "r2": ratio(t**2, t**2 + df)}
+    found |= {"cohen_d": cohen_d(mean, variances, n) if se > 0 else np.nan, "r2": ratio(t**2, t**2 + df)}
     return {name: float(value) for name, value in found.items()}
 
 

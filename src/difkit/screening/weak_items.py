@@ -11,6 +11,7 @@ from difkit.errors import InputError
 from difkit.screening.adaptive import adaptive_statistics, is_adaptive
 from difkit.screening.classical import classical_statistics
 from difkit.screening.passes import EVERYONE
+from difkit.screening.record import ScreeningRecord
 
 FEWEST_LEFT = 4
 
@@ -33,6 +34,13 @@ def drop_weak_items(responses: Responses, minimum: float) -> Reduced:
     left, dropped = without_weak_items(responses, before.items[EVERYONE].correlation, minimum)
     after = statistics(left) if dropped else before
     return Reduced(left, dropped, *(number(found.reliability[EVERYONE].alpha) for found in (before, after)))
+
+
+def after_screening(responses: Responses, record: ScreeningRecord) -> Reduced:
+    """Return what `drop_weak_items` would, from a screening of the same responses and with no new pass."""
+    kept = np.flatnonzero(~record.items["dropped"].to_numpy())
+    left = responses.select(kept) if record.dropped else responses
+    return Reduced(left, record.dropped, record.alpha_before, record.alpha)
 
 
 def without_weak_items(
