@@ -1,0 +1,192 @@
+"""The true parameters of a simulated test: what is fixed once, and what each replication draws."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from difkit.arrays import Floats, Ints
+from difkit.errors import InputError, suggestion
+from difkit.irt.areas import a_for_area, shift_for_area
+from difkit.irt.curves import ItemParameters
+from difkit.settings.simulation import DataSettings, DifItem, PlantedDif, distribution
+
+DIF_TYPES = ("none", "uniform", "nonuniform", "mixed")
+MOST_RESPONSES = 10**9
+# Between neighbouring steps of a drawn graded item.
+STEP_GAP = 0.8
+
+
+@dataclass(frozen=True)
+class TrueItems:
+    """A test as each group meets it."""
+
+    names: tuple[str, ...]
+    reference: ItemParameters
+    focal: ItemParameters
+
+    def dif_types(self) -> Ints:
+        """Return each item's index into DIF_TYPES."""
+        return (self.reference.b != self.focal.b).any(axis=1) + 2 * (self.reference.a != self.focal.a)
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """Everything about a test that is the same in all replications."""
+
+    settings: DataSettings
+    names: tuple[str, ...]
+    # The items of an item file.
+    given: TrueItems | None
+    # The positions of the items that have a DifItem. The other arrays have a value for each, NaN if unset.
+    at: Ints
+    a: Floats
+    b: Floats
+    a_ratio: Floats
+    shift: Floats
+    area: Floats
+    # The part of the area that the change in discrimination makes alone, where no ratio is set.
+    crossing_share: Floats
+    # 1 where a positive shift is against the focal group, else -1.
+    sign: Floats
+    # The part of the shift that the reference group takes, the other way.
+    centring: Floats
+
+    def draw(self, rng: np.random.Generator) -> TrueItems:
+        """Return the test of one replication."""
+        if self.given is None:
+            reference = focal = _draw_items(self.settings, len(self.names), rng)
+        else:
+            reference, focal = self.given.reference, self.given.focal
+        if not len(self.at):
+            return TrueItems(self.names, reference, focal)
+        planted = self._with_set_parameters(reference.take(self.at))
+        focal_a, shift = self._solve(planted)
+        centre = planted.b - (self.centring * shift)[:, None]
+        return TrueItems(
+            self.names,
+            _replaced(reference, self.at, planted.a, centre),
+            _replaced(focal, self.at, focal_a, centre + shift[:, None]),
+        )
+
+    def _with_set_parameters(self, items: ItemParameters) -> ItemParameters:
+        middle = items.b.mean(axis=1, where=items.b < np.inf)
+        moved = np.where(np.isnan(self.b)[:, None], items.b, items.b - middle[:, None] + self.b[:, None])
+        return ItemParameters(np.where(np.isnan(self.a), items.a, self.a), moved, items.c)
+
+    def _solve(self, items: ItemParameters) -> tuple[Floats, Floats]:
+        """Return the focal discrimination and the shift in difficulty."""
+        focal_a, shift = items.a * self.a_ratio, self.shift.copy()
+        if (unset := np.isnan(focal_a)).any():
+            focal_a[unset] = a_for_area(items, self.area * self.crossing_share)[unset]
+        if (unset := np.isnan(shift)).any():
+            shift[unset] = shift_for_area(items.take(unset), focal_a[unset], self.area[unset])
+        if np.isnan(shift).any():
+            raise InputError(
+                "A mixed item's a_ratio alone puts more than its area between the curves. "
+                "Raise the area, bring a_ratio nearer to 1, or leave a_ratio out."
+            )
+        return focal_a, shift * self.sign
+
+
+def make_blueprint(
+    settings: DataSettings, given: TrueItems | None, studied: Sequence[DifItem] = (), *, together: bool = True
+) -> Blueprint:
+    """Return the blueprint of a test that ends with the `studied` items.
+
+    Unless they are `together`, they are alternatives for the last place, and the blueprint is that much
+    longer.
+    """
+    length = settings.items if given is None else len(given.names)
+    if length * sum(settings.sizes) > MOST_RESPONSES:
+        raise InputError(
+            f"{sum(settings.sizes):,} examinees x {length:,} items is more than the {MOST_RESPONSES:,} "
+            "responses "
+            "that one simulated data set may hold. Lower the group size or the number of items."
+        )
+    others = length - (len(studied) if together else 1)
+    if others < 0:
+        raise InputError(f"{len(studied)} studied items do not fit in a test of {length}. Raise 'items'.")
+    total = others + len(studied)
+    names = tuple(f"Q{j + 1}" for j in range(total))
+    if given is not None:
+        rows = np.minimum(np.arange(total), length - 1)
+        names = tuple(given.names[j] for j in rows)
+        given = TrueItems(names, given.reference.take(rows), given.focal.take(rows))
+    placed: dict[int, DifItem] = {**_place(settings.dif, names[:others], length)}
+    placed.update(enumerate(studied, start=others))
+    columns = np.array([_numbers(item, settings) for item in placed.values()], float).reshape(-1, 8).T
+    return Blueprint(settings, names, given, np.array(list(placed), int), *columns)
+
+
+def _place(planted: Sequence[PlantedDif], names: Sequence[str], length: int) -> dict[int, PlantedDif]:
+    """Return the entry at each position. Entries that name no item are spread evenly through the test."""
+    placed: dict[int, PlantedDif] = {}
+    for entry in planted:
+        if entry.item is None:
+            continue
+        if entry.item not in names:
+            raise InputError(
+                f"There is no item '{entry.item}' to plant DIF in. {suggestion(entry.item, names)}"
+            )
+        if placed.setdefault(names.index(entry.item), entry) is not entry:
+            raise InputError(
+                f"DIF is planted in {entry.item} twice. Keep one, of type mixed if both are meant."
+            )
+    loose = [entry for entry in planted if entry.item is None for _ in range(_count(entry, length))]
+    free = [j for j in range(len(names)) if j not in placed]
+    if len(loose) > len(free):
+        raise InputError(
+            f"DIF is planted in {len(loose) + len(placed)} items, but the test has room for {len(names)}. "
+            "Raise 'items', or plant less with 'dif'."
+        )
+    return placed | {
+        free[(2 * k + 1) * len(free) // (2 * len(loose))]: entry for k, entry in enumerate(loose)
+    }
+
+
+def _count(entry: PlantedDif, length: int) -> int:
+    if entry.share is not None:
+        return int(entry.share * length + 0.5)
+    return 1 if entry.count is None else entry.count
+
+
+def _numbers(item: DifItem, settings: DataSettings) -> list[float | None]:
+    """Return the item's value in each of the blueprint's arrays. `settings` has the default sizes."""
+    sized = (item.shift, item.a_ratio, item.area) != (None, None, None)
+    area = item.area if sized else settings.area
+    a_ratio, shift = item.a_ratio, item.shift
+    if area is None:
+        a_ratio = settings.a_ratio if a_ratio is None else a_ratio
+        shift = settings.shift if shift is None else shift
+    if item.type in ("none", "uniform") or area == 0:
+        a_ratio = 1
+    if item.type in ("none", "nonuniform") or area == 0:
+        shift = 0
+    crossing_share = 0.5 if item.type == "mixed" else 1
+    sign = 1 if item.favors == "reference" else -1
+    return [item.a, item.b, a_ratio, shift, area, crossing_share, sign, item.centred / 2]
+
+
+def _draw_items(settings: DataSettings, count: int, rng: np.random.Generator) -> ItemParameters:
+    one_slope = settings.model == "1pl"
+    slopes = settings.a or ("1" if one_slope else "lognormal(-0.1,0.35)")
+    a = _draw(slopes, 1 if one_slope else count, rng, positive=True)
+    steps = settings.categories - 1 if settings.model == "graded" else 1
+    b = _draw(settings.b, count, rng)[:, None] + STEP_GAP * (np.arange(steps) - (steps - 1) / 2)
+    return ItemParameters.of(a, b, settings.c if settings.model == "3pl" else 0)
+
+
+def _draw(text: str, count: int, rng: np.random.Generator, *, positive: bool = False) -> Floats:
+    family, first, second = distribution(text)
+    if family == "normal" and positive and second:
+        # The normal distribution cut off at 0, by its inverse.
+        return first + second * ndtri(rng.uniform(max(ndtr(-first / second), 1e-16), 1, count))
+    return getattr(rng, family)(first, second, count)
+
+
+def _replaced(items: ItemParameters, at: Ints, a: Floats, b: Floats) -> ItemParameters:
+    changed = ItemParameters(items.a.copy(), items.b.copy(), items.c)
+    changed.a[at], changed.b[at] = a, b
+    return changed

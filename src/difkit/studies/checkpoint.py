@@ -1,0 +1,80 @@
+"""A study's progress as bytes, and back."""
+
+import hashlib
+import io
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+
+from difkit.errors import InputError
+from difkit.settings.study import StudySpec
+from difkit.studies.conditions import Condition
+from difkit.studies.tally import Tally
+from difkit.version import __version__
+
+CHECKPOINT_VERSION = 1
+
+
+@dataclass
+class Progress:
+    """Replications are finished in order, condition by condition, so the tallies also say where to go on."""
+
+    # Of everything that decides the results.
+    fingerprint: str
+    tallies: list[Tally]
+
+
+def fresh_progress(spec: StudySpec, conditions: Sequence[Condition]) -> Progress:
+    """Return the progress of a study that has not begun."""
+    # Words and published figures may change without changing any result. Mappings keep their order,
+    # because the order of factors numbers the conditions.
+    decisive = spec.model_dump(mode="json", exclude={"title", "description", "published"})
+    digest = hashlib.sha256(json.dumps([__version__, np.__version__, decisive]).encode())
+    for given in filter(None, (condition.blueprint.given for condition in conditions)):
+        for items in (given.reference, given.focal):
+            digest.update(items.a.tobytes() + items.b.tobytes() + items.c.tobytes())
+    series = len(spec.record.stages) * len(spec.record.tests)
+    return Progress(digest.hexdigest(), [Tally.empty(series, len(c.kinds)) for c in conditions])
+
+
+def as_checkpoint(progress: Progress) -> bytes:
+    """Return a NumPy archive of the tallies."""
+    arrays = {
+        "difkit_checkpoint": np.array(CHECKPOINT_VERSION),
+        "fingerprint": np.array(progress.fingerprint),
+    }
+    for number, tally in enumerate(progress.tallies):
+        if tally.replications:
+            arrays[f"products{number}"] = tally.products
+        if tally.statistics:
+            arrays[f"statistics{number}"] = np.concatenate(tally.statistics, axis=1)
+    buffer = io.BytesIO()
+    np.savez(buffer, allow_pickle=False, **arrays)
+    return buffer.getvalue()
+
+
+def resume(progress: Progress, path: Path) -> None:
+    """Put the checkpoint's tallies into the fresh `progress` of the same study."""
+    remedy = "Delete it to start again, or name another file with --checkpoint."
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+            saved = dict(archive)
+        version, fingerprint = saved["difkit_checkpoint"].item(), saved["fingerprint"].item()
+    except (OSError, ValueError, KeyError, EOFError, BadZipFile):
+        raise InputError(f"'{path}' is not a checkpoint, or is damaged. {remedy}") from None
+    if version != CHECKPOINT_VERSION:
+        raise InputError(
+            f"'{path}' is a checkpoint of version {version}, which this difkit cannot read. {remedy}"
+        )
+    if fingerprint != progress.fingerprint:
+        raise InputError(
+            f"The checkpoint '{path}' was made by a different spec, seed or number of replications, or by "
+            f"another version of difkit or NumPy. {remedy}"
+        )
+    for number, tally in enumerate(progress.tallies):
+        tally.products = saved.get(f"products{number}", tally.products)
+        tally.statistics = [saved[key] for key in [f"statistics{number}"] if key in saved]

@@ -1,0 +1,102 @@
+"""Simulate and analyse a batch of replications, as one data set with two groups for each."""
+
+from contextvars import Context
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from difkit.analysis.engine import run_methods
+from difkit.arrays import Floats, Ints
+from difkit.data.responses import Chunk, Comparisons, Grouping, Responses
+from difkit.settings.study import Recording, StudySpec
+from difkit.studies.conditions import Condition
+from difkit.studies.recorded import decisions, needs_verdict, statistics
+from difkit.studies.sample import Sample, draw_sample
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some replications of one condition: all that a worker is sent."""
+
+    condition: Condition
+    replications: range
+    seed: int
+    fixed_items: bool
+    record: Recording
+
+    def sample(self, replication: int) -> Sample:
+        condition = self.condition
+        return draw_sample(
+            condition.blueprint, self.seed, condition.number, replication, fixed_items=self.fixed_items
+        )
+
+
+@dataclass(frozen=True)
+class BatchResult:
+    """A series is a stage and a test; the test changes fastest."""
+
+    # (series, replication, 2 x kind): each kind's items that were flagged, then those that could be judged.
+    counts: Ints
+    # (series, replication, fair kind, 2): the chi-square and p-value of one item, if distributions are kept.
+    statistics: Floats
+
+
+def make_batch(spec: StudySpec, condition: Condition, replications: range) -> Batch:
+    return Batch(condition, replications, spec.seed, spec.fixed_items, spec.record)
+
+
+def run_batch(batch: Batch) -> BatchResult:
+    """Return what each replication's analysis found."""
+    # In a context of its own, the analysis has no listener and so cannot disturb the study's progress bar.
+    return Context().run(_analyse, batch)
+
+
+def _analyse(batch: Batch) -> BatchResult:
+    condition, record = batch.condition, batch.record
+    last = np.arange(condition.length - 1, condition.length)
+    recorded = last if condition.variants > 1 else condition.recorded
+    # Adjusted p-values depend on every item's.
+    some = len(recorded) < condition.length and condition.analysis.adjust is None
+    outcome = run_methods(
+        _comparisons(batch),
+        condition.analysis,
+        condition.methods,
+        purify=condition.purify,
+        studied=recorded if some else None,
+        verdict=needs_verdict(record.tests),
+    )
+    replications, membership = len(batch.replications), condition.membership.astype(np.int32)
+    # One item of a kind from each replication, so that the values are independent.
+    followed = condition.membership.argmax(axis=0)[condition.fair_kinds if record.distributions else []]
+    counts, values = [], []
+    for stage in record.stages:
+        columns = outcome.first if stage == "first" else outcome.final
+        for test in record.tests:
+            flags = decisions(columns, test, condition.analysis)[:, recorded].reshape(replications, -1)
+            counts.append(np.hstack([(flags > 0) @ membership, (flags >= 0) @ membership]))
+            pairs = [part[:, recorded].reshape(replications, -1) for part in statistics(columns, test)]
+            values.append(np.stack([part[:, followed] for part in pairs], axis=-1))
+    return BatchResult(np.array(counts), np.array(values))
+
+
+def _comparisons(batch: Batch) -> Comparisons:
+    condition = batch.condition
+    sizes, length = condition.blueprint.settings.sizes, condition.length
+    scores: NDArray[np.int8] = np.empty(
+        (len(batch.replications), condition.variants, sum(sizes), length), np.int8
+    )
+    for tests, replication in zip(scores, batch.replications, strict=True):
+        sample = batch.sample(replication)
+        # Items that are studied one at a time take turns in the last place, beside the same other responses.
+        tests[:] = np.ascontiguousarray(sample.scores[:, :length])
+        tests[:, :, -1] = sample.scores[:, length - 1 :].T
+    analyses = len(batch.replications) * condition.variants
+    labels = np.arange(2 * analyses, dtype=np.int32)
+    chunk = Chunk(scores.reshape(-1, length), np.repeat(labels, sizes * analyses)[:, None])
+    grouping = Grouping("replication", tuple(map(str, range(2 * analyses))), sizes * analyses, 0, (1,))
+    items = sample.items
+    responses = Responses(
+        items.names[:length], items.reference.top[:length], (grouping,), len(chunk), lambda: [chunk]
+    )
+    return Comparisons(responses, labels.reshape(-1, 2))

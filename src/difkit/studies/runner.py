@@ -1,0 +1,88 @@
+"""Cut a study into batches, and run them here, on all cores or on a Dask cluster."""
+
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from itertools import chain, islice
+from typing import Any
+
+from difkit.errors import InputError
+from difkit.settings.study import StudySpec, WorkerSettings
+from difkit.studies.conditions import Condition
+from difkit.studies.replicate import Batch, BatchResult, make_batch, run_batch
+from difkit.studies.tally import Tally
+
+# Responses and count-table cells in a batch. It bounds a worker's memory, and changes no result.
+BATCH_CELLS = 6_000_000
+# With fewer batches than this, starting other processes would take longer than the work.
+WORTH_SHARING = 12
+MOST_STATISTICS = 20_000_000
+
+
+def replicate(
+    spec: StudySpec, conditions: Sequence[Condition], tallies: Sequence[Tally], settings: WorkerSettings
+) -> Iterator[int]:
+    """Add the replications that the tallies still lack. After each batch, yield how many it held."""
+    _refuse_too_many_statistics(spec, conditions)
+    done = [tally.replications for tally in tallies]
+    with closing(_results(_batches(spec, conditions, done), settings)) as results:
+        for batch, result in zip(_batches(spec, conditions, done), results, strict=True):
+            tallies[batch.condition.number].add(result.counts, result.statistics)
+            yield len(batch.replications)
+
+
+def _refuse_too_many_statistics(spec: StudySpec, conditions: Sequence[Condition]) -> None:
+    series = len(spec.record.stages) * len(spec.record.tests)
+    kept = spec.replications * series * sum(len(condition.fair_kinds) for condition in conditions)
+    if spec.record.distributions and kept > MOST_STATISTICS:
+        raise InputError(
+            f"'distributions' would keep {kept:,} statistics, and at most {MOST_STATISTICS:,} can be kept. "
+            "Record fewer tests or stages, or run fewer replications."
+        )
+
+
+def _batches(spec: StudySpec, conditions: Sequence[Condition], done: Sequence[int]) -> Iterator[Batch]:
+    for condition, first in zip(conditions, done, strict=True):
+        settings, length = condition.blueprint.settings, condition.length
+        categories = settings.categories if settings.model == "graded" else 2
+        # A cell of the count table costs about as much memory as 10 responses.
+        cells = length * (sum(settings.sizes) + 10 * length * categories * (categories - 1))
+        size = max(1, BATCH_CELLS // (cells * condition.variants))
+        for start in range(first, spec.replications, size):
+            yield make_batch(spec, condition, range(start, min(start + size, spec.replications)))
+
+
+def _results(batches: Iterator[Batch], settings: WorkerSettings) -> Generator[BatchResult, None, None]:
+    """Yield the batches' results in order."""
+    head = list(islice(batches, WORTH_SHARING))
+    workers = settings.workers or (-1 if len(head) == WORTH_SHARING else 1)
+    work: Iterable[Batch] = chain(head, batches)
+    if workers == 1 and settings.scheduler is None:
+        yield from map(run_batch, work)
+        return
+
+    import joblib
+
+    with ExitStack() as stack:
+        if settings.scheduler is None:
+            # The workers fill the cores, so each must keep to one thread.
+            stack.enter_context(joblib.parallel_config("loky", inner_max_num_threads=1, max_nbytes=None))
+        else:
+            stack.enter_context(_dask_client(settings.scheduler))
+            stack.enter_context(joblib.parallel_config("dask"))
+            workers = settings.workers or -1
+        parallel = joblib.Parallel(workers, return_as="generator", batch_size=1)
+        yield from parallel(joblib.delayed(run_batch)(batch) for batch in work)
+
+
+def _dask_client(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("--scheduler needs Dask. Install it with: pip install 'difkit[dask]'") from None
+    try:
+        return Client(address)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError, RuntimeError) as error:
+        raise InputError(
+            f"No Dask scheduler answered at '{address}': {error}. Give the address that 'dask scheduler' "
+            "printed."
+        ) from None
