@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from polars.exceptions import PolarsError
 from pydantic import TypeAdapter, ValidationError
 
 import difkit
@@ -37,7 +38,13 @@ def load(path: PathLike) -> "Analysis | Screening | Study":
     # Only the names of the data files are saved. They most likely lie here or beside the result.
     source = getattr(record, "source", ())
     data = [folder / name for name in source for folder in (file.parent, Path())]
-    return result_type.of(record, [file, *data])
+    result = result_type.of(record, [file, *data])
+    try:
+        result.summary()
+    except (LookupError, TypeError, ValueError, PolarsError):
+        # The types above do not say which columns a table needs. Its summary reads the chief ones.
+        raise InputError(f"'{path}' is damaged: its tables are incomplete. Save the result again.") from None
+    return result
 
 
 def _read(file: Path) -> dict[str, Any]:

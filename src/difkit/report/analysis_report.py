@@ -8,7 +8,7 @@ import polars as pl
 from difkit.analysis.record import AnalysisRecord
 from difkit.errors import InputError, suggestion
 from difkit.report import dif_figures, dif_tables, findings, technical, write_up
-from difkit.report.comparison import SEVERITY_WORDS, Comparison, Row, comparisons, level, worst_first
+from difkit.report.comparison import SEVERITY_WORDS, Comparison, Row, comparisons, worst_first
 from difkit.report.document import (
     Block,
     Bullets,
@@ -201,7 +201,7 @@ def _cards(views: Sequence[Comparison], texts: Mapping[str, str]) -> Iterator[Bl
 
 
 def _card(view: Comparison, row: Row, wording: str) -> Card:
-    interval = f"{level(view.record)} interval {findings.span(row['effect_low'], row['effect_high'])}"
+    interval = f"95% interval {findings.span(row['effect_low'], row['effect_high'])}"
     classes = (f"{NAMES[rule]} {row[rule]}" for rule in ("ets_lr", "ets_mh", "jodoin_gierl") if row[rule])
     facts = [
         ("Kind of DIF", as_text(row["dif_type"])),

@@ -98,10 +98,9 @@ def is_ordered(row: Row) -> bool:
     return (row["n_categories"] or 2) > 2
 
 
+def has_blanks(record: AnalysisRecord) -> bool:
+    return any((record.comparisons[f"blank_rate_{side}"] > 0).any() for side in ("reference", "focal"))
+
+
 def has_ordered(record: AnalysisRecord) -> bool:
     return bool((record.items["n_categories"] > 2).any())
-
-
-def level(record: AnalysisRecord) -> str:
-    """Return the confidence level of the record's intervals."""
-    return f"{100 * (1 - record.settings.alpha):g}%"

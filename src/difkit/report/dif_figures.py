@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from difkit.report.comparison import FLAGS, SEVERITY_WORDS, Comparison, Row, is_ordered, level
+from difkit.report.comparison import FLAGS, SEVERITY_WORDS, Comparison, Row, is_ordered
 from difkit.report.document import as_text
 from difkit.report.figure import (
     CLASS_COLORS,
@@ -43,7 +43,7 @@ def overview(views: Sequence[Comparison]) -> Figure:
     limit = min(_WIDEST_EFFECT, 1.1 * max(0.9, usual, *(abs(row["effect"]) for row in rows)))
     listed = len(views) <= 4 and max(len(view.items) for view in views) <= _MOST_ROWS
     caption = (
-        f"Each mark is an item, and its line the {level(views[0].record)} interval. An effect in the shaded "
+        "Each mark is an item, and its line the 95% interval. An effect in the shaded "
         "bands is moderate (B) or large (C) in size, but an item is flagged only if the evidence is also "
         "strong enough."
     )

@@ -6,7 +6,7 @@ import polars as pl
 
 from difkit.analysis.agreement import KEYS
 from difkit.analysis.record import AnalysisRecord
-from difkit.report.comparison import Comparison, Row, comparison_title, has_ordered, level
+from difkit.report.comparison import Comparison, Row, comparison_title, has_ordered
 from difkit.report.document import Block, Column, Heading, Paragraph, Table, in_words
 from difkit.report.findings import short_finding
 from difkit.report.vocabulary import title
@@ -42,8 +42,8 @@ def verdicts(record: AnalysisRecord, rows: Sequence[Row]) -> tuple[pl.DataFrame,
         Column("favors", "Favours"),
         Column("gap", "Gap", "+.2f" if ordered else "+.1f"),
         Column("effect", "Effect", "+.2f"),
-        Column("effect_low", "from", ".2f", level(record)),
-        Column("effect_high", "to", ".2f", level(record)),
+        Column("effect_low", "from", ".2f", "95%"),
+        Column("effect_high", "to", ".2f", "95%"),
     ]
     unit = "points of the item's scale" if ordered else "percentage points"
     note = (

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from statistics import median
 
 from difkit.analysis.record import AnalysisRecord
-from difkit.report.comparison import SEVERITY_WORDS, Comparison, Row, is_ordered, level, worst_first
+from difkit.report.comparison import SEVERITY_WORDS, Comparison, Row, is_ordered, worst_first
 from difkit.report.document import as_text, counted, in_words
 
 # Status: (for a table, for a sentence).
@@ -156,7 +156,7 @@ def score_effect(view: Comparison) -> Iterator[str]:
             subject = "The flagged item" if row["n_flagged"] == 1 else "Together the flagged items"
             verb = ("cost" if sign > 0 else "give") + "s" * (row["n_flagged"] == 1)
             ends = sorted(sign * row[end] for end in ("points_low", "points_high") if row[end] is not None)
-            interval = f" ({level(view.record)} interval {span(*ends)})" if len(ends) == 2 else ""
+            interval = f" (95% interval {span(*ends)})" if len(ends) == 2 else ""
             amount = f"{sign * row['points']:.2f} {'points' if sign > 0 else 'extra points'}"
             yield f"{subject} {verb} the {view.focal} group {amount} on the total score{interval}."
         if row["cut_score"] is not None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from difkit.analysis.agreement import methods_run
 from difkit.analysis.record import AnalysisRecord
-from difkit.report.comparison import Comparison, has_ordered
+from difkit.report.comparison import Comparison, has_blanks, has_ordered
 from difkit.report.document import counted, in_words
 from difkit.settings.base import flag
 
@@ -99,8 +99,7 @@ def _sample(record: AnalysisRecord, views: Sequence[Comparison]) -> Iterator[str
         )
     if record.settings.reverse:
         yield f"Reverse-worded items ({', '.join(record.settings.reverse)}) were recoded."
-    blanks = any(view.about[f"blank_rate_{side}"] for view in views for side in ("reference", "focal"))
-    if blanks or record.missing != "match":
+    if has_blanks(record) or record.missing != "match":
         yield _BLANKS[record.missing]
     if record.survey:
         yield f"Estimates and standard errors were design-based: {record.survey.rstrip('.')}."

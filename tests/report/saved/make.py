@@ -1,0 +1,10 @@
+"""How the saved results here were made. They stand for users' old files: once released, never remake them."""
+
+from pathlib import Path
+
+import difkit
+
+folder = Path(__file__).parent
+data = difkit.simulate(items=8, group_size=500, dif="uniform,count=1,shift=1", seed=1).responses
+difkit.analyze(data, group="group", reference="reference", cut_score=4).save(folder / "analysis-v1.json")
+difkit.screen(data, group="group").save(folder / "screening-v1.json")

@@ -1,0 +1,194 @@
+import html
+import re
+import subprocess
+import sys
+import zipfile
+from dataclasses import replace
+
+import docx
+import openpyxl
+import polars as pl
+import pytest
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+import difkit
+from difkit import InputError
+from difkit.methods import registry
+from difkit.methods.method import Method
+from difkit.report.document import printable
+
+from support import as_frame, exam
+
+
+def saved(result, path, **options):
+    result.save(path, **options)
+    return path
+
+
+def page_text(result, folder, **options):
+    markup = saved(result, folder / "r.html", **options).read_text("utf-8")
+    return html.unescape(re.sub("<[^>]*>", "", markup))
+
+
+def word_text(path):
+    document = docx.Document(path)
+    cells = [cell.text for table in document.tables for row in table.rows for cell in row.cells]
+    return "\n".join([*(paragraph.text for paragraph in document.paragraphs), *cells])
+
+
+def test_the_workbook_has_real_numbers_frozen_headers_and_marked_classes(result, tmp_path):
+    book = openpyxl.load_workbook(saved(result, tmp_path / "r.xlsx"))
+    assert book.sheetnames[:2] == ["Summary", "Items"] and book.sheetnames[-1] == "Settings"
+    assert book["Summary"]["A1"].value == result.summary().splitlines()[0]
+    assert dict(book["Settings"].values)["reference"] == "ref"
+    columns = {column[0].value: column[1:] for column in book["Items"].columns}
+    assert list(columns) == result.items.columns and book["Items"].freeze_panes == "B2"
+    assert [cell.value for cell in columns["mh_p"]] == pytest.approx(
+        result.items["mh_p"].to_list(), rel=1e-14
+    )
+    assert [cell.font.bold for cell in columns["severity"]] == [True] * 2 + [False] * 12
+
+
+def test_the_word_file_has_the_finding_tables_figures_and_methods(result, tmp_path):
+    text = word_text(path := saved(result, tmp_path / "r.docx", title="Biology, June"))
+    for phrase in (
+        "Biology, June",
+        "2 of 14 items",
+        "Table 1",
+        "Figure 1",
+        "We examined 14 items",
+        "Holland, P. W.",
+    ):
+        assert phrase in text
+    assert all(f"{effect:+.2f}" in text for effect in result.items["effect"] if abs(effect) > 0.01)
+    assert len(docx.Document(path).inline_shapes) == 4
+
+
+def test_plots_are_matplotlib_figures_in_the_datas_units(result):
+    overview, item = result.plot(), result.plot("Q1")
+    assert isinstance(overview, Figure) and isinstance(item, Figure)
+    drawn = [
+        x
+        for points in overview.axes[0].collections
+        if len(points.get_sizes())
+        for x, _ in points.get_offsets()
+    ]
+    assert sorted(drawn) == pytest.approx(sorted(result.items["effect"]))
+    curves = result.curves.filter(item="Q1")
+    lines = [line.get_ydata().tolist() for line in item.axes[0].lines][-2:]
+    assert lines == [curves["fitted_reference"].to_list(), curves["fitted_focal"].to_list()]
+    assert [text.get_text() for text in item.legends[0].get_texts()] == ["ref", "foc"]
+    with pytest.raises(InputError, match="Did you mean 'Q1'"):
+        result.plot("q1")
+
+
+@pytest.mark.parametrize(("kind", "start"), [("png", b"\x89PNG"), ("pdf", b"%PDF"), ("svg", b"<?xml")])
+def test_plot_files(rich, tmp_path, kind, start):
+    assert saved(rich, tmp_path / f"r.{kind}", plot="Q1").read_bytes().startswith(start)
+
+
+def test_a_notebook_shows_a_table(result):
+    assert "<table" in result._repr_html_() and "2 of 14 items" in result._repr_html_()
+
+
+@pytest.mark.filterwarnings("ignore:Glyph")
+def test_awkward_names_stay_text(awkward, tmp_path):
+    result, items, groups = awkward
+    names = [printable(name) for name in (*items, *groups)]
+    book = openpyxl.load_workbook(saved(result, tmp_path / "r.xlsx"))
+    cells = [cell for sheet in book for row in sheet for cell in row if cell.value is not None]
+    assert not any(cell.data_type == "f" or cell.hyperlink for cell in cells)
+    figure = result.plot()
+    figure.savefig(tmp_path / "r.png")
+    assert not any(text.get_parse_math() for text in figure.findobj(Text) if "$" in text.get_text())
+    texts = {
+        "page": page_text(result, tmp_path),
+        "Word": word_text(saved(result, tmp_path / "r.docx")),
+        "Excel": "\n".join(str(cell.value) for cell in cells),
+        "terminal": result.summary(),
+    }
+    for place, text in texts.items():
+        assert all(name in text for name in names) and "\x1b" not in text, place
+    assert set(names[: len(items)]) <= {label.get_text() for label in figure.axes[0].get_yticklabels()}
+
+
+def test_no_report_holds_an_identifier_or_grows_with_the_examinees(tmp_path):
+    sizes = []
+    for n in (1000, 30_000):
+        data = as_frame(*exam(n, harder=[1]), id=[f"pupil{k:06}" for k in range(2 * n)])
+        result = difkit.analyze(data, group="group")
+        sizes.append(saved(result, tmp_path / "r.html").stat().st_size)
+    assert sizes[1] < 1.2 * sizes[0]
+    result.save(tmp_path / "r.json", tmp_path / "r.xlsx", tmp_path / "r.docx")
+    contents = [(tmp_path / name).read_bytes() for name in ("r.html", "r.json")]
+    for name in ("r.xlsx", "r.docx"):
+        with zipfile.ZipFile(tmp_path / name) as archive:
+            contents += map(archive.read, archive.namelist())
+    assert not any(b"pupil0" in content for content in contents)
+
+
+def test_the_optional_tables_are_reported(rich, tmp_path):
+    text = page_text(rich, tmp_path)
+    for phrase in (
+        "All groups at once",
+        "Bundles",
+        "With a pass mark of 20",
+        "Each step of the scale",
+        "on a scale of 1 to 4",
+    ):
+        assert phrase in text
+    assert "On Q1 the foc group scores lower than the ref group" in text
+
+
+def test_a_new_method_is_reported_without_editing_the_reports(result, tmp_path, monkeypatch):
+    novel = Method(
+        name="novel", title="a novel test", tests=("novel",), significance="novel", classes=("novel_class",)
+    )
+    known = registry.method
+    monkeypatch.setitem(registry.MODULES, "novel", "novel")
+    monkeypatch.setattr(registry, "method", lambda name: novel if name == "novel" else known(name))
+    third = pl.col("item") == "Q3"
+    items = result.items.with_columns(
+        novel_p=pl.when(third).then(0.0123).otherwise(0.5),
+        novel_size=pl.lit(7.654),
+        novel_class=pl.when(third).then(pl.lit("C")).otherwise(pl.lit("A")),
+    )
+    extended = replace(
+        result, items=items, settings=result.settings.model_copy(update={"methods": ("novel",)})
+    )
+    assert "significant: Q3; class B or C: Q3" in extended.summary()
+    assert all(phrase in page_text(extended, tmp_path) for phrase in ("a novel test", ".012", "7.654"))
+    assert "novel_class" in extended.agreement.class_counts["rule"]
+
+
+def test_item_texts_go_on_the_cards(result, tmp_path):
+    texts = tmp_path / "texts.csv"
+    texts.write_text('item;wording\nQ1;"Où est <le> stade; au nord?"\nQ9;Not flagged\n', encoding="cp1252")
+    text = page_text(result, tmp_path, item_texts=texts)
+    assert "Où est <le> stade; au nord?" in text and "Not flagged" not in text
+    with pytest.raises(InputError, match="is an input"):
+        result.save(texts, item_texts=texts)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("item,text\nX1,a\n", "names none of the items"),
+        ("item,text\nQ1,a\nQ1,b\n", "twice"),
+        ("item\nQ1\n", "two columns"),
+    ],
+)
+def test_unusable_item_texts_are_refused(result, tmp_path, content, cause):
+    (tmp_path / "texts.csv").write_text(content)
+    with pytest.raises(InputError, match=cause):
+        result.save(tmp_path / "r.html", item_texts=tmp_path / "texts.csv")
+
+
+def test_the_page_needs_no_heavy_library(result, tmp_path):
+    script = (
+        "import sys, difkit; result = difkit.load(sys.argv[1]); result.save(sys.argv[2]); repr(result);"
+        "print(sorted({'matplotlib', 'docx', 'xlsxwriter', 'scipy.stats', 'rich'} & set(sys.modules)))"
+    )
+    arguments = [saved(result, tmp_path / "r.json"), tmp_path / "r.html"]
+    assert subprocess.check_output([sys.executable, "-c", script, *arguments], text=True).strip() == "[]"
