@@ -9,15 +9,17 @@ from difkit.version import __version__
 if TYPE_CHECKING:
     from difkit.api.analysis import Analysis, analyze
     from difkit.api.loading import load
-    from difkit.api.power import power
+    from difkit.api.power import Power, power
     from difkit.api.screening import Screening, screen
-    from difkit.api.simulation import simulate
+    from difkit.api.simulation import Simulation, simulate
     from difkit.api.study import Study, study
 
 # Loaded on first use, so that `difkit --help` does not wait for NumPy and polars.
 _MODULES = {
     "Analysis": "analysis",
+    "Power": "power",
     "Screening": "screening",
+    "Simulation": "simulation",
     "Study": "study",
     "analyze": "analysis",
     "load": "loading",
@@ -30,7 +32,9 @@ _MODULES = {
 __all__ = [
     "Analysis",
     "InputError",
+    "Power",
     "Screening",
+    "Simulation",
     "Study",
     "__version__",
     "analyze",

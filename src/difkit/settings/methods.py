@@ -35,4 +35,9 @@ class MethodSettings(Settings):
     irt_model: Annotated[Literal["rasch", "2pl", "3pl", "graded"] | None, AnyCase] = option(
         None, None, "The model of --methods irt. Default: 3pl for 0/1 items, graded for ordered ones."
     )
+    irt_priors: Annotated[Literal["weak", "none"], AnyCase] = option(
+        "weak",
+        None,
+        "Weak priors keep small samples' item parameters finite; none is plain maximum likelihood.",
+    )
     irt_lrt: bool = option(False, None, "Add likelihood-ratio tests to --methods irt. Each item is refitted.")

@@ -1,0 +1,84 @@
+"""Turn arrays of results into the record's tables."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from difkit.analysis.verdict import DIF_TYPES, EVIDENCE
+from difkit.arrays import Array, Ints
+from difkit.data.responses import Comparisons
+from difkit.methods.classes import LETTERS
+from difkit.methods.method import Columns
+from difkit.methods.status import STATUSES
+
+_WORDS = {"status": STATUSES, "dif_type": DIF_TYPES, "evidence": EVIDENCE, "crane": (False, True)}
+# These hold REFERENCE or FOCAL, and are shown as that group's label.
+_SIDES = ("favors", "favors_high")
+
+
+@dataclass(frozen=True)
+class Tabulator:
+    """Makes the tables of one group column's comparisons."""
+
+    comparisons: Comparisons
+
+    def by_comparison(self, columns: Columns) -> pl.DataFrame:
+        """Return columns shaped (comparison, ...) as a table with a row for each element."""
+        return self._frame(columns, items=False)
+
+    def by_item(self, columns: Columns) -> pl.DataFrame:
+        """Return columns shaped (comparison, item, ...) as a table with a row for each element."""
+        return self._frame(columns, items=True)
+
+    def _frame(self, columns: Columns, items: bool) -> pl.DataFrame:
+        responses = self.comparisons.responses
+        grouping = responses.groupings[self.comparisons.grouping]
+        shape = next(iter(columns.values())).shape
+        position = np.indices(shape).reshape(len(shape), -1)
+        pairs = self.comparisons.pairs[position[0]]
+        keys = [
+            *([words("item", responses.items, position[1])] if items else []),
+            words("group", [grouping.name], 0 * position[0]),
+            words("reference", grouping.labels, pairs[:, 0]),
+            words("focal", grouping.labels, pairs[:, 1]),
+        ]
+        sides = {}
+        for name in columns.keys() & _SIDES:
+            side = columns[name].ravel()
+            sides[name] = words(
+                name, grouping.labels, np.where(side < 0, -1, pairs[np.arange(len(side)), side])
+            )
+        return pl.DataFrame([*keys, *(sides[n] if n in sides else series(n, v) for n, v in columns.items())])
+
+
+def words(name: str, vocabulary: Sequence[str] | Sequence[bool], codes: Ints) -> pl.Series:
+    """Return the words at these indices; -1 gives null."""
+    kind = pl.Boolean if isinstance(vocabulary[0], bool) else pl.String
+    return pl.Series(name, np.array([*vocabulary, None], object)[codes].tolist(), kind)
+
+
+def series(name: str, values: Array) -> pl.Series:
+    """Return an array as a column: int8 holds codes, and NaN or a negative integer becomes null."""
+    values = values.ravel()
+    if values.dtype == np.float64:
+        return pl.Series(name, values, nan_to_null=True)
+    if values.dtype == np.int8:
+        return words(name, _WORDS.get(name, LETTERS), values)
+    if values.dtype.kind in "OU":
+        return pl.Series(name, values.tolist(), pl.String)
+    if values.dtype.kind == "b":
+        return pl.Series(name, values)
+    whole = pl.Series(name, values.astype(np.int64, copy=False))
+    return whole.scatter((values < 0).nonzero()[0], None) if values.min(initial=0) < 0 else whole
+
+
+def stacked(tables: Sequence[Mapping[str, pl.DataFrame | None]]) -> dict[str, pl.DataFrame]:
+    """Join the tables of several group columns, name by name."""
+    parts: dict[str, list[pl.DataFrame]] = {}
+    for some in tables:
+        for name, frame in some.items():
+            if frame is not None:
+                parts.setdefault(name, []).append(frame)
+    return {name: frames[0] if len(frames) == 1 else pl.concat(frames) for name, frames in parts.items()}

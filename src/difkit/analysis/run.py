@@ -1,0 +1,112 @@
+"""A whole analysis: responses and settings in, a record out."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from difkit.analysis.engine import Outcome, choose_methods, run_methods
+from difkit.analysis.frames import Tabulator, stacked
+from difkit.analysis.groups import describe_groups
+from difkit.analysis.record import AnalysisRecord
+from difkit.data.responses import Comparisons, Responses
+from difkit.errors import InputError
+from difkit.methods import score_bins
+from difkit.settings.analysis import AnalyzeSettings
+
+# These lead the table of items; the others follow method by method.
+_LEADING = ("n_reference", "n_focal", "status", "severity", "dif_type", "favors", "evidence")
+
+
+def analyze_responses(
+    responses: Responses, settings: AnalyzeSettings, source: tuple[str, ...] = ()
+) -> AnalysisRecord:
+    """Analyse every comparison of every group column."""
+    if len(responses.items) < 2 and not responses.has_match:
+        raise InputError("One item cannot be matched on the others. Name more with --items, or give --match.")
+    choose_methods(settings.methods, responses)
+    if settings.calibrate:
+        from difkit.analysis.calibration import check_calibration
+
+        check_calibration(responses, settings)
+    screened, responses = _screen(responses, settings)
+    tables: dict[str, Any] = stacked(
+        [_analyze_grouping(responses, g, settings) for g in range(len(responses.groupings))]
+    )
+    return AnalysisRecord(
+        **tables,
+        **screened,
+        settings=settings,
+        source=source,
+        n_examinees=responses.n_examinees,
+        lowest_code=responses.lowest_code,
+        missing=responses.missing,
+        survey=responses.survey.description if responses.survey else None,
+        left_out=responses.left_out,
+        notes=responses.notes,
+    )
+
+
+def _screen(responses: Responses, settings: AnalyzeSettings) -> tuple[dict[str, Any], Responses]:
+    """Return the record's fields about screening, and the responses to the items that are kept."""
+    if not settings.screen and settings.min_discrimination is None:
+        return {}, responses
+    from difkit.screening.run import screen_responses
+    from difkit.screening.weak_items import after_screening, drop_weak_items
+
+    screening = screen_responses(responses, settings) if settings.screen else None
+    if settings.min_discrimination is None:
+        return {"screening": screening}, responses
+    if screening:
+        left = after_screening(responses, screening)
+    else:
+        left = drop_weak_items(responses, settings.min_discrimination)
+    alphas = {"alpha_before": left.alpha_before, "alpha_after": left.alpha_after}
+    return {"screening": screening, "dropped": left.dropped, **alphas}, left.responses
+
+
+def _analyze_grouping(
+    responses: Responses, index: int, settings: AnalyzeSettings
+) -> dict[str, pl.DataFrame | None]:
+    grouping = responses.groupings[index]
+    comparisons = Comparisons(
+        responses, np.array([(grouping.reference, focal) for focal in grouping.focal]), index
+    )
+    outcome = run_methods(comparisons, settings, settings.methods)
+    tabulate, final = Tabulator(comparisons), outcome.final
+    items = {name: final[name] for name in _LEADING} | {
+        n: v for n, v in final.items() if not n.startswith("_")
+    }
+    items["n_categories"] = np.broadcast_to(responses.top.astype(np.int64) + 1, items["status"].shape)
+    tables: dict[str, pl.DataFrame | None] = {}
+    if settings.calibrate:
+        from difkit.analysis.calibration import calibrate
+
+        calibrated, cutoffs = calibrate(comparisons, settings, final)
+        items |= calibrated
+        tables["cutoffs"] = tabulate.by_comparison(cutoffs)
+    return tables | {
+        "items": tabulate.by_item(items),
+        "comparisons": tabulate.by_comparison(describe_groups(outcome.start.counter)),
+        "purification": _purification(outcome, tabulate),
+        "curves": _curves(outcome, tabulate),
+    }
+
+
+def _purification(outcome: Outcome, tabulate: Tabulator) -> pl.DataFrame:
+    results = outcome.purified.values()
+    return tabulate.by_comparison(
+        {
+            "method": np.tile(list(outcome.purified), (len(tabulate.comparisons), 1)),
+            "outcome": np.stack([result.outcome for result in results], 1),
+            "stages": np.stack([result.stages for result in results], 1),
+            "n_anchor": np.stack([outcome.final[f"anchor_{name}"].sum(1) for name in outcome.purified], 1),
+        }
+    )
+
+
+def _curves(outcome: Outcome, tabulate: Tabulator) -> pl.DataFrame:
+    curves = dict(zip(score_bins.FIELDS, np.moveaxis(outcome.final["_curves"], 2, 0), strict=True))
+    for name in ("n_reference", "n_focal"):
+        curves[name] = np.nan_to_num(curves[name]).round().astype(np.int64)
+    return tabulate.by_item(curves).filter(~np.isnan(curves["score"].ravel()))

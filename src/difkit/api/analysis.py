@@ -1,0 +1,55 @@
+"""`difkit.analyze` and its result."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from difkit.analysis.record import AnalysisRecord
+from difkit.analysis.run import analyze_responses
+from difkit.api.result import Result
+from difkit.data import input_paths, load_responses, split_columns
+from difkit.errors import InputError
+from difkit.settings.analysis import AnalyzeSettings
+
+if TYPE_CHECKING:
+    from difkit.analysis.agreement import Agreement
+
+
+class Analysis(Result, AnalysisRecord):
+    """The result of `analyze`. `items` has a row for each comparison and item."""
+
+    kind = "analysis"
+
+    @cached_property
+    def agreement(self) -> "Agreement":
+        """How the tests and class systems agree: Tables 2 to 4 of Fidalgo et al. (2014), for these data."""
+        from difkit.analysis.agreement import agreement
+
+        return agreement(self.items, self.settings)
+
+
+def analyze(data: Any, **options: Any) -> Analysis:
+    """Find the items that work differently for groups of equal ability.
+
+    Each focal group is compared with the reference, by logistic regression (Swaminathan and Rogers, 1990)
+    and Mantel-Haenszel (Holland and Thayer, 1988). A positive effect counts against the focal group.
+
+    `data` is a path, a list or glob of paths, a pandas or polars frame, or an array of examinees by items in
+    which NaN is a blank. `group` is needed: a column's name, or one label for each examinee. The other
+    keywords are the options of `difkit analyze --help`, with underscores: `reference`, `items`, `purify`,
+    `purify_on`, `anchor`, `match`, `missing`, `key`, `weights`, `methods` and so on. Bad input raises
+    `difkit.InputError`.
+
+    >>> result = difkit.analyze("exam.csv", group="gender", reference="male")  # doctest: +SKIP
+    >>> result.items.filter(pl.col("severity") != "A")["item", "severity", "favors"]  # doctest: +SKIP
+
+    An item of severity B or C is flagged, and should be reviewed. `result.save("report.html")` writes the
+    report for those who review it.
+    """
+    named, columns = split_columns(options)
+    settings = AnalyzeSettings.parse(named)
+    if not settings.group:
+        raise InputError("Name the column that holds each examinee's group with --group (in Python, group=).")
+    responses = load_responses(data, settings, columns, keep_answers=settings.screen)
+    paths = input_paths(data, settings)
+    source = tuple(path.name for path in input_paths(data, settings.model_copy(update={"key": None})))
+    return Analysis.of(analyze_responses(responses, settings, source), paths)

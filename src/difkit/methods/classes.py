@@ -1,0 +1,57 @@
+"""The published rules that turn an effect and its p-value into a class: A negligible, B moderate, C large."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from difkit.arrays import Bools, Floats
+from difkit.methods.distributions import upper_tail
+
+# Codes into LETTERS, or UNJUDGED.
+Classes = NDArray[np.int8]
+LETTERS = ("A", "B", "C")
+A, B, C = range(3)
+UNJUDGED = -1
+
+# ETS's 1 and 1.5 on the delta scale, as log odds ratios.
+ETS_MODERATE, ETS_LARGE = 0.426, 0.638
+DELTA_PER_LOG_ODDS = -2.35
+
+
+def graded(moderate: Bools, large: Bools, *needed: Floats) -> Classes:
+    """Return A, B where `moderate`, and C where also `large`; UNJUDGED where any of `needed` is NaN."""
+    classes = moderate.astype(np.int8) + (moderate & large)
+    for values in needed:
+        classes[np.isnan(values)] = UNJUDGED
+    return classes
+
+
+def min_effect_p(log_or: Floats, se: Floats, df: Floats | None = None) -> Floats:
+    """Return the one-sided p-value of the hypothesis that the effect's size is at most 0.426."""
+    return upper_tail((np.abs(log_or) - ETS_MODERATE) / se, df)
+
+
+def ets(log_or: Floats, p: Floats, p_min_effect: Floats, alpha: float) -> Classes:
+    """Return the ETS class of a log odds ratio (Monahan, McHorney, Stump and Perkins, 2007)."""
+    size = np.abs(log_or)
+    return graded((p < alpha) & (size >= ETS_MODERATE), (size >= ETS_LARGE) & (p_min_effect < alpha), p)
+
+
+def ets_polytomous(smd_effect: Floats, p: Floats, alpha: float) -> Classes:
+    """Return the ETS class of an ordered item, from its standardized mean difference over its SD."""
+    size = np.abs(smd_effect)
+    return graded((p < alpha) & (size > 0.17), size > 0.25, p, size)
+
+
+def jodoin_gierl(delta_r2: Floats, p: Floats, alpha: float) -> Classes:
+    """Return Jodoin and Gierl's (2001) class of a change in Nagelkerke's R2."""
+    return graded((p < alpha) & (delta_r2 >= 0.035), delta_r2 > 0.070, p)
+
+
+def zumbo_thomas(delta_r2: Floats, p_joint: Floats) -> Classes:
+    """Return Zumbo and Thomas's (1997) class. Their level is .01 whatever the analysis uses."""
+    return graded((p_joint < 0.01) & (delta_r2 >= 0.13), delta_r2 > 0.26, p_joint)
+
+
+def crane(beta1_change_pct: Floats, limit: float) -> Classes:
+    """Return B where b1 changes by more than `limit` percent (Crane et al., 2004, 2006). The rule has no C."""
+    return graded(beta1_change_pct > limit, np.zeros(beta1_change_pct.shape, bool), beta1_change_pct)

@@ -1,0 +1,169 @@
+"""The cumulative-logit likelihood on a count table. A 0/1 item is its two-category case.
+
+P(score >= k) = expit(a_k + x'b) for k = 1 .. K - 1, and the coefficients are (a_1 .. a_K-1, b). Since
+
+    P(score = k) = F_k (1 - F_k+1) (1 - exp(a_k+1 - a_k)),
+
+the log-likelihood is that of K - 1 logistic regressions, of category k against k - 1, plus a term in the gaps
+between thresholds. No two probabilities are ever subtracted, so the tails stay exact.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from difkit.arrays import Floats, Ints
+
+# Far enough out for any limiting fit, near enough that exp cannot overflow.
+MOST_LOGIT = 300.0
+
+
+@dataclass(frozen=True)
+class Design:
+    """Covariates, the first of which is the constant 1: (term, cell), or (row, term, cell) if rows differ."""
+
+    terms: Floats
+    # For shared terms, the products of those pairs that are not zero everywhere: (pair, cell); and each
+    # pair's position among them, (term, term), with a last product of zeros for the rest.
+    products: Floats | None = None
+    pair: Ints | None = None
+
+    @classmethod
+    def of(cls, terms: Floats) -> Self:
+        if terms.ndim == 3:
+            return cls(terms)
+        used = (terms != 0).astype(np.float32)
+        order = np.arange(len(terms))
+        first, second = ((used @ used.T > 0) & (order[:, None] <= order)).nonzero()
+        pair = np.full((len(terms), len(terms)), len(first))
+        pair[first, second] = pair[second, first] = np.arange(len(first))
+        return cls(terms, np.concatenate([terms[first] * terms[second], np.zeros_like(terms[:1])]), pair)
+
+    def __len__(self) -> int:
+        return self.terms.shape[-2]
+
+    def first(self, terms: int) -> Self:
+        """Return the design of the leading terms."""
+        pair = None if self.pair is None else self.pair[:terms, :terms]
+        return type(self)(self.terms[..., :terms, :], self.products, pair)
+
+    def rows(self, which: Ints) -> Self:
+        return self if self.terms.ndim == 2 else type(self)(self.terms[which])
+
+    def times(self, coefficients: Floats) -> Floats:
+        """(..., row, term) in, the linear predictor (..., row, cell) out."""
+        if self.terms.ndim == 2:
+            return coefficients @ self.terms
+        return (coefficients[..., None, :] @ self.terms)[..., 0, :]
+
+    def sums(self, values: Floats) -> Floats:
+        """(..., row, cell) in, the sum of value x term (..., row, term) out."""
+        return values @ self.terms.T if self.terms.ndim == 2 else (self.terms @ values[..., None])[..., 0]
+
+    def squares(self, weights: Floats) -> Floats:
+        """(..., row, cell) in, the sum of weight x term x term (..., row, term, term) out."""
+        if self.products is None or self.pair is None:
+            return (self.terms * weights[..., None, :]) @ self.terms.swapaxes(1, 2)
+        return (weights @ self.products.T).take(self.pair, axis=-1)
+
+
+@dataclass(frozen=True)
+class CumulativeLogit:
+    """The likelihood of counts (category, row, cell), in which every category occurs in every row."""
+
+    design: Design
+    counts: Floats
+    # (step, row, cell) Examinees on either side of each step.
+    trials: Floats
+
+    @classmethod
+    def of(cls, design: Design, counts: Floats) -> Self:
+        return cls(design, counts, counts[1:] + counts[:-1])
+
+    @property
+    def steps(self) -> int:
+        return len(self.trials)
+
+    def rows(self, which: Ints) -> Self:
+        return type(self)(self.design.rows(which), self.counts[:, which], self.trials[:, which])
+
+    def first(self, terms: int) -> Self:
+        """Return the model with only the design's leading terms."""
+        return type(self)(self.design.first(terms), self.counts, self.trials)
+
+    def by_step(self, coefficients: Floats) -> Floats:
+        """Return each step's own intercept and the common slopes: (step, row, term)."""
+        if self.steps == 1:
+            return coefficients[None]
+        stacked = np.repeat(coefficients[None, :, self.steps - 1 :], self.steps, axis=0)
+        stacked[..., 0] = coefficients[:, : self.steps].T
+        return stacked
+
+    def probabilities(self, coefficients: Floats) -> Floats:
+        """Return P(score >= k): (step, row, cell)."""
+        return 1 / (1 + np.exp(self._against(coefficients)))
+
+    def evaluate(self, coefficients: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return the log-likelihood, its gradient and the observed information."""
+        # Written with two work arrays, since most of an analysis's time is spent here.
+        odds = self._against(coefficients)
+        value = np.vecdot(self.counts[:-1], odds)
+        np.exp(odds, out=odds)
+        inverse = odds + 1
+        expected = np.log(inverse)
+        value -= np.vecdot(self.trials, expected)
+        np.reciprocal(inverse, out=inverse)
+        np.multiply(self.trials, inverse, out=expected)
+        odds *= inverse
+        odds *= expected
+        information = self.design.squares(odds)
+        gradient = self.design.sums(np.subtract(self.counts[1:], expected, out=expected))
+        if self.steps == 1:
+            return value[0], gradient[0], information[0]
+        return self._join_steps(coefficients, value, gradient, information)
+
+    def influence(self, coefficients: Floats, directions: Floats) -> Floats:
+        """Return one examinee's score along each of `directions` (row, q, p): (category, row, cell, q)."""
+        above = self.probabilities(coefficients)[..., None]
+        along = np.stack([self.design.times(self.by_step(d)) for d in directions.swapaxes(0, 1)], axis=-1)
+        influence = np.zeros((self.steps + 1, *along.shape[1:]))
+        influence[1:] += (1 - above) * along
+        influence[:-1] -= above * along
+        gaps = -np.diff(coefficients[:, : self.steps])
+        widening = -np.diff(directions[..., : self.steps]) / np.expm1(gaps)[:, None]
+        influence[1:-1] += widening.transpose(2, 0, 1)[:, :, None]
+        return influence
+
+    def _against(self, coefficients: Floats) -> Floats:
+        """Return the log odds against reaching each step."""
+        logits = self.design.times(-self.by_step(coefficients))
+        return logits.clip(-MOST_LOGIT, MOST_LOGIT, out=logits)
+
+    def _join_steps(
+        self, coefficients: Floats, values: Floats, gradients: Floats, informations: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        """Add up the steps' logistic regressions, and the term in the gaps between thresholds."""
+        steps, (rows, p) = self.steps, coefficients.shape
+        k = np.arange(steps)
+        gradient = np.concatenate([gradients[..., 0].T, gradients[..., 1:].sum(0)], axis=1)
+        information = np.zeros((rows, p, p))
+        information[:, k, k] = informations[..., 0, 0].T
+        information[:, :steps, steps:] = informations[..., 0, 1:].swapaxes(0, 1)
+        information[:, steps:, :steps] = information[:, :steps, steps:].swapaxes(1, 2)
+        information[:, steps:, steps:] = informations[..., 1:, 1:].sum(0)
+
+        # Thresholds out of order give NaN, and the solver halves that step.
+        gaps, middle = -np.diff(coefficients[:, :steps]), self.counts[1:-1].sum(-1).T
+        rate = 1 / np.expm1(gaps)
+        pull, bend = middle * rate, middle * rate * (1 + rate)
+        gradient[:, : steps - 1] += pull
+        gradient[:, 1:steps] -= pull
+        for row, column, sign in (
+            (k[:-1], k[:-1], 1),
+            (k[1:], k[1:], 1),
+            (k[:-1], k[1:], -1),
+            (k[1:], k[:-1], -1),
+        ):
+            information[:, row, column] += sign * bend
+        return values.sum(0) + np.vecdot(middle, np.log(-np.expm1(-gaps))), gradient, information

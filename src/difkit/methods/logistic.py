@@ -1,0 +1,230 @@
+"""Logistic regression DIF (Swaminathan and Rogers, 1990), with the tests T1 to T6 of Fidalgo et al. (2014).
+
+Model 1: logit = b0 + b1 X.  Model 2 adds b2 G.  Model 3 adds b3 X G.
+X is the matching score and G is 1 for the reference group, so a positive b2 counts against the focal group.
+"""
+
+import numpy as np
+from scipy.special import xlogy
+
+from difkit.arrays import Floats, Ints
+from difkit.methods import classes
+from difkit.methods.distributions import chi2_test, estimate
+from difkit.methods.likelihood import CumulativeLogit, Design
+from difkit.methods.method import Columns, Method, PValues
+from difkit.methods.newton import maximize
+from difkit.methods.regression import (
+    EXPLODED_VARIANCE,
+    Fit,
+    Observed,
+    by_observed_categories,
+    first_guess,
+    matching_terms,
+)
+from difkit.methods.score_bins import binned_curves
+from difkit.methods.status import NOT_CONVERGED, SEPARATED
+from difkit.settings.methods import MethodSettings
+from difkit.tables.table import CountTable
+
+
+def logistic(table: CountTable, _: MethodSettings) -> Columns:
+    """Fit the three models to every row."""
+    return by_observed_categories(table, _three_models)
+
+
+def _three_models(observed: Observed) -> Columns:
+    table = observed.table
+    # The solver sees X standardized, which keeps its matrices well conditioned.
+    in_cell = table.totals.sum((0, 1))
+    centre = in_cell @ table.score / in_cell.sum()
+    spread = np.sqrt(in_cell @ (table.score - centre) ** 2 / in_cell.sum()) or 1.0
+    x = np.tile((table.score - centre) / spread, 2)
+    reference = np.repeat([1.0, 0.0], len(table.score))
+    design = Design.of(np.array([*matching_terms(table, x), reference, reference * x]))
+    fits = _nested_fits(CumulativeLogit.of(design, observed.close_up(table.counts)))
+
+    status = np.zeros(len(table), np.int8)
+    separated = (fits[1].exploded(1) | fits[2].exploded(2)).nonzero()[0]
+    if len(separated):
+        fits = [fit.with_firth(separated) for fit in fits]
+        status[separated] = SEPARATED
+    status[~(fits[0].converged & fits[1].converged & fits[2].converged) | fits[2].exploded(2)] = NOT_CONVERGED
+
+    contrasts = _raw_scale(observed, fits[2].coefficients.shape[1], centre, spread)
+    betas, model_based, covariances = [], [], []
+    for size, fit in enumerate(fits, start=2):
+        contrast = contrasts[:, :size, : fit.coefficients.shape[1]]
+        betas.append((contrast @ fit.coefficients[..., None])[..., 0])
+        model_based.append(contrast @ fit.covariance @ contrast.swapaxes(1, 2))
+        covariances.append(_covariance(observed, fit, contrast, model_based[-1], separated))
+    fitted = observed.expected_score(fits[2].likelihood.probabilities(fits[2].coefficients))
+    return {
+        "status": status,
+        **_tests(fits, betas, covariances, model_based, table.df),
+        **_coefficients(betas, covariances, table.df),
+        **_effect_sizes(table, fits, betas),
+        "_curves": binned_curves(table, fitted.reshape(table.totals.shape)),
+    }
+
+
+def _nested_fits(full: CumulativeLogit) -> list[Fit]:
+    """Fit Models 1, 2 and 3, each starting from the one before."""
+    likelihood = full.first(len(full.design) - 2)
+    fits = [Fit.of(likelihood, first_guess(likelihood))]
+    for likelihood in (full.first(len(full.design) - 1), full):
+        start = np.concatenate([fits[-1].coefficients, np.zeros((len(fits[-1].coefficients), 1))], axis=1)
+        # A diverged fit has no curvature left to steer by.
+        if (lost := fits[-1].exploded(start.shape[1])).any():
+            start[lost] = first_guess(likelihood.rows(lost.nonzero()[0]))
+        fits.append(Fit.of(likelihood, start))
+    return fits
+
+
+def _raw_scale(observed: Observed, p: int, centre: float, spread: float) -> Floats:
+    """Return the matrices (row, 4, p) that turn the solver's coefficients into b0 to b3.
+
+    With forms, b0 and b1 are the examinees' means. An ordered item's b0 is its first threshold.
+    """
+    table, slope = observed.table, len(observed.scores) - 1
+    contrasts = np.zeros((len(table), 4, p))
+    contrasts[:, 0, 0] = contrasts[:, 1, slope] = contrasts[:, 2, -2] = contrasts[:, 3, -1] = 1
+    for form in range(1, table.form[-1] + 1):
+        share = table.totals[..., table.form == form].sum((1, 2)) / table.margins.sum((0, 2))
+        contrasts[:, 0, slope + 2 * form - 1] = contrasts[:, 1, slope + 2 * form] = share
+    contrasts[:, 1::2] /= spread
+    contrasts[:, 0::2] -= centre * contrasts[:, 1::2]
+    return contrasts
+
+
+def _covariance(
+    observed: Observed, fit: Fit, contrast: Floats, model_based: Floats, separated: Ints
+) -> Floats:
+    """Return the covariance of the contrasts under the sampling design."""
+    table, sampling = observed.table, observed.table.sampling
+    if sampling is None:
+        return model_based
+    influence = fit.likelihood.influence(fit.coefficients, contrast @ fit.covariance)
+    covariance = sampling.covariance(observed.open_up(influence))
+    if sampling.replicates is not None:
+        counts = observed.close_up(table.counts + sampling.replicates).swapaxes(0, 1)
+        replicates = counts.shape[1]
+        stacked = CumulativeLogit.of(fit.likelihood.design, counts.reshape(len(counts), -1, counts.shape[-1]))
+        found = maximize(stacked, np.tile(fit.coefficients, (replicates, 1)))
+        moves = contrast @ (
+            found.coefficients.reshape(replicates, len(table), -1) - fit.coefficients
+        ).transpose(1, 2, 0)
+        # Where a replicate lost a category or separates, its estimate is infinite, and the linearized one stands.
+        variances = np.linalg.inv(found.information).diagonal(axis1=1, axis2=2)[
+            :, -min(2, contrast.shape[1] - 1) :
+        ]
+        sound = found.converged & (variances.max(1) < EXPLODED_VARIANCE) & stacked.counts.any(-1).all(0)
+        sound = sound.reshape(replicates, -1).all(0)
+        covariance[sound] = sampling.factor * (moves @ moves.swapaxes(1, 2))[sound]
+    # A group in which everyone agrees has no residuals, so a sandwich would call its estimate exact.
+    covariance[separated] = model_based[separated] * sampling.kish[separated, None, None]
+    return covariance
+
+
+def _tests(
+    fits: list[Fit],
+    betas: list[Floats],
+    covariances: list[Floats],
+    model_based: list[Floats],
+    df: Floats | None,
+) -> Columns:
+    """Return T1 to T6 and the 2-df Wald test.
+
+    Under a sampling design each likelihood ratio is divided by its mean design effect (Rao and Scott, 1984).
+    """
+    first, second, third = (2 * fit.log_likelihood for fit in fits)
+    (b2, b3), both = betas[2][:, 2:].T, covariances[2][:, 2:, 2:]
+    v2, v23, v3, uniform = both[:, 0, 0], both[:, 0, 1], both[:, 1, 1], covariances[1][:, 2, 2]
+    joint_effect = uniform_effect = nonuniform_effect = np.ones(1)
+    if df is not None:
+        m2, m23, m3 = (model_based[2][:, i, j] for i, j in ((2, 2), (2, 3), (3, 3)))
+        joint_effect = (v2 * m3 - 2 * v23 * m23 + v3 * m2) / (m2 * m3 - m23**2) / 2
+        uniform_effect, nonuniform_effect = uniform / model_based[1][:, 2, 2], v3 / m3
+    wald_joint = (b2**2 * v3 - 2 * b2 * b3 * v23 + b3**2 * v2) / (v2 * v3 - v23**2)
+    return {
+        **chi2_test("lrt_joint", (third - first) / joint_effect, 2, df),
+        **chi2_test("lrt_uniform", (second - first) / uniform_effect, 1, df),
+        **chi2_test("wald_uniform", betas[1][:, 2] ** 2 / uniform, 1, df),
+        **chi2_test("wald_uniform_m3", b2**2 / v2, 1, df),
+        **chi2_test("lrt_nonuniform", (third - second) / nonuniform_effect, 1, df),
+        **chi2_test("wald_nonuniform", b3**2 / v3, 1, df),
+        **chi2_test("wald_joint", wald_joint, 2, df),
+    }
+
+
+def _coefficients(betas: list[Floats], covariances: list[Floats], df: Floats | None) -> Columns:
+    errors = [np.sqrt(covariance.diagonal(axis1=1, axis2=2)) for covariance in covariances]
+    columns = {
+        **estimate("beta2", betas[1][:, 2], errors[1][:, 2], df),
+        "beta2_min_effect_p": classes.min_effect_p(betas[1][:, 2], errors[1][:, 2], df),
+        **estimate("beta3", betas[2][:, 3], errors[2][:, 3], df),
+    }
+    for model, (beta, se) in enumerate(zip(betas, errors, strict=True), start=1):
+        for k in range(model + 1):
+            columns[f"m{model}_beta{k}"], columns[f"m{model}_beta{k}_se"] = beta[:, k], se[:, k]
+    return columns
+
+
+def _effect_sizes(table: CountTable, fits: list[Fit], betas: list[Floats]) -> Columns:
+    in_category = table.margins.sum(-1)
+    examinees = in_category.sum(0)
+    null = xlogy(in_category, in_category / examinees).sum(0)
+    fitted = np.array([fit.log_likelihood for fit in fits])
+    # Divided by N before exponentiating: the likelihoods themselves underflow from about N = 1,100.
+    nagelkerke = np.expm1(2 * (null - fitted) / examinees) / np.expm1(2 * null / examinees)
+    columns = {f"r2_model{model}": r2 for model, r2 in enumerate(nagelkerke, start=1)}
+    for name, r2 in (("r2", nagelkerke), ("mcfadden", 1 - fitted / null)):
+        changes = np.maximum(r2[[1, 2, 2]] - r2[[0, 1, 0]], 0)
+        columns |= {
+            f"delta_{name}_{part}": v
+            for part, v in zip(("uniform", "nonuniform", "total"), changes, strict=True)
+        }
+    return columns | {"beta1_change_pct": 100 * np.abs(betas[1][:, 1] / betas[0][:, 1] - 1)}
+
+
+def _classify(columns: Columns, p: PValues, settings: MethodSettings) -> Columns:
+    alpha, uniform, nonuniform = settings.alpha, p("lrt_uniform"), p("lrt_nonuniform")
+    return {
+        "ets_lr": classes.ets(columns["beta2"], p("wald_uniform"), p("beta2_min_effect"), alpha),
+        "jodoin_gierl": classes.jodoin_gierl(
+            columns["delta_r2_total"], np.minimum(uniform, nonuniform), alpha
+        ),
+        "jodoin_gierl_uniform": classes.jodoin_gierl(columns["delta_r2_uniform"], uniform, alpha),
+        "jodoin_gierl_nonuniform": classes.jodoin_gierl(columns["delta_r2_nonuniform"], nonuniform, alpha),
+        "zumbo_thomas": classes.zumbo_thomas(columns["delta_r2_total"], p("lrt_joint")),
+        "crane": classes.crane(columns["beta1_change_pct"], settings.crane),
+    }
+
+
+METHOD = Method(
+    name="lr",
+    title="logistic regression",
+    from_tables=logistic,
+    tests=(
+        "lrt_joint",
+        "lrt_uniform",
+        "wald_uniform",
+        "wald_uniform_m3",
+        "lrt_nonuniform",
+        "wald_nonuniform",
+        "wald_joint",
+    ),
+    other_tests=("beta2_min_effect",),
+    classify=_classify,
+    classes=(
+        "ets_lr",
+        "jodoin_gierl",
+        "jodoin_gierl_uniform",
+        "jodoin_gierl_nonuniform",
+        "zumbo_thomas",
+        "crane",
+    ),
+    significance="lrt_joint",
+    effect=("ets_lr", "jodoin_gierl"),
+    weights=True,
+    ordered=True,
+)

@@ -1,0 +1,150 @@
+"""The Mantel-Haenszel procedure (Holland and Thayer, 1988), and its forms for ordered items.
+
+A positive log odds ratio or mean difference counts against the focal group; delta has the opposite sign.
+"""
+
+import numpy as np
+
+from difkit.arrays import Floats
+from difkit.methods import classes
+from difkit.methods.distributions import chi2_test, estimate, upper_tail
+from difkit.methods.method import Columns, Method, PValues
+from difkit.methods.strata import Strata
+from difkit.settings.methods import MethodSettings
+from difkit.tables.table import FOCAL, REFERENCE, CountTable
+
+
+def mantel_haenszel(table: CountTable, _: MethodSettings) -> Columns:
+    """Return the chi-square test and the common odds ratio of every row."""
+    strata, df = Strata(table), table.df
+    log_or, se = _log_odds_ratio(strata)
+    columns = {
+        **chi2_test("mh", _mantel(strata), 1, df),
+        **estimate("mh_log_or", log_or, se, df),
+        "mh_delta": classes.DELTA_PER_LOG_ODDS * log_or,
+        "mh_z": log_or / se,
+        "mh_z_p": 2 * upper_tail(np.abs(log_or / se), df),
+        "mh_min_effect_p": classes.min_effect_p(log_or, se, df),
+    }
+    return columns | _ordered_only(strata)
+
+
+def _ordered_only(strata: Strata) -> Columns:
+    table, scores = strata.table, strata.scores
+    if len(scores) == 2:
+        return dict.fromkeys(("gmh_chi2", "gmh_p", "smd", "smd_effect"), np.full(len(table), np.nan))
+    smd = strata.mean_difference()
+    shares = table.margins.sum(-1) / table.margins.sum((0, 2))
+    sd = np.sqrt(scores**2 @ shares - (scores @ shares) ** 2)
+    return {**chi2_test("gmh", *_general_association(strata), table.df), "smd": smd, "smd_effect": smd / sd}
+
+
+def _mantel(strata: Strata) -> Floats:
+    """Return Mantel's (1963) chi-square. For a 0/1 item it is Mantel and Haenszel's, with their correction."""
+    scores, pooled = strata.scores, strata.pooled
+    if len(scores) == 2:
+        total, observed = pooled[1], strata.table.margins[1, :, REFERENCE]
+        mean = total * strata.inverse
+        squares = mean * pooled[0]
+    else:
+        total, observed = np.tensordot(scores, pooled, 1), scores @ strata.table.margins[..., REFERENCE]
+        mean = total * strata.inverse
+        squares = np.tensordot(scores**2, pooled, 1) - mean * total
+    excess = np.abs(observed - np.vecdot(strata.sizes[:, REFERENCE], mean))
+    if len(scores) == 2:
+        # As in R, the correction never carries the difference past zero. The margin absorbs rounding.
+        excess = np.where(excess >= 0.5 - 1e-9, excess - 0.5, excess)
+    variance = np.vecdot(strata.balance, squares)
+    if strata.table.sampling is not None:
+        residual = scores[:, None, None] - mean
+        variance *= strata.design_effect((residual[:, :, None] * strata.group_residual)[..., None])
+    return np.where(variance > 1e-12, excess**2 / variance, np.nan)
+
+
+def _general_association(strata: Strata) -> tuple[Floats, Floats]:
+    """Return the generalized Mantel-Haenszel chi-square (Somes, 1986) and its degrees of freedom."""
+    shares = strata.pooled * strata.inverse
+    excess = (strata.table.margins[..., REFERENCE] - np.vecdot(shares, strata.sizes[:, REFERENCE])).T
+    weighted = (strata.pooled * strata.balance).swapaxes(0, 1)
+    covariance = weighted.sum(-1)[..., None] * np.eye(len(shares)) - weighted @ shares.transpose(1, 2, 0)
+    # One category is redundant, and so is any that no stratum with both groups holds.
+    spread, axes = np.linalg.eigh(covariance)
+    kept = spread > 1e-10 * spread[:, -1:] + 1e-12
+    whiten = axes * np.where(kept, np.abs(spread) ** -0.5, 0)[:, None]
+    chi2, degrees = ((excess[:, None] @ whiten) ** 2).sum((1, 2)), kept.sum(1)
+    if strata.table.sampling is not None:
+        residual = whiten.swapaxes(0, 1)[:, :, None] - shares.transpose(1, 2, 0) @ whiten
+        chi2 /= strata.design_effect(residual[:, :, None] * strata.group_residual[..., None])
+    return np.where(degrees > 0, chi2, np.nan), degrees
+
+
+def _log_odds_ratio(strata: Strata) -> tuple[Floats, Floats]:
+    """Return the common cumulative log odds ratio (Liu and Agresti, 1996) and its standard error.
+
+    For a 0/1 item it is Mantel and Haenszel's, with the error of Phillips and Holland (1987).
+    """
+    counts, inverse = strata.counts, strata.inverse
+    binary = len(counts) == 2
+    above = counts[1:] if binary else counts[:0:-1].cumsum(0)[::-1]
+    below = counts[:1] if binary else counts[:-1].cumsum(0)
+    a, b, c, d = above[:, :, REFERENCE], below[:, :, REFERENCE], above[:, :, FOCAL], below[:, :, FOCAL]
+    ad, bc = a * d * inverse, b * c * inverse
+    top, bottom = ad.sum((0, 2)), bc.sum((0, 2))
+    ratio = (top / bottom)[:, None]
+    if binary:
+        agree = (a[0] + d[0]) * inverse
+        spread = np.vecdot(ad[0] + ratio * bc[0], ratio + agree * (1 - ratio)) / 2
+    else:
+        spread = _liu_agresti_spread(a, b, c, d, ratio, inverse)
+    variance = spread / top**2
+    if strata.table.sampling is not None:
+        variance *= strata.design_effect(_odds_ratio_influence(a, b, c, d, ratio, inverse))
+    return np.log(ratio[:, 0]), np.where((top > 0) & (bottom > 0), np.sqrt(variance), np.nan)
+
+
+def _liu_agresti_spread(a: Floats, b: Floats, c: Floats, d: Floats, ratio: Floats, inverse: Floats) -> Floats:
+    """Return the variance of the sum of (AD - ratio x BC) / N over strata and steps, which covary."""
+
+    def over_pairs(higher: Floats, lower: Floats) -> Floats:
+        return (higher * (2 * lower.cumsum(0) - lower)).sum(0)
+
+    pairs = ratio * over_pairs(c, b * (d + ratio * c)) + over_pairs(a, d * (a + ratio * b))
+    return np.vecdot(pairs, inverse**2)
+
+
+def _odds_ratio_influence(
+    a: Floats, b: Floats, c: Floats, d: Floats, ratio: Floats, inverse: Floats
+) -> Floats:
+    """Return the derivative of that sum by each count: (category, row, group, stratum, 1)."""
+    if_above, if_below = np.stack([d, -ratio * b], axis=2), np.stack([-ratio * c, a], axis=2)
+    influence = np.zeros((len(a) + 1, *if_above.shape[1:]))
+    influence[1:] += if_above.cumsum(0)
+    influence[:-1] += if_below[::-1].cumsum(0)[::-1]
+    influence -= ((a * d - ratio * b * c).sum(0) * inverse)[:, None]
+    return (influence * inverse[:, None])[..., None]
+
+
+def _classify(columns: Columns, p: PValues, settings: MethodSettings) -> Columns:
+    log_or, alpha = columns["mh_log_or"], settings.alpha
+    ets = classes.ets(log_or, p("mh_z"), p("mh_min_effect"), alpha)
+    # An odds ratio of zero or infinity has no standard error, so the chi-square decides.
+    infinite = np.isinf(log_or)
+    ets[infinite] = np.where(p("mh")[infinite] < alpha, classes.C, classes.A)
+    if (ordered := ~np.isnan(columns["smd"])).any():
+        ets[ordered] = classes.ets_polytomous(columns["smd_effect"], p("mh"), alpha)[ordered]
+    return {"ets_mh": ets}
+
+
+METHOD = Method(
+    name="mh",
+    title="Mantel-Haenszel",
+    from_tables=mantel_haenszel,
+    tests=("mh", "gmh"),
+    other_tests=("mh_z", "mh_min_effect"),
+    classify=_classify,
+    classes=("ets_mh",),
+    significance="mh",
+    effect=("ets_mh",),
+    weights=True,
+    ordered=True,
+)

@@ -1,0 +1,71 @@
+"""Newton's method for many small concave problems at once."""
+
+from typing import NamedTuple, Protocol, Self
+
+import numpy as np
+
+from difkit.arrays import Bools, Floats, Ints
+
+MOST_ITERATIONS = 150
+# The information is that of the last point tried, so standard errors are off by about the last step.
+SMALL_STEP = 1e-7
+# A term that diverges never takes small steps, but its Newton decrement, twice the log-likelihood still to be
+# gained, shrinks by e each time. Stopping on that gives the limiting fit.
+SMALL_DECREMENT = 1e-13
+# Relative to the first parameter's information. It keeps a redundant term from making the matrix singular.
+RIDGE = 1e-13
+
+
+class Likelihood(Protocol):
+    """Log-likelihoods of independent problems, one for each row."""
+
+    def evaluate(self, coefficients: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return the log-likelihood (row,), its gradient (row, p) and the observed information (row, p, p)."""
+
+    def rows(self, which: Ints) -> Self:
+        """Return the problems at these indices."""
+
+
+class Maximum(NamedTuple):
+    coefficients: Floats  # (row, p)
+    information: Floats  # (row, p, p)
+    log_likelihood: Floats  # (row,)
+    converged: Bools  # (row,)
+
+
+def maximize(likelihood: Likelihood, start: Floats) -> Maximum:
+    """Maximize each row's log-likelihood, halving any step that lowers it. Rows that have converged drop out."""
+    rows, p = start.shape
+    result = Maximum(np.empty((rows, p)), np.empty((rows, p, p)), np.empty(rows), np.zeros(rows, bool))
+    active, point, step, best = np.arange(rows), start, np.zeros((rows, p)), np.full(rows, -np.inf)
+    for iteration in range(MOST_ITERATIONS):
+        trial = point + step
+        value, gradient, information = likelihood.evaluate(trial)
+        information.reshape(len(active), -1)[:, :: p + 1] += RIDGE * information[:, 0, :1] + 1e-100
+        # Rounding alone can lower a log-likelihood in its last digits. NaN is worse too.
+        worse = ~(value >= best * (1 + 1e-12) - 1e-12)
+        if any_worse := worse.any():
+            information[worse] = np.eye(p)
+        newton = np.linalg.solve(information, gradient[..., None])[..., 0]
+        decrement = np.vecdot(gradient, newton)
+        done = (np.abs(newton).max(1) < SMALL_STEP) | (decrement < SMALL_DECREMENT - 1e-17 * value)
+        if any_worse:
+            trial[worse], newton[worse], value[worse], done[worse] = (
+                point[worse],
+                step[worse] / 2,
+                best[worse],
+                False,
+            )
+        point, step, best = trial, newton, value
+
+        # Copying the unfinished rows costs about an iteration, so it waits until they are the minority.
+        last = iteration == MOST_ITERATIONS - 1
+        if 2 * np.count_nonzero(done) >= len(active) or last:
+            for stored, values in zip(result, (point + step, information, value, done), strict=True):
+                stored[active] = values
+            going = (~done).nonzero()[0]
+            if not len(going) or last:
+                break
+            likelihood = likelihood.rows(going)
+            active, point, step, best = active[going], point[going], step[going], best[going]
+    return result

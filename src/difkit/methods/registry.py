@@ -1,0 +1,19 @@
+"""The methods that --methods can name. Add one with a module that defines METHOD, and a line here."""
+
+from importlib import import_module
+
+from difkit.errors import InputError, suggestion
+from difkit.methods.method import Method
+
+MODULES = {
+    "lr": "logistic",
+    "mh": "mantel_haenszel",
+}
+
+
+def method(name: str) -> Method:
+    """Return the method of this name."""
+    if name.lower() not in MODULES:
+        raise InputError(f"There is no method '{name}'. {suggestion(name, MODULES)}")
+    found: Method = import_module(f"difkit.methods.{MODULES[name.lower()]}").METHOD
+    return found

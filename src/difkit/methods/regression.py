@@ -1,0 +1,158 @@
+"""What the regressions on a count table share: their terms, starting values, and the remedy for separation."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from difkit.arrays import Bools, Floats, Ints
+from difkit.methods.likelihood import CumulativeLogit
+from difkit.methods.newton import maximize
+from difkit.tables.matching import Columns, place
+from difkit.tables.table import CountTable
+
+# A coefficient with a standard error above 100, in logits per SD, has no finite estimate worth the name.
+EXPLODED_VARIANCE = 1e4
+FIRTH_ITERATIONS = 200
+FIRTH_STEP = 1e-9
+
+
+@dataclass(frozen=True)
+class Observed:
+    """The rows of a table in which the same number of categories occur, with the empty ones closed up."""
+
+    table: CountTable
+    # (observed category, row) The score that each stands for.
+    scores: Ints
+
+    def close_up(self, counts: Floats) -> Floats:
+        """(..., category, row, group, cell) in, (..., observed category, row, group x cell) out."""
+        if len(self.scores) < counts.shape[-4]:
+            counts = counts[..., self.scores, np.arange(len(self.table)), :, :]
+        return counts.reshape(*counts.shape[:-2], -1)
+
+    def open_up(self, influence: Floats) -> Floats:
+        """(observed category, row, group x cell, q) in, (category, row, group, cell, q) out."""
+        opened = np.zeros((len(self.table.counts), *influence.shape[1:]))
+        opened[self.scores, np.arange(len(self.table))] = influence
+        return opened.reshape(*self.table.counts.shape, -1)
+
+    def expected_score(self, above: Floats) -> Floats:
+        """P(score >= k) as (step, row, ...) in, the expected item score (row, ...) out."""
+        if len(self.table.counts) == 2:
+            return above[0]
+        scores = self.scores.reshape(self.scores.shape + (1,) * (above.ndim - 2))
+        return scores[0] + (np.diff(scores, axis=0) * above).sum(0)
+
+
+def by_observed_categories(table: CountTable, kernel: Callable[[Observed], Columns]) -> Columns:
+    """Apply `kernel` to each set of rows with the same number of observed categories; at least two."""
+    occurs = table.margins.any(-1)
+    scores = (~occurs).argsort(0, kind="stable")
+    if occurs.all():
+        return kernel(Observed(table, scores))
+    columns: Columns = {}
+    observed = occurs.sum(0)
+    for count in np.unique(observed[observed > 1]):
+        rows = (observed == count).nonzero()[0]
+        place(columns, kernel(Observed(table.rows(rows), scores[:count, rows])), rows, len(table))
+    return columns
+
+
+def matching_terms(table: CountTable, x: Floats) -> list[Floats]:
+    """Return the terms without group: 1, x, an intercept and a slope for each further form, the share blank.
+
+    `x` and each term are (..., group x cell).
+    """
+    terms = [np.ones_like(x), x]
+    for form in range(1, table.form[-1] + 1):
+        taken = np.tile(table.form == form, 2) * terms[0]
+        terms += [taken, taken * x]
+    if table.blank.any():
+        terms.append(np.tile(table.blank, 2) * terms[0])
+    return terms
+
+
+def first_guess(likelihood: CumulativeLogit) -> Floats:
+    """Return starting values from the item's correlation with x, as if x were normal. They save two iterations."""
+    x, counts = likelihood.design.terms[..., 1, :], likelihood.counts
+    size, total, squares = (
+        np.vecdot(counts, np.ones(counts.shape[-1])),
+        np.vecdot(counts, x),
+        np.vecdot(counts, x * x),
+    )
+    examinees = size.sum(0)
+    share, scores = size / examinees, np.arange(len(counts))
+    mean, mean_score = total.sum(0) / examinees, scores @ share
+    variance = squares.sum(0) / examinees - mean**2 + 1e-9
+    covariance = scores @ total / examinees - mean * mean_score
+    unexplained = 1 - covariance**2 / (variance * (scores**2 @ share - mean_score**2))
+    above = share[:0:-1].cumsum(0)[::-1]
+    slope = covariance / (variance * (above * (1 - above)).sum(0) * np.maximum(unexplained, 0.3))
+    slope = slope.clip(-3 / np.sqrt(variance), 3 / np.sqrt(variance))
+    start = np.zeros((len(slope), likelihood.steps + len(likelihood.design) - 1))
+    start[:, : likelihood.steps] = (
+        np.log(above / (1 - above)) * np.sqrt(1 + 0.35 * slope**2 * variance) - slope * mean
+    ).T
+    start[:, likelihood.steps] = slope
+    return start
+
+
+@dataclass(frozen=True)
+class Fit:
+    """One model fitted to every row."""
+
+    likelihood: CumulativeLogit
+    coefficients: Floats
+    covariance: Floats
+    # The supremum, also where the estimates are Firth's.
+    log_likelihood: Floats
+    converged: Bools
+
+    @classmethod
+    def of(cls, likelihood: CumulativeLogit, start: Floats) -> Self:
+        found = maximize(likelihood, start)
+        return cls(likelihood, found.coefficients, np.linalg.inv(found.information), *found[2:])
+
+    def exploded(self, last: int) -> Bools:
+        """Return the rows in which one of the last coefficients is not determined by the data."""
+        variances = self.covariance.diagonal(axis1=1, axis2=2)[:, -last:]
+        return ~((variances > 0) & (variances < EXPLODED_VARIANCE)).all(1)
+
+    def with_firth(self, rows: Ints) -> Self:
+        """Return this fit with Firth's (1993) estimates, which are always finite, in these rows.
+
+        They are the maximum likelihood estimates once each cell has been given half its leverage as extra
+        successes and half as extra failures. An ordered item gets them in its two end categories.
+        """
+        plain = self.likelihood.rows(rows)
+        terms = plain.design.terms
+        coefficients, totals = first_guess(plain), plain.counts.sum(0)
+        settled = np.zeros(len(rows), bool)
+        for _ in range(FIRTH_ITERATIONS):
+            above = plain.probabilities(coefficients)
+            weights = totals * (above * (1 - above)).sum(0)
+            inverse = np.linalg.pinv(plain.design.squares(weights), rcond=1e-13, hermitian=True)
+            counts = plain.counts.copy()
+            counts[[0, -1]] += weights * ((inverse @ terms) * terms).sum(-2) / 2
+            found = maximize(CumulativeLogit.of(plain.design, counts), coefficients)
+            moved = plain.probabilities(found.coefficients) - above
+            settled = found.converged & (np.abs(moved * (totals > 0)).max((0, 2)) < FIRTH_STEP)
+            coefficients = found.coefficients
+            if settled.all():
+                break
+        information = plain.evaluate(coefficients)[2]
+        information += 1e-13 * information[:, :1, :1] * np.eye(information.shape[-1])
+        fit = replace(
+            self,
+            coefficients=self.coefficients.copy(),
+            covariance=self.covariance.copy(),
+            converged=self.converged.copy(),
+        )
+        fit.coefficients[rows], fit.covariance[rows], fit.converged[rows] = (
+            coefficients,
+            np.linalg.inv(information),
+            settled,
+        )
+        return fit

@@ -1,0 +1,44 @@
+"""Observed and fitted item scores in a few bins of the matching score: all that a plot needs."""
+
+import numpy as np
+
+from difkit.arrays import Floats
+from difkit.tables.table import CountTable
+
+BINS = 12
+FIELDS = (
+    "score",
+    "n_reference",
+    "n_focal",
+    "observed_reference",
+    "observed_focal",
+    "fitted_reference",
+    "fitted_focal",
+)
+# A mean of fewer examinees would come close to showing their answers.
+FEWEST_SHOWN = 5
+
+
+def binned_curves(table: CountTable, fitted: Floats) -> Floats:
+    """Return (row, field, bin) for FIELDS, from each group's expected item score in each cell.
+
+    Bins hold about equal numbers of examinees. Both groups' fitted scores are averaged over the bin's examinees
+    of both groups, so that the curves differ by DIF alone.
+    """
+    pooled = table.totals.sum(1)
+    values, level = np.unique(table.score, return_inverse=True)
+    at_level = np.bincount(level, pooled.sum(0), len(values))
+    bins = np.minimum((at_level.cumsum() - at_level / 2) * BINS // at_level.sum(), BINS - 1)
+    member = (bins[level, None] == np.arange(BINS)).astype(float)
+
+    def add(cells: Floats) -> Floats:
+        return (cells.reshape(-1, len(member)) @ member).reshape(*cells.shape[:-1], BINS)
+
+    counts = add(table.counts)
+    sizes = counts.sum(0)
+    both = sizes.sum(1, keepdims=True)
+    heads = sizes if table.sampling is None else add(table.sampling.cell_heads)
+    observed = np.tensordot(np.arange(len(counts)), counts, 1) / sizes
+    observed[heads < FEWEST_SHOWN] = np.nan
+    score = (pooled @ (member * table.score[:, None]))[:, None] / both
+    return np.concatenate([score, heads, observed, add(fitted * pooled[:, None]) / both], axis=1)

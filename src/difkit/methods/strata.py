@@ -1,0 +1,83 @@
+"""The margins of a table's strata, which the stratified methods share."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from difkit.arrays import Floats
+from difkit.tables.sampling import sum_of_squares
+from difkit.tables.sums import run_starts
+from difkit.tables.table import FOCAL, REFERENCE, CountTable
+
+
+@dataclass(frozen=True)
+class Strata:
+    """A table seen as strata, in each of which the groups are compared at equal score."""
+
+    table: CountTable
+
+    @property
+    def counts(self) -> Floats:
+        """(category, row, group, stratum)"""
+        return self.table.by_stratum
+
+    @cached_property
+    def scores(self) -> Floats:
+        """(category,)"""
+        return np.arange(len(self.counts), dtype=float)
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """(row, group, stratum)"""
+        return self.table.totals if self.counts is self.table.counts else self.counts.sum(0)
+
+    @cached_property
+    def pooled(self) -> Floats:
+        """(category, row, stratum) Both groups together."""
+        return self.counts[:, :, REFERENCE] + self.counts[:, :, FOCAL]
+
+    @cached_property
+    def size(self) -> Floats:
+        """(row, stratum)"""
+        return self.sizes[:, REFERENCE] + self.sizes[:, FOCAL]
+
+    @cached_property
+    def inverse(self) -> Floats:
+        """(row, stratum) 1 / size. In an empty stratum it is finite, and only ever multiplies zero."""
+        return 1 / np.maximum(self.size, 1e-100)
+
+    @cached_property
+    def balance(self) -> Floats:
+        """(row, stratum) n_ref x n_foc / (N (N - 1)): the hypergeometric variance for each unit of spread."""
+        both = self.sizes[:, REFERENCE] * self.sizes[:, FOCAL] * self.inverse
+        if self.table.sampling is None:
+            return both / np.maximum(self.size - 1, 1)
+        # Weights can add up to less than 1, so the finite-sample factor N / (N - 1) counts heads.
+        heads = np.add.reduceat(
+            self.table.sampling.cell_heads.sum(1), run_starts(self.table.stratum), axis=-1
+        )
+        return both * self.inverse * heads / np.maximum(heads - 1, 1)
+
+    @cached_property
+    def group_residual(self) -> Floats:
+        """(row, group, stratum) G minus the stratum's share of the reference group."""
+        return np.array([[1.0], [0.0]]) - (self.sizes[:, REFERENCE] * self.inverse)[:, None]
+
+    def design_effect(self, influence: Floats) -> Floats:
+        """Return how much the design multiplies the variance of statistics with this influence by stratum.
+
+        Linearized variances run low in strata of a few examinees. A ratio of two of them does not, so it is
+        used to scale the usual variance, which is sound however thin the strata are.
+        """
+        assert self.table.sampling is not None
+        by_cell = influence[..., self.table.stratum, :]
+        under_design = self.table.sampling.covariance(by_cell).trace(axis1=1, axis2=2)
+        return under_design / sum_of_squares(influence, self.counts).trace(axis1=1, axis2=2)
+
+    def mean_difference(self) -> Floats:
+        """Return the reference minus the focal group's mean item score, weighting strata as the focal group."""
+        both = (self.sizes > 0).all(1)
+        means = np.tensordot(self.scores, self.counts, 1) / np.maximum(self.sizes, 1e-100)
+        weights = self.sizes[:, FOCAL] * both
+        return np.vecdot(weights, means[:, REFERENCE] - means[:, FOCAL]) / weights.sum(1)

@@ -1,0 +1,75 @@
+"""Tallies on demand, each counted once however many methods and stages ask for it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+
+from difkit.arrays import Floats, Ints
+from difkit.data.responses import Chunk, Comparisons
+from difkit.tables.tally import Grid, Request, Tally, tally
+
+# The layers of a weighted tally. An unweighted one has only the first.
+WEIGHTED, HEADS, SQUARES = range(3)
+# With an outside score, the most cells times items that are counted at a time.
+PANEL_COUNTS = 10_000_000
+
+
+class Counter:
+    """Counts the examinees of some comparisons, and remembers the tallies."""
+
+    def __init__(self, comparisons: Comparisons) -> None:
+        self.comparisons = comparisons
+        self.grid = Grid(comparisons.responses)
+        self._known: dict[Request, Tally] = {}
+
+    def tallies(self, requests: Sequence[Request]) -> list[Tally]:
+        """Return each request's tally, counting the new ones in a single pass."""
+        new = [request for request in dict.fromkeys(requests) if request not in self._known]
+        if new:
+            weigh = _with_heads_and_squares if self.comparisons.responses.survey else None
+            self._known.update(
+                zip(new, tally(self.grid, self.comparisons.grouping, new, weigh=weigh), strict=True)
+            )
+        return [self._known[request] for request in requests]
+
+    def design_tallies(self, requests: Sequence[Request], items: Ints) -> list[Tally]:
+        """Return tallies of a few items by replicate or else by cluster. They are too large to remember."""
+        survey = self.comparisons.responses.survey
+        replicated = survey is not None and survey.replicates > 0
+        weigh = _replicate_changes if replicated else _weight
+        grouping = self.comparisons.grouping
+        return tally(self.grid, grouping, requests, weigh=weigh, items=items, by_cluster=not replicated)
+
+    def panels(self, items: Ints) -> Iterator[tuple[Ints, Self]]:
+        """Yield (items, a counter of only those items), for matching on an outside score.
+
+        Such a score can have a cell for nearly every examinee, so items are counted a few at a time. In an item
+        bank each item has its own examinees, and is counted alone.
+        """
+        responses = self.comparisons.responses
+        width = 1 if responses.bank else max(1, PANEL_COUNTS // min(self.grid.size, responses.n_examinees))
+        for start in range(0, len(items), width):
+            some = items[start : start + width]
+            panel = responses if len(some) == len(responses.items) else responses.select(some)
+            if responses.bank:
+                takers = responses.bank(int(some[0]))
+                if not len(takers):
+                    continue
+                panel = replace(panel, chunks=[takers].copy, has_blanks=False)
+            yield some, type(self)(replace(self.comparisons, responses=panel))
+
+
+def _weight(chunk: Chunk) -> Floats:
+    assert chunk.weight is not None
+    return chunk.weight[:, None]
+
+
+def _with_heads_and_squares(chunk: Chunk) -> Floats:
+    return _weight(chunk) ** np.array([1, 0, 2])
+
+
+def _replicate_changes(chunk: Chunk) -> Floats:
+    assert chunk.replicate_weights is not None
+    return chunk.replicate_weights - _weight(chunk)

@@ -1,0 +1,104 @@
+"""The count table: all that the observed-score methods know about the examinees."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from difkit.arrays import Floats, Ints
+from difkit.tables.sampling import Sampling
+from difkit.tables.sums import run_starts
+
+REFERENCE, FOCAL = 0, 1
+
+
+@dataclass(frozen=True)
+class CountTable:
+    """Counts for some rows that share their cells and their top score. A row is one item in one comparison.
+
+    Cells are sorted by form, then amount answered, then score. A cell may be empty in some rows.
+    """
+
+    # (category, row, group, cell). Weights are scaled so that a row adds up to its number of examinees.
+    counts: Floats
+    # (row,)
+    comparison: Ints
+    item: Ints
+    # (cell,) The matching score X, prorated where there are blanks.
+    score: Floats
+    # (cell,) The share of the form's matching items left blank.
+    blank: Floats
+    # (cell,) Numbered from 0 within this table.
+    form: Ints
+    # (cell,) Mantel-Haenszel's strata, numbered from 0. Only an outside score puts several cells in one.
+    stratum: Ints
+    # (row,) The number of items in the matching score; 0 for an outside score.
+    length: Ints
+    # (cell,) The share of those items that was answered.
+    answered: Floats
+    # (row, group, form) The mean variance of the items in the matching score. Only in tables of rest scores.
+    item_variance: Floats | None = None
+    sampling: Sampling | None = None
+
+    def __len__(self) -> int:
+        return len(self.item)
+
+    @cached_property
+    def totals(self) -> Floats:
+        """(row, group, cell) Examinees in each cell."""
+        return self.counts.sum(0)
+
+    @cached_property
+    def margins(self) -> Floats:
+        """(category, row, group) Examinees with each item score."""
+        return self.counts @ np.ones(self.counts.shape[-1])
+
+    @cached_property
+    def heads(self) -> Floats:
+        """(row, group) Examinees, unweighted."""
+        return self.margins.sum(0) if self.sampling is None else self.sampling.cell_heads.sum(-1)
+
+    @cached_property
+    def by_stratum(self) -> Floats:
+        """(category, row, group, stratum) The counts in Mantel-Haenszel's strata."""
+        if self.stratum[-1] + 1 == len(self.stratum):
+            return self.counts
+        return np.add.reduceat(self.counts, run_starts(self.stratum), axis=-1)
+
+    @property
+    def df(self) -> Floats | None:
+        """(row,) The design's degrees of freedom, or None where the normal distribution applies."""
+        return None if self.sampling is None else self.sampling.df
+
+    def rows(self, which: Ints) -> Self:
+        """Return the table of the rows at these increasing indices."""
+        if len(which) == len(self):
+            return self
+        return replace(
+            self,
+            counts=self.counts[:, which],
+            comparison=self.comparison[which],
+            item=self.item[which],
+            length=self.length[which],
+            item_variance=None if self.item_variance is None else self.item_variance[which],
+            sampling=self.sampling and self.sampling.rows(which),
+        )
+
+    @classmethod
+    def specimen(cls, categories: int) -> Self:
+        """Return a small table that every method can estimate."""
+        cells, one = np.arange(5), np.zeros(1, int)
+        counts = 20.0 + np.multiply.outer(np.arange(categories), cells + cells[:2, None])[:, None]
+        return cls(
+            counts=counts,
+            comparison=one,
+            item=one,
+            score=cells.astype(float),
+            blank=np.zeros(5),
+            form=np.zeros(5, int),
+            stratum=cells,
+            length=one + 4,
+            answered=np.ones(5),
+            item_variance=np.full((1, 2, 1), 0.25),
+        )

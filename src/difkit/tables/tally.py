@@ -1,0 +1,177 @@
+"""The pass over the examinees: for each group and anchor, how each item was answered in each matching cell."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from difkit import progress
+from difkit.arrays import Array, Bools, Floats, Ints
+from difkit.data.responses import Chunk, Responses
+from difkit.tables import sums
+from difkit.threads import in_threads
+
+# Responses handled at a time: few enough to stay in the processor's cache.
+BLOCK_RESPONSES = 2_500_000
+MOST_BLOCK_EXAMINEES = 100_000
+# Counts of finished blocks that may wait to be added up.
+MOST_WAITING = 8_000_000
+
+# A group's label index, and an anchor as the bytes of its boolean mask.
+Request = tuple[int, bytes]
+Weigh = Callable[[Chunk], Floats]
+
+
+class Tally(NamedTuple):
+    """One group's counts, in its occupied cells. Layers are the weights; without any, one layer counts heads."""
+
+    cells: Ints  # (slot,) sorted cell codes
+    sizes: Array  # (slot, layer) examinees
+    counts: Array  # (slot, category, item, layer)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Packs a matching cell (form, amount answered, score level) into one integer that sorts in that order."""
+
+    responses: Responses
+
+    @cached_property
+    def units(self) -> Ints:
+        """How much each item counts towards the amount answered: 1 unless the test mixes formats."""
+        return self.responses.top // np.gcd.reduce(self.responses.top)
+
+    @cached_property
+    def categories(self) -> int:
+        return int(self.responses.top.max()) + 1
+
+    @cached_property
+    def match_values(self) -> Floats:
+        """The outside score's distinct values. Its level is the index into them."""
+        return np.unique(np.concatenate([np.unique(chunk.match) for chunk in self.responses.chunks()]))  # type: ignore[arg-type]
+
+    @cached_property
+    def shape(self) -> tuple[int, int, int]:
+        responses = self.responses
+        forms = max(1, len(responses.forms))
+        if responses.has_match:
+            return forms, 1, len(self.match_values)
+        return forms, int(self.units.sum()) + 1 if responses.has_blanks else 1, int(responses.top.sum()) + 1
+
+    @cached_property
+    def size(self) -> int:
+        return self.shape[0] * self.shape[1] * self.shape[2]
+
+    def unpack(self, cells: Ints) -> tuple[Ints, Ints, Ints]:
+        """Return (form, amount answered, score level). The amount is 0 where it does not vary."""
+        rest, level = np.divmod(cells, self.shape[2])
+        return *np.divmod(rest, self.shape[1]), level
+
+    def pack(self, chunk: Chunk, anchor: Bools, leading: Ints) -> Ints:
+        """Return `leading` x size + each examinee's cell. `anchor` is one mask, or one for each examinee."""
+        forms, amounts, levels = self.shape
+        code = leading if chunk.form is None else leading * forms + chunk.form.astype(leading.dtype)
+        if chunk.match is not None and self.responses.has_match:
+            return code * levels + self.match_values.searchsorted(chunk.match).astype(code.dtype)
+        scores, mask = chunk.scores.view(np.uint8), None if anchor.all() else anchor.view(np.uint8)
+        if self.responses.has_blanks:
+            answered = (chunk.scores >= 0).view(np.uint8)
+            units = mask if amounts == len(self.units) + 1 else (anchor * self.units).astype(np.uint8)
+            code = code * amounts + sums.row_sums(answered, units, amounts - 1)
+            scores = scores * answered
+        return code * levels + sums.row_sums(scores, mask, levels - 1)
+
+
+def tally(
+    grid: Grid,
+    grouping: int,
+    requests: Sequence[Request],
+    *,
+    weigh: Weigh | None = None,
+    items: Ints | None = None,
+    by_cluster: bool = False,
+) -> list[Tally]:
+    """Count in one pass over the examinees, and return a tally for each request.
+
+    Only `items` are counted, if given; the score always comes from the whole anchor. With `by_cluster`, a
+    cell's code is raised by the cluster's number times the grid's size.
+    """
+    responses = grid.responses
+    clusters = responses.survey.clusters if by_cluster and responses.survey else 1
+    span = clusters * grid.size
+    key_type = (
+        np.min_scalar_type(len(requests) * span) if len(requests) * span < 2**32 else np.dtype(np.int64)
+    )
+    anchors = np.frombuffer(b"".join(anchor for _, anchor in requests), bool).reshape(len(requests), -1)
+    one_anchor = len({anchor for _, anchor in requests}) == 1
+    rounds = _rounds(requests, len(responses.groupings[grouping].labels))
+
+    def count(chunk: Chunk, request: Ints) -> tuple[Array, ...]:
+        leading = request.astype(key_type)
+        if by_cluster and chunk.cluster is not None:
+            leading = leading * clusters + chunk.cluster.astype(key_type)
+        keys = grid.pack(chunk, anchors[0] if one_anchor else anchors.take(request, axis=0), leading)
+        order, starts = sums.runs(keys)
+        cells = keys[order[starts]].astype(np.int64)
+        scores = chunk.scores if items is None else chunk.scores.take(items, axis=1)
+        if weigh is None:
+            counts = sums.count_categories(scores, order, starts, grid.categories, responses.has_blanks)
+            return cells, sums.run_lengths(starts, len(chunk))[:, None], counts[..., None]
+        weights = weigh(chunk)
+        sizes = np.add.reduceat(weights[order], starts)
+        return cells, sizes, sums.weigh_categories(scores, order, starts, grid.categories, weights)
+
+    def count_block(block: Chunk) -> list[tuple[Array, ...]]:
+        return [count(*picked) for picked in _pick(block, block.groups[:, grouping], rounds)]
+
+    counted = len(responses.items) if items is None else len(items)
+    layers = 1 if weigh is None else weigh(next(iter(responses.chunks())).rows(slice(0))).shape[1]
+    none = np.zeros((0, grid.categories, counted, layers), np.int32)
+    waiting: list[tuple[Array, ...]] = []
+    room = MOST_WAITING
+    for parts in in_threads(count_block, _blocks(responses)):
+        waiting += parts
+        room -= sum(part[2].size for part in parts)
+        if room < 0:
+            waiting = [sums.add_by_key(waiting)]
+            room = max(MOST_WAITING, waiting[0][2].size)
+    keys, sizes, counts = sums.add_by_key(waiting or [(np.zeros(0, int), np.zeros((0, layers)), none)])
+    edges = keys.searchsorted(np.arange(len(requests) + 1) * span).tolist()
+    cells = keys % span
+    return [Tally(cells[a:b], sizes[a:b], counts[a:b]) for a, b in zip(edges, edges[1:], strict=False)]
+
+
+def _rounds(requests: Sequence[Request], labels: int) -> Ints:
+    """Return (round, label) -> request or -1. A group that is wanted under several anchors has several rounds."""
+    turn, taken = [], dict.fromkeys(range(labels), 0)
+    for label, _ in requests:
+        turn.append(taken[label])
+        taken[label] += 1
+    # The extra column is where NO_GROUP, -1, lands.
+    rounds = np.full((max(turn) + 1, labels + 1), -1, np.int32)
+    rounds[turn, [label for label, _ in requests]] = np.arange(len(requests))
+    return rounds
+
+
+def _pick(block: Chunk, labels: Ints, rounds: Ints) -> Iterator[tuple[Chunk, Ints]]:
+    """Yield the examinees of each round with their requests. Each round's groups are among the last one's."""
+    for requests in rounds:
+        request = requests.take(labels)
+        if request.min() < 0:
+            wanted = (request >= 0).nonzero()[0]
+            if not len(wanted):
+                return
+            block, labels, request = block.rows(wanted), labels[wanted], request[wanted]
+        yield block, request
+
+
+def _blocks(responses: Responses) -> Iterator[Chunk]:
+    most = min(MOST_BLOCK_EXAMINEES, max(256, BLOCK_RESPONSES // len(responses.items)))
+    done = 0
+    for chunk in responses.chunks():
+        for start in range(0, len(chunk), most):
+            yield chunk if len(chunk) <= most else chunk.rows(slice(start, start + most))
+        done += len(chunk)
+        progress.advance("Counting", done, responses.n_examinees)
