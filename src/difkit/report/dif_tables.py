@@ -6,7 +6,7 @@ import polars as pl
 
 from difkit.analysis.agreement import KEYS
 from difkit.analysis.record import AnalysisRecord
-from difkit.report.comparison import Comparison, Row, comparison_title, has_ordered
+from difkit.report.comparison import Comparison, Row, comparison_title, has_blanks, has_ordered
 from difkit.report.document import Block, Column, Heading, Paragraph, Table, in_words
 from difkit.report.findings import short_finding
 from difkit.report.vocabulary import title
@@ -71,11 +71,7 @@ def groups(record: AnalysisRecord) -> Table:
             Column(f"mean_{side}", "Mean", ".1f", over),
             Column(f"sd_{side}", "SD", ".1f", over),
         ]
-        if (
-            record.comparisons.select(pl.col("blank_rate_reference", "blank_rate_focal") > 0)
-            .sum_horizontal()
-            .any()
-        ):
+        if has_blanks(record):
             columns.append(Column(f"blank_rate_{side}", "Blank", ".1%", over))
     columns += [Column("gap", "d", "+.2f"), Column("alpha", "Alpha", ".2f")]
     note = (

@@ -12,7 +12,7 @@ _TEXT_HEADINGS = ("text", "wording", "stem", "question")
 
 
 def read_item_texts(path: str, items: Sequence[str]) -> dict[str, str]:
-    """Return the wording of each item that the file names. Its other rows, such as a title, are passed over."""
+    """Return the wording of each item that the file names. Other rows, such as a title, are ignored."""
     rows = [
         row
         for row in read_cells(Path(path).expanduser(), None)
