@@ -9,10 +9,10 @@ from difkit.arrays import Bools, Floats, Ints
 MOST_ITERATIONS = 150
 # The information is that of the last point tried, so standard errors are off by about the last step.
 SMALL_STEP = 1e-7
-# A term that diverges never takes small steps, but its Newton decrement, twice the log-likelihood still to be
-# gained, shrinks by e each time. Stopping on that gives the limiting fit.
-SMALL_DECREMENT = 1e-13
-# Relative to the first parameter's information. It keeps a redundant term from making the matrix singular.
+# A term that diverges never takes small steps, but its Newton decrement, twice the log-likelihood still to
+# be gained, shrinks by e each time. Stopping when that is twice this small, relatively, gives the limiting fit.
+SMALL_DECREMENT = 1e-12
+# Added to the information's diagonal, relatively, so that a redundant term does not make it singular.
 RIDGE = 1e-13
 
 
@@ -38,17 +38,19 @@ def maximize(likelihood: Likelihood, start: Floats) -> Maximum:
     rows, p = start.shape
     result = Maximum(np.empty((rows, p)), np.empty((rows, p, p)), np.empty(rows), np.zeros(rows, bool))
     active, point, step, best = np.arange(rows), start, np.zeros((rows, p)), np.full(rows, -np.inf)
+    flat = np.zeros(rows, bool)
     for iteration in range(MOST_ITERATIONS):
         trial = point + step
         value, gradient, information = likelihood.evaluate(trial)
-        information.reshape(len(active), -1)[:, :: p + 1] += RIDGE * information[:, 0, :1] + 1e-100
+        add_ridge(information)
         # Rounding alone can lower a log-likelihood in its last digits. NaN is worse too.
         worse = ~(value >= best * (1 + 1e-12) - 1e-12)
         if any_worse := worse.any():
             information[worse] = np.eye(p)
         newton = np.linalg.solve(information, gradient[..., None])[..., 0]
         decrement = np.vecdot(gradient, newton)
-        done = (np.abs(newton).max(1) < SMALL_STEP) | (decrement < SMALL_DECREMENT - 1e-17 * value)
+        was_flat, flat = flat, decrement < SMALL_DECREMENT * (1 - value)
+        done = (np.abs(newton).max(1) < SMALL_STEP) | (flat & was_flat)
         if any_worse:
             trial[worse], newton[worse], value[worse], done[worse] = (
                 point[worse],
@@ -67,5 +69,12 @@ def maximize(likelihood: Likelihood, start: Floats) -> Maximum:
             if not len(going) or last:
                 break
             likelihood = likelihood.rows(going)
-            active, point, step, best = active[going], point[going], step[going], best[going]
+            active, point, step, best, flat = (a[going] for a in (active, point, step, best, flat))
     return result
+
+
+def add_ridge(information: Floats) -> None:
+    """Make each matrix invertible, in place. An undetermined term then shows as a huge variance."""
+    diagonal = np.einsum("...ii->...i", information)
+    diagonal *= 1 + RIDGE
+    diagonal += 1e-100

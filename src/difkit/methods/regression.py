@@ -8,7 +8,7 @@ import numpy as np
 
 from difkit.arrays import Bools, Floats, Ints
 from difkit.methods.likelihood import CumulativeLogit
-from difkit.methods.newton import maximize
+from difkit.methods.newton import add_ridge, maximize
 from difkit.tables.matching import Columns, place
 from difkit.tables.table import CountTable
 
@@ -143,7 +143,7 @@ class Fit:
             if settled.all():
                 break
         information = plain.evaluate(coefficients)[2]
-        information += 1e-13 * information[:, :1, :1] * np.eye(information.shape[-1])
+        add_ridge(information)
         fit = replace(
             self,
             coefficients=self.coefficients.copy(),

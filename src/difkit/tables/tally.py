@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -140,7 +141,7 @@ def tally(
     keys, sizes, counts = sums.add_by_key(waiting or [(np.zeros(0, int), np.zeros((0, layers)), none)])
     edges = keys.searchsorted(np.arange(len(requests) + 1) * span).tolist()
     cells = keys % span
-    return [Tally(cells[a:b], sizes[a:b], counts[a:b]) for a, b in zip(edges, edges[1:], strict=False)]
+    return [Tally(cells[a:b], sizes[a:b], counts[a:b]) for a, b in pairwise(edges)]
 
 
 def _rounds(requests: Sequence[Request], labels: int) -> Ints:
