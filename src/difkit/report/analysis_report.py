@@ -1,6 +1,6 @@
 """An analysis as a summary, a report, a table and figures. See `kinds.Reporter`."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
@@ -139,19 +139,20 @@ def _sample(record: AnalysisRecord, views: Sequence[Comparison], counts: bool) -
 
 def _opening(record: AnalysisRecord, views: Sequence[Comparison]) -> Iterator[Block]:
     yield Paragraph(findings.headline(views), "lead")
-    yield Paragraph(
-        "An item shows DIF (differential item functioning) when people of equal ability answer it "
-        "differently because of their group.",
-        "note",
-    )
     if len(views) == 1:
         yield from _prose(findings.directions(views[0]))
-        yield from _prose(findings.evidence(views[0]), findings.unjudged(views[0]), findings.chance(views[0]))
-        yield _tiles(views[0])
+        yield from _prose(*(say(views[0]) for say in (findings.evidence, findings.unjudged, findings.chance)))
     else:
-        yield _tally(views)
-        yield Bullets([sentence for view in views for sentence in (*findings.directions(view),)])
-        yield from (Paragraph(view.titled(s[:-1]) + ".") for view in views for s in findings.unjudged(view))
+        # Many groups would give a wall of sentences, and the cards say the same.
+        if 0 < len(leanings := [sentence for view in views for sentence in findings.directions(view)]) <= 8:
+            yield Bullets(leanings)
+        yield from (Paragraph(f"{view.title}. {s}") for view in views for s in findings.unjudged(view))
+    yield Paragraph(
+        "DIF, or differential item functioning, means that people of equal ability do differently on an "
+        "item, depending on their group.",
+        "note",
+    )
+    yield _tiles(views[0]) if len(views) == 1 else _tally(views)
     yield dif_figures.overview(views)
     yield from (Paragraph(note, "warning") for note in record.notes)
 
@@ -202,9 +203,12 @@ def _cards(views: Sequence[Comparison], texts: Mapping[str, str]) -> Iterator[Bl
 
 def _card(view: Comparison, row: Row, wording: str) -> Card:
     interval = f"95% interval {findings.span(row['effect_low'], row['effect_high'])}"
-    classes = (f"{NAMES[rule]} {row[rule]}" for rule in ("ets_lr", "ets_mh", "jodoin_gierl") if row[rule])
+    by_class = defaultdict(list)
+    for rule in ("ets_lr", "ets_mh", "jodoin_gierl"):
+        by_class[row[rule] or "no class"].append(NAMES[rule])
+    classes = (f"{grade} by {in_words(rules)}" for grade, rules in by_class.items())
     facts = [
-        ("Kind of DIF", as_text(row["dif_type"])),
+        ("Kind of DIF", findings.KIND_WORDS.get(row["dif_type"], "unclear")),
         ("Effect", f"{as_text(row['effect'], '+.2f')} ({interval})"),
         ("Published rules", "; ".join(classes)),
     ]

@@ -8,7 +8,6 @@ from difkit.report.document import as_text
 from difkit.report.figure import (
     CLASS_COLORS,
     CLASS_SHAPES,
-    CLASS_TINTS,
     FAINT,
     INK,
     Axis,
@@ -31,6 +30,7 @@ MODERATE, LARGE = 0.426, 0.638
 # A longer test's items stand side by side, and only the flagged ones are named.
 _MOST_ROWS = 40
 _WIDEST_EFFECT = 3.0
+_BAND_TINTS = {"B": "#fdf6e4", "C": "#fbeeec"}
 _EFFECT_LABEL = "Effect at equal ability (log odds ratio)"
 
 
@@ -40,7 +40,8 @@ def overview(views: Sequence[Comparison]) -> Figure:
     ends = sorted(abs(row[end] or 0) for row in rows for end in ("effect_low", "effect_high"))
     # A few very wide intervals must not squeeze the rest.
     usual = ends[int(0.97 * len(ends))] if ends else 0
-    limit = min(_WIDEST_EFFECT, 1.1 * max(0.9, usual, *(abs(row["effect"]) for row in rows)))
+    flagged = (_tip(row, math.copysign(1, row["effect"])) for row in rows if row["severity"] in FLAGS)
+    limit = min(_WIDEST_EFFECT, 1.08 * max(0.9, usual, *flagged, *(abs(row["effect"]) for row in rows)))
     listed = len(views) <= 4 and max(len(view.items) for view in views) <= _MOST_ROWS
     caption = (
         "Each mark is an item, and its line the 95% interval. An effect in the shaded "
@@ -64,7 +65,7 @@ def _bands(upright: bool) -> Iterator[Mark]:
     for grade, near, far in (("B", MODERATE, LARGE), ("C", LARGE, math.inf)):
         spans = [(near, far), (-far, -near)]
         whole = (-math.inf, math.inf)
-        yield Boxes([(*whole, *s) if upright else (*s, *whole) for s in spans], CLASS_TINTS[grade])
+        yield Boxes([(*whole, *s) if upright else (*s, *whole) for s in spans], _BAND_TINTS[grade])
     yield Rule(y=0, dash="solid") if upright else Rule(x=0, dash="solid")
 
 
@@ -134,7 +135,7 @@ def _listed(view: Comparison, limit: float) -> Plot:
 
 def _side_by_side(view: Comparison, limit: float) -> Plot:
     placed = [(at, row) for at, row in enumerate(view.items, 1) if _drawn(row)]
-    count, height, top = len(view.items), 360 if view.alone else 260, 1.22 * limit
+    count, height, top = len(view.items), 380 if view.alone else 280, 1.3 * limit
     marks = [
         *_bands(upright=True),
         *(
@@ -142,7 +143,7 @@ def _side_by_side(view: Comparison, limit: float) -> Plot:
             for at, grade in _band_letters(limit)
         ),
         *_effects(placed, limit, 6 if count <= 120 else 4, upright=True),
-        *_names(placed, limit, 330 / count, height / (2 * top)),
+        *_names(placed, top, 330 / count, height / (2 * top)),
         Label(-math.inf, top, f"↑ favours {shortened(view.reference)}", INK, "start", (6, -11)),
         Label(-math.inf, -top, f"↓ favours {shortened(view.focal)}", INK, "start", (6, 11)),
     ]
@@ -150,20 +151,36 @@ def _side_by_side(view: Comparison, limit: float) -> Plot:
     return Plot(marks, x, Axis(_EFFECT_LABEL, (-top, top)), "" if view.alone else view.title, height)
 
 
-def _names(
-    placed: Sequence[tuple[int, Row]], limit: float, x_pixels: float, y_pixels: float
-) -> Iterator[Label]:
-    """Name the flagged items, largest first, leaving out any name that would cover another on a phone."""
+def _names(placed: Sequence[tuple[int, Row]], top: float, x_pixels: float, y_pixels: float) -> Iterator[Mark]:
+    """Name the flagged items beyond their intervals, largest first, as far as there is room on a phone."""
+    flagged = sorted(
+        (pair for pair in placed if pair[1]["severity"] in FLAGS), key=lambda p: -abs(p[1]["effect"])
+    )
     taken: list[tuple[float, float, float]] = []
-    for at, row in sorted(placed, key=lambda pair: -abs(pair[1]["effect"])):
-        if row["severity"] not in FLAGS:
-            continue
-        name, effect = shortened(row["item"], 14), max(-limit, min(limit, row["effect"]))
-        side = 1 if at < 0.85 * len(placed) else -1
-        start, end = sorted((at * x_pixels, at * x_pixels + side * (7 * len(name) + 6)))
-        if all(end < left or start > right or abs(effect - y) * y_pixels > 12 for left, right, y in taken):
-            taken.append((start, end, effect))
-            yield Label(at, effect, name, INK, "start" if side > 0 else "end", (7 * side, 0))
+    for at, row in flagged:
+        name, sign = shortened(row["item"], 14), math.copysign(1, row["effect"])
+        reach = 7 * len(name) / x_pixels
+        # Near either end of the axis the name leans inwards.
+        share = 0 if at < reach / 2 else 1 if at > placed[-1][0] - reach / 2 else 0.5
+        left, right = at - share * reach, at + (1 - share) * reach
+        under = [_tip(other, sign) for place, other in flagged if left <= place <= right]
+        y = max(under) + 9 / y_pixels
+        while any(
+            left < end and right > start and abs(sign * y - at_y) * y_pixels < 12
+            for start, end, at_y in taken
+        ):
+            y += 13 / y_pixels
+        if y < top - 24 / y_pixels:
+            taken.append((left, right, sign * y))
+            yield Line(
+                [at, at], [sign * _tip(row, sign), sign * (y - 7 / y_pixels)], FAINT, dash="dotted", width=1
+            )
+            yield Label(at, sign * y, name, INK, "start" if share == 0 else "end" if share == 1 else "middle")
+
+
+def _tip(row: Row, sign: float) -> float:
+    """Return how far an item's interval reaches in one direction."""
+    return float(max(sign * (row[end] or 0) for end in ("effect", "effect_low", "effect_high")))
 
 
 def _score_axis(view: Comparison) -> Axis:

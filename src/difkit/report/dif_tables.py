@@ -6,12 +6,16 @@ import polars as pl
 
 from difkit.analysis.agreement import KEYS
 from difkit.analysis.record import AnalysisRecord
-from difkit.report.comparison import Comparison, Row, comparison_title, has_blanks, has_ordered
+from difkit.report.comparison import Comparison, Row, comparison_title, group_name, has_blanks, has_ordered
 from difkit.report.document import Block, Column, Heading, Paragraph, Table, in_words
 from difkit.report.findings import short_finding
 from difkit.report.vocabulary import title
 
 ITEM = Column("item", "Item")
+_FINDINGS_NOTE = (
+    "A is negligible, B moderate and C large. For class A, the finding says whether moderate DIF is ruled "
+    "out or the data are too thin to tell."
+)
 
 
 def keyed(record: AnalysisRecord, frame: pl.DataFrame, columns: Sequence[Column], **options: object) -> Table:
@@ -42,13 +46,15 @@ def verdicts(record: AnalysisRecord, rows: Sequence[Row]) -> tuple[pl.DataFrame,
         Column("favors", "Favours"),
         Column("gap", "Gap", "+.2f" if ordered else "+.1f"),
         Column("effect", "Effect", "+.2f"),
-        Column("effect_low", "from", ".2f", "95%"),
-        Column("effect_high", "to", ".2f", "95%"),
+        Column("effect_low", "95% low", "+.2f"),
+        Column("effect_high", "95% high", "+.2f"),
     ]
     unit = "points of the item's scale" if ordered else "percentage points"
+    references = {group_name(*pair) for pair in record.comparisons.select("group", "reference").iter_rows()}
+    reference = references.pop() if len(references) == 1 else "reference"
     note = (
-        f"A negligible, B moderate, C large. Gap: {unit} at equal ability. Effect: log odds ratio, with its "
-        "interval. Both are positive where the item favours the reference group."
+        f"Gap: {unit} at equal ability. Effect: log odds ratio, with its interval. Both are positive where "
+        f"the item favours the {reference} group."
     )
     return frame, columns, note
 
@@ -58,7 +64,14 @@ def all_items(record: AnalysisRecord, views: Sequence[Comparison]) -> Table:
     columns.append(Column("mh_delta", "MH delta", "+.2f"))
     if record.cutoffs is not None:
         columns.append(Column("calibrated_p", "Calibrated p", "p"))
-    return keyed(record, frame, columns, caption="The verdict on each item", note=note, searchable=True)
+    return keyed(
+        record,
+        frame,
+        columns,
+        caption="The verdict on each item",
+        note=f"{_FINDINGS_NOTE} {note}",
+        searchable=True,
+    )
 
 
 def groups(record: AnalysisRecord) -> Table:

@@ -15,6 +15,11 @@ STATUS_WORDS = {
     "too_few": ("too few", "a group has too few answers"),
     "not_converged": ("no fit", "the model could not be fitted"),
 }
+KIND_WORDS = {
+    "uniform": "uniform: one group has the advantage at every ability",
+    "nonuniform": "nonuniform: the advantage changes with ability",
+    "mixed": "mixed: an overall advantage that changes with ability",
+}
 EVIDENCE_WORDS = {"ruled_out": "DIF ruled out", "inconclusive": "cannot tell"}
 
 
@@ -213,6 +218,10 @@ def _anchor(view: Comparison, row: Row) -> str:
 
 def left_out(record: AnalysisRecord) -> Iterator[tuple[str, str]]:
     reasons = [f"{number:,} {reason}" for reason, number in record.left_out if number]
+    unlabelled = dict(record.comparisons.select("group", "unlabelled").iter_rows())
+    reasons += [f"{number:,} with no label in '{group}'" for group, number in unlabelled.items() if number]
+    if record.settings.focal:
+        reasons.append("any group that --focal did not name")
     yield "Left out", "; ".join(reasons) + "." if reasons else "nobody."
     if record.dropped:
         names = in_words([f"{item} ({as_text(r, '.2f')})" for item, r in record.dropped.items()], 20)

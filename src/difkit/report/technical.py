@@ -1,11 +1,13 @@
 """The detail for specialists: each method's results, and the comparisons of Fidalgo et al. (2014)."""
 
+import math
 from collections.abc import Iterator
 
 import polars as pl
 
 from difkit.analysis.agreement import KEYS, PAPER_TESTS, Agreement, agreement, flagged, methods_run
 from difkit.analysis.record import AnalysisRecord
+from difkit.methods.method import Method
 from difkit.report.comparison import Comparison
 from difkit.report.dif_tables import ITEM, keyed
 from difkit.report.document import Block, Column, Folded, Paragraph, in_words
@@ -46,7 +48,10 @@ def method_lines(view: Comparison) -> Iterator[tuple[str, str]]:
             f"{word}: {in_words(items.filter(rule)['item'].to_list()) or 'none'}"
             for word, rule in found.items()
         ]
-        yield view.titled(method.title), "; ".join(parts) + "." if parts else "see --out result.csv."
+        yield (
+            view.titled(_capitalised(method.title)),
+            "; ".join(parts) + "." if parts else "see --out result.csv.",
+        )
 
 
 def method_results(record: AnalysisRecord) -> Iterator[Block]:
@@ -59,22 +64,36 @@ def method_results(record: AnalysisRecord) -> Iterator[Block]:
             for name in items.columns
             if name.startswith(f"{method.name}_") and not name.endswith("_adjusted")
         ]
-        decisions = [*_present(items, list(method.classes)), *tests]
-        estimates = _present(
-            items, [n for n in (*own, *_ESTIMATES.get(method.name, ())) if n not in decisions]
-        )
-        tables = []
-        for kind, names in (("tests and classes", decisions), ("estimates", estimates)):
-            parts = -(-len(names) // _MOST_COLUMNS)
-            for part in range(parts):
-                chosen = names[part * len(names) // parts : (part + 1) * len(names) // parts]
-                columns = [ITEM, *(described(items[name], f"{method.name}_") for name in chosen)]
-                caption = f"{method.title}: {kind}" + (", continued" if part else "")
-                tables.append(keyed(record, items, columns, caption=caption, searchable=True))
-        heading = f"{method.title[:1].upper()}{method.title[1:]}: every item"
+        classes = _present(items, list(method.classes))
+        estimates = _present(items, [*own, *_ESTIMATES.get(method.name, ())])
+        kinds = {
+            "tests": tests,
+            "classes": classes,
+            "estimates": [n for n in estimates if n not in tests + classes],
+        }
+        if len(tests + classes) <= _MOST_COLUMNS:
+            kinds = {"classes and tests": classes + tests, "estimates": kinds["estimates"]}
+        if sum(map(len, kinds.values())) <= _MOST_COLUMNS:
+            kinds = {"results": [name for names in kinds.values() for name in names]}
+        tables = [table for kind, names in kinds.items() for table in _split(record, method, kind, names)]
+        heading = f"{_capitalised(method.title)}: every item"
         yield Folded(
             heading, tables or [Paragraph("No item has a result.")], screen_only=method.name in _ESTIMATES
         )
+
+
+def _split(record: AnalysisRecord, method: Method, kind: str, names: list[str]) -> Iterator[Table]:
+    """Yield the columns in tables of about equal width, each narrow enough for a page."""
+    parts = math.ceil(len(names) / _MOST_COLUMNS)
+    for part in range(parts):
+        chosen = names[part * len(names) // parts : (part + 1) * len(names) // parts]
+        columns = [ITEM, *(described(record.items[name], f"{method.name}_") for name in chosen)]
+        caption = f"{_capitalised(method.title)}: {kind}" + (", continued" if part else "")
+        yield keyed(record, record.items, columns, caption=caption, searchable=True)
+
+
+def _capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def _present(items: pl.DataFrame, names: list[str]) -> list[str]:

@@ -9,9 +9,12 @@ NAMES = {
     **{test: f"T{number}" for number, test in enumerate(PAPER_TESTS, 1)},
     "wald_joint": "2-df Wald",
     "severity": "Verdict",
-    "ets_lr": "ETS, logistic",
-    "ets_mh": "ETS, MH",
+    "ets_lr": "ETS (logistic)",
+    "ets_mh": "ETS (MH)",
     "jodoin_gierl": "Jodoin-Gierl",
+    "jodoin_gierl_uniform": "Jodoin-Gierl uniform",
+    "jodoin_gierl_nonuniform": "Jodoin-Gierl nonuniform",
+    "delta_mcfadden_total": "McFadden ΔR² total",
     "zumbo_thomas": "Zumbo-Thomas",
     "crane": "Crane",
     "effect": "Effect",
@@ -72,8 +75,9 @@ def title(name: str) -> str:
     """Return a heading for any column, including a new method's."""
     if name in NAMES:
         return NAMES[name]
-    words = [word.upper() if word in _CAPITALS else word for word in name.split("_")]
-    return " ".join(words).replace("chi2", "χ²")
+    stem, _, word = name.rpartition("_")
+    word = word.upper() if word in _CAPITALS else {"chi2": "χ²", "wald": "Wald"}.get(word, word)
+    return f"{title(stem)} {word}" if stem else word
 
 
 def described(column: pl.Series, prefix: str = "") -> Column:

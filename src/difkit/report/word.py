@@ -65,6 +65,7 @@ class _Writer:
     def __init__(self, document: Document) -> None:
         self.file: Any = docx.Document()
         self.numbers: Counter[str] = Counter()
+        self.keep_with_next = False
         about = self.file.core_properties
         about.title, about.author, about.comments = printable(document.title)[:255], "difkit", ""
         about.created = about.modified = datetime.now(UTC)
@@ -79,6 +80,8 @@ class _Writer:
 
     def paragraph(self, text: str, style: str, lead: str = "") -> Any:
         paragraph = self.file.add_paragraph(style=style)
+        if self.keep_with_next:
+            paragraph.paragraph_format.keep_with_next = True
         if lead:
             run = paragraph.add_run(printable(lead))
             run.italic, run.bold = (True, None) if style == "Note" else (None, True)
@@ -103,12 +106,21 @@ class _Writer:
                     self.table(block)
                 case Figure():
                     self.figure(block)
-                case Card(title, inner, badge):
-                    self.paragraph(f"{title} ({badge})" if badge else title, f"Heading {depth}")
-                    self.add(inner, 3)
+                case Card():
+                    self.card(block, depth)
                 case Folded(title, inner, screen_only=False):
                     self.paragraph(title, f"Heading {depth}")
                     self.add(inner, 3)
+
+    def card(self, card: Card, depth: int) -> None:
+        """Write a card, keeping its words on the same page as its figure."""
+        self.paragraph(f"{card.title} ({card.badge})" if card.badge else card.title, f"Heading {depth}")
+        self.keep_with_next = any(isinstance(block, Figure) for block in card.blocks)
+        for block in card.blocks:
+            if isinstance(block, Figure):
+                self.keep_with_next = False
+                block = replace(block, title=block.title or card.title)
+            self.add([block], 3)
 
     def caption(self, kind: str, title: str) -> None:
         self.numbers[kind] += 1
@@ -166,7 +178,8 @@ def _rule(side: str) -> Markup:
 
 
 def _cell(text: str, align: str, keep: bool, *properties: Markup) -> Markup:
-    layout = _w("pPr", _w("pStyle", val="Cell"), _w("keepNext") if keep else "", _w("jc", val=align))
+    indent = _w("ind", left=70) if align == "left" else ""
+    layout = _w("pPr", _w("pStyle", val="Cell"), _w("keepNext") if keep else "", indent, _w("jc", val=align))
     return _w("tc", _w("tcPr", properties), _w("p", layout, _w("r", _w("t", text))))
 
 
