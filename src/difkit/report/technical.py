@@ -10,7 +10,7 @@ from difkit.analysis.record import AnalysisRecord
 from difkit.methods.method import Method
 from difkit.report.comparison import Comparison
 from difkit.report.dif_tables import ITEM, keyed
-from difkit.report.document import Block, Column, Folded, Paragraph, in_words
+from difkit.report.document import Block, Column, Folded, Paragraph, Table, in_words
 from difkit.report.vocabulary import NAMES, described, title
 
 _MOST_COLUMNS = 9
