@@ -1,15 +1,20 @@
 """Item parameters as a table: what `simulate` writes, and what --item-file reads."""
 
 import re
+from contextlib import ExitStack
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from difkit.arrays import Bools, Floats
 from difkit.data.arguments import data_paths
+from difkit.data.formats.files import read_file
+from difkit.data.values import BLANK_SPELLINGS, as_list, as_number, as_text
 from difkit.errors import InputError, listing
 from difkit.irt.areas import unsigned_area
 from difkit.irt.curves import ItemParameters
+from difkit.settings.reading import ReadSettings
 from difkit.settings.simulation import LARGEST_PARAMETER, MOST_ITEMS
 from difkit.studies.blueprint import DIF_TYPES, TrueItems
 
@@ -35,42 +40,52 @@ def parameter_table(items: TrueItems) -> pl.DataFrame:
 
 def read_items(path: str) -> TrueItems:
     """Return the items of a file. What it leaves out for the focal group is as for the reference group."""
-    data_paths(path)
+    file, *others = data_paths(path)
+    if others:
+        raise InputError(f"'{path}' names {len(others) + 1} files. Name one item file.")
     try:
-        return _items(pl.read_csv(path, infer_schema=False))
+        return _items(_cells(file))
     except InputError as error:
         raise InputError(f"In the item file '{path}': {error}") from None
 
 
-def _items(table: pl.DataFrame) -> TrueItems:
-    columns = {column.name.strip().lower(): column for column in table}
+def _cells(file: Path) -> dict[str, list[str]]:
+    """Return the file's columns as text, under names in lower case."""
+    with ExitStack() as opened:
+        table = read_file(file, ReadSettings(), opened)
+        columns: dict[str, list[str]] = {"_".join(name.lower().split()): [] for name in table.names}
+        if len(columns) < len(table.names):
+            raise InputError("two columns have the same name. Remove one.")
+        for batch in table.batches((), range(len(columns))):
+            for index, cells in enumerate(columns.values()):
+                cells += [as_text(cell).strip() for cell in as_list(batch.column(index))]
+            if len(cells) > MOST_ITEMS:
+                raise InputError(f"a test has at most {MOST_ITEMS:,} items, one to a row. {_LAYOUT}")
+    return {name: cells for name, cells in columns.items() if name or any(cells)}
+
+
+def _items(columns: dict[str, list[str]]) -> TrueItems:
     if unknown := [name for name in columns if not _KNOWN.fullmatch(name)]:
         raise InputError(f"there is no use for the column {listing(unknown)}. {_LAYOUT}")
     found = [name for name in columns if name.startswith("b")]
     steps = ["b"] if found == ["b"] else [f"b{k + 1}" for k in range(len(found))]
     focal_steps = {name.removeprefix("focal_") for name in columns if name.startswith("focal_b")}
-    if not found or set(found) != set(steps) or focal_steps - set(steps) or len(columns) < table.width:
-        raise InputError(f"a column of difficulties is missing, or a column is there twice. {_LAYOUT}")
-    if not 2 <= len(table) <= MOST_ITEMS or len(steps) > 100:
-        raise InputError(
-            f"a test needs 2 to {MOST_ITEMS:,} rows of at most 100 steps. It has {len(table):,} rows."
-        )
-    names = tuple(columns["item"].cast(pl.String)) if "item" in columns else ()
-    names = tuple((name or "").strip() for name in names) or tuple(f"Q{j + 1}" for j in range(len(table)))
+    if not found or set(found) != set(steps) or focal_steps - set(steps):
+        raise InputError(f"a column of difficulties is missing. {_LAYOUT}")
+    if (count := len(columns[steps[0]])) < 2 or len(steps) > 100:
+        raise InputError("a test needs at least 2 items, one to a row, of at most 100 steps.")
+    names = tuple(columns.get("item", (f"Q{j + 1}" for j in range(count))))
     _refuse(
         [names.count(name) > 1 or name in ("", "group") for name in names], names, "has no name of its own"
     )
 
     def numbers(name: str, default: float | Floats) -> Floats:
-        if name not in columns:
-            return np.full(len(table), default, float)
-        values = columns[name].cast(pl.Float64, strict=False).to_numpy()
-        given = columns[name].is_not_null().to_numpy()
-        _refuse(
-            given & ~(np.abs(values) <= LARGEST_PARAMETER),
-            names,
-            f"has a '{name}' that is no number from -20 to 20",
-        )
+        # Tables copied from papers have the typographic minus sign.
+        cells = [cell.lower().replace("\N{MINUS SIGN}", "-") for cell in columns.get(name, [""] * count)]
+        values = np.array([as_number(cell) for cell in cells], float)
+        given = np.array([cell not in BLANK_SPELLINGS for cell in cells])
+        problem = f"has for '{name}' no number between -{LARGEST_PARAMETER} and {LARGEST_PARAMETER}"
+        _refuse(given & ~(np.abs(values) <= LARGEST_PARAMETER), names, problem)
         return np.where(given, values, default)
 
     a, c = numbers("a", np.nan if "a" in columns else 1), numbers("c", 0)

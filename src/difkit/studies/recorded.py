@@ -36,7 +36,15 @@ def methods_for(tests: Sequence[str], settings: MethodSettings, purify: Mapping[
             raise InputError(
                 f"In [analysis] there is no method '{name}'. {allowed(name, [*registry.MODULES])}"
             )
+    for name in purify:
+        if not registry.method(name).significance:
+            raise InputError(
+                f"In [analysis], '{name}' is matched on the anchor of mh. Set 'purify' for mh instead."
+            )
     needed = {name for test in tests for name in methods_of(test)}
+    if not any(registry.method(name).from_tables for name in needed):
+        # A count table says which items cannot be judged, as it does in `analyze`.
+        needed.add("mh")
     return tuple(name for name in registry.MODULES if name in needed)
 
 

@@ -48,6 +48,9 @@ def make_batch(spec: StudySpec, condition: Condition, replications: range) -> Ba
 
 def run_batch(batch: Batch) -> BatchResult:
     """Return what each replication's analysis found."""
+    # Once glibc has freed a block this large, it keeps smaller ones for reuse instead of returning each to the
+    # system and faulting its pages in again, which took a quarter of a study's time.
+    np.empty(30_000_000, np.int8)
     # In a context of its own, the analysis has no listener and so cannot disturb the study's progress bar.
     return Context().run(_analyse, batch)
 

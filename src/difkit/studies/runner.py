@@ -12,7 +12,7 @@ from difkit.studies.replicate import Batch, BatchResult, make_batch, run_batch
 from difkit.studies.tally import Tally
 
 # Responses and count-table cells in a batch. It bounds a worker's memory, and changes no result.
-BATCH_CELLS = 6_000_000
+BATCH_CELLS = 8_000_000
 # With fewer batches than this, starting other processes would take longer than the work.
 WORTH_SHARING = 12
 MOST_STATISTICS = 20_000_000
