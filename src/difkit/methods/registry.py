@@ -8,6 +8,7 @@ from difkit.methods.method import Method
 MODULES = {
     "lr": "logistic",
     "mh": "mantel_haenszel",
+    "irt": "latent",
 }
 
 

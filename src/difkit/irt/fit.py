@@ -1,0 +1,200 @@
+"""Two-group marginal maximum likelihood (Bock & Aitkin, 1981; Bock & Zimowski, 1997).
+
+An E-step gives the exact gradient. Plain EM would then take hundreds of steps, so each step is scaled by the
+information instead, and corrected by limited-memory BFGS: about 15 E-steps reach the maximum.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from difkit.arrays import Floats, Ints
+from difkit.irt.constraints import Constraints, Parameters
+from difkit.irt.layout import Layout
+from difkit.irt.marginal import Expectation, Group
+from difkit.irt.samples import Sample
+from difkit.irt.start import starting_values
+
+# On the Newton decrement, which is about twice the log-likelihood still to be gained.
+_TOLERANCE = 1e-5
+# Steps between fresh measures of the information.
+_ROUNDS = (4, *[15] * 20)
+_HALVINGS = 12
+_LONGEST_STEP = 1.5
+# A group over three times this size is first fitted on a part of this size.
+_PILOT = 8000
+
+Groups = tuple[Group, Group]
+Kept = tuple[Floats, Floats]
+
+
+@dataclass(frozen=True)
+class Point:
+    """The two groups' E-steps at some estimates."""
+
+    constraints: Constraints
+    estimates: Floats
+    parameters: Parameters
+    reference: Expectation
+    focal: Expectation
+
+    @property
+    def groups(self) -> Groups:
+        return self.reference.group, self.focal.group
+
+    @property
+    def loglik(self) -> float:
+        return self.reference.loglik + self.focal.loglik
+
+    @property
+    def objective(self) -> float:
+        return self.loglik + self.reference.log_prior + self.focal.log_prior
+
+    @cached_property
+    def jacobians(self) -> tuple[Floats, Floats]:
+        return self.constraints.jacobians(self.parameters)
+
+    @cached_property
+    def gradient(self) -> Floats:
+        return self.reference.gradient @ self.jacobians[0] + self.focal.gradient @ self.jacobians[1]
+
+    def kept(self, rough: bool = False) -> Kept:
+        return self.reference.kept(rough), self.focal.kept(rough)
+
+    def covariance(self, kept: Kept, damped: bool = False) -> Floats:
+        """Return the inverse information of the estimates; zero for those that are held.
+
+        Guessing trades off against slope and intercept along a curved ridge, which a full step overshoots.
+        `damped` shortens its steps, by an amount that vanishes at the maximum.
+        """
+        held = ~self.constraints.estimated
+        information = np.diag(held.astype(float))
+        guesses = self.constraints.base[self.constraints.layout.guesses]
+        information[guesses, guesses] = damped * np.abs(self.gradient[guesses])
+        for group, jacobian, shares in zip((self.reference, self.focal), self.jacobians, kept, strict=True):
+            scaled = group.complete_root.T @ jacobian
+            information += scaled.T @ shares @ scaled
+        return np.linalg.inv(information) - np.diag(held)
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A maximum. Its information is measured only if it is asked for."""
+
+    point: Point
+
+    @cached_property
+    def kept(self) -> Kept:
+        return self.point.kept()
+
+    @cached_property
+    def covariance(self) -> Floats:
+        return self.point.covariance(self.kept)
+
+    def refit(self, freedom: Ints, start: "Fit | None" = None) -> "Fit | None":
+        """Return the fit of a nearby model, steered there by this one's shares of information."""
+        old, groups = self.point.constraints, self.point.groups
+        point = _maximise(
+            groups, Constraints(old.layout, freedom, old.rasch), (start or self).point.parameters, self.kept
+        )
+        return Fit(point) if point else None
+
+
+def fit_groups(
+    samples: tuple[Sample, Sample], layout: Layout, freedom: Ints, *, rasch: bool, priors: bool
+) -> Fit | None:
+    """Return the fit in which the reference's ability is N(0, 1), or None if no maximum is found."""
+    reference, focal = (Group(sample, layout, priors) for sample in samples)
+    constraints = Constraints(layout, freedom, rasch)
+    start, kept = starting_values(layout, samples[0].moments, samples[1].moments, rasch), None
+    if max(sample.size for sample in samples) > 3 * _PILOT:
+        first, second = (Group(sample.thinned(_PILOT), layout, priors=True) for sample in samples)
+        if pilot := _maximise((first, second), constraints, start, None, regrid=True):
+            start, kept = pilot.parameters, pilot.kept()
+            reference = replace(reference, n_nodes=pilot.groups[0].n_nodes)
+            focal = replace(focal, n_nodes=pilot.groups[1].n_nodes)
+    point = _maximise((reference, focal), constraints, start, kept, regrid=True)
+    return Fit(point) if point else None
+
+
+def _maximise(
+    groups: Groups, constraints: Constraints, start: Parameters, kept: Kept | None, regrid: bool = False
+) -> Point | None:
+    """Climb from `start`. Nested models are compared on one grid, so only a first fit may `regrid`."""
+    sizes = [group.sample.size for group in groups]
+    point = _evaluate(groups, constraints, constraints.estimates(start, sizes[1] / sum(sizes)))
+    settled = False
+    for steps in _ROUNDS[kept is not None :]:
+        if point and regrid and (finer := _finer(point)):
+            point, settled = _evaluate(finer, constraints, point.estimates), False
+        if point is None or settled:
+            return point
+        try:
+            before, (point, settled) = point, _climb(point, kept or point.kept(rough=True), steps)
+        except np.linalg.LinAlgError:
+            return None
+        if point is before and not settled and kept is None:
+            return None
+        kept = None
+    return None
+
+
+def _finer(point: Point) -> Groups | None:
+    """Return the groups on finer grids, if either needs one."""
+    needed = [group.nodes_needed() for group in (point.reference, point.focal)]
+    if all(nodes <= group.n_nodes for nodes, group in zip(needed, point.groups, strict=True)):
+        return None
+    reference, focal = (
+        replace(group, n_nodes=max(group.n_nodes, round(1.1 * nodes)))
+        for nodes, group in zip(needed, point.groups, strict=True)
+    )
+    return reference, focal
+
+
+def _evaluate(groups: Groups, constraints: Constraints, estimates: Floats) -> Point | None:
+    at = constraints.parameters(estimates)
+    reference = groups[0].expect(at.reference)
+    focal = reference and groups[1].expect(constraints.standardised(at.focal, at))
+    return Point(constraints, estimates, at, reference, focal) if reference and focal else None
+
+
+def _climb(point: Point, kept: Kept, steps: int) -> tuple[Point, bool]:
+    """Return the point after at most this many quasi-Newton steps, and whether it is the maximum."""
+    history: list[tuple[Floats, Floats]] = []
+    decrement = np.inf
+    for taken in range(steps + 1):
+        # Within a standard error of the maximum, the information no longer changes enough to matter.
+        if decrement > 1:
+            covariance = point.covariance(kept, damped=True)
+        direction = _direction(point.gradient, covariance, history)
+        if 0 <= (decrement := float(direction @ point.gradient)) < _TOLERANCE:
+            return point, True
+        if taken == steps or not (better := _line_search(point, direction)):
+            break
+        moved, bent = better.estimates - point.estimates, point.gradient - better.gradient
+        if moved @ bent > 0:
+            history.append((moved, bent))
+        point = better
+    return point, False
+
+
+def _direction(gradient: Floats, covariance: Floats, history: list[tuple[Floats, Floats]]) -> Floats:
+    """Return the L-BFGS direction (Nocedal, 1980), starting from the inverse information."""
+    if not history:
+        return covariance @ gradient
+    moved, bent = history[-1]
+    share = moved @ gradient / (moved @ bent)
+    direction = _direction(gradient - share * bent, covariance, history[:-1])
+    return direction + (share - bent @ direction / (moved @ bent)) * moved
+
+
+def _line_search(point: Point, direction: Floats) -> Point | None:
+    step = direction * min(1, _LONGEST_STEP / np.abs(direction).max())
+    rounding = 1e-13 * abs(point.objective)
+    for _ in range(_HALVINGS):
+        trial = _evaluate(point.groups, point.constraints, point.estimates + step)
+        if trial and trial.objective - point.objective >= 1e-4 * (step @ point.gradient) - rounding:
+            return trial
+        step = step / 3
+    return None

@@ -1,0 +1,96 @@
+"""Score and Wald tests of single items, from a two-group fit."""
+
+import numpy as np
+
+from difkit.arrays import Bools, Floats, Ints
+from difkit.irt.constraints import FREE, Constraints
+from difkit.irt.fit import Fit
+
+# A departure that keeps less of its information than this, once the rest is estimated, is not identified.
+_IDENTIFIED = 1e-6
+
+
+def testable(constraints: Constraints) -> Bools:
+    """Return which item parameters may differ between the groups."""
+    return Constraints(
+        constraints.layout, np.full(constraints.layout.n_items, FREE), constraints.rasch
+    ).departs
+
+
+def score_tests(fit: Fit, items: Ints) -> Floats:
+    """Return Rao's score tests (Glas, 1998) of freeing each of these tied items.
+
+    The statistic is u' V^-1 u, where u is the gradient by the item's departures and V its information, both
+    less what estimating every other parameter explains. The uniform test shifts all intercepts alike.
+
+    The four rows, NaN where a test cannot be made, are the uniform and the joint chi-square, and two one-step
+    estimates: the logit by which the item is harder for the focal group, and the mean absolute gap between
+    the expected scores over the focal group, as a share of the item's range.
+    """
+    point, constraints = fit.point, fit.point.constraints
+    layout, may_depart = constraints.layout, testable(constraints)
+    rows = np.flatnonzero(may_depart & np.isin(layout.owner, items))
+    directions = constraints.standardised(np.eye(layout.size)[:, rows], point.parameters)
+    weighted = directions.T @ point.focal.information(fit.kept[1])
+    raw, shared = weighted @ directions, weighted @ point.jacobians[1]
+    explained = shared @ fit.covariance
+    gradient = point.focal.gradient @ directions - explained @ point.gradient
+    information = raw - explained @ shared.T
+    response = directions.T @ _score_response(fit)
+
+    results = np.full((4, layout.n_items), np.nan)
+    for item in items:
+        own = np.flatnonzero(layout.owner[rows] == item)
+        block, alike = np.ix_(own, own), (rows[own] >= layout.n_items).astype(float)
+        if (variance := alike @ information[block] @ alike) > _IDENTIFIED * (alike @ raw[block] @ alike):
+            pull = alike @ gradient[own]
+            results[[0, 2], item] = pull**2 / variance, -pull / variance
+        if (change := _solve(information[block], gradient[own], raw[block])) is not None:
+            gap = np.abs(change @ response[own]) @ point.focal.group.density
+            results[[1, 3], item] = change @ gradient[own], gap
+    return results
+
+
+def wald_tests(fit: Fit, items: Ints, linking: bool = False) -> Floats:
+    """Return Lord's (1980) chi-square d' V^-1 d for the departures d of each of these free items.
+
+    With `linking`, the focal mean and SD were held at values estimated from these same items. V then loses
+    what that estimation explains, as it would under generalised least squares.
+    """
+    constraints = fit.point.constraints
+    layout = constraints.layout
+    rows = np.flatnonzero(constraints.departs & np.isin(layout.owner, items))
+    places = constraints.departure[rows]
+    departure, raw = fit.point.estimates[places], fit.covariance[np.ix_(places, places)]
+    covariance = raw
+    if linking and len(rows):
+        slope, is_slope = fit.point.parameters.focal[layout.owner[rows]], rows < layout.n_items
+        rescaling = np.stack([slope * ~is_slope, slope * is_slope], axis=1)[:, ~constraints.estimated[-2:]]
+        covariance = (
+            raw - rescaling @ np.linalg.pinv(rescaling.T @ np.linalg.solve(raw, rescaling)) @ rescaling.T
+        )
+    chi2 = np.full(layout.n_items, np.nan)
+    for item in items:
+        own = np.flatnonzero(layout.owner[rows] == item)
+        if (
+            scaled := _solve(covariance[np.ix_(own, own)], departure[own], raw[np.ix_(own, own)])
+        ) is not None:
+            chi2[item] = scaled @ departure[own]
+    return chi2
+
+
+def _solve(matrix: Floats, vector: Floats, raw: Floats) -> Floats | None:
+    """Return matrix^-1 vector, or None if the matrix is singular on the scale of `raw`."""
+    scale = np.sqrt(raw.diagonal())
+    values, vectors = np.linalg.eigh(matrix / scale / scale[:, None])
+    return vectors @ ((vector / scale) @ vectors / values) / scale if values[0] > _IDENTIFIED else None
+
+
+def _score_response(fit: Fit) -> Floats:
+    """Return the derivative of the focal group's expected share of an item's range, shaped (parameter, node)."""
+    layout, curves = fit.point.constraints.layout, fit.point.focal.curves
+    share = layout.cell_code / fit.point.focal.group.sample.top[layout.cell_column]
+    response = np.zeros((layout.size, curves.probability.shape[1]))
+    by_link = (share[:, None] * curves.probability)[layout.link_cell] * curves.derivative
+    np.add.at(response, layout.link_parameter, by_link)
+    return response

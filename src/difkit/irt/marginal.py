@@ -1,0 +1,199 @@
+"""One group's marginal likelihood, gradient and information, with its ability standard normal."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from difkit.arrays import Array, Floats
+from difkit.irt.layout import Curves, Layout
+from difkit.irt.samples import Sample, Slab
+
+_REACH = 6.0
+_FEWEST_NODES, _MOST_NODES = 41, 301
+# Node spacing in posterior SDs. The trapezoid rule's relative error is 2 exp(-2 pi^2 / 1.4^2), under 1e-4.
+_SPACING = 1.4
+# The least share of the complete data's information that any direction is taken to keep.
+_LEAST_KEPT = 1e-4
+
+# The weak priors, which each group contributes. Imaginary examinees in every category keep intercepts finite
+# and in order. The two groups' priors on guessing multiply to logit c ~ N(-1.5, 1), or c of about .18.
+_IMAGINARY = 0.05
+_SLOPE_MEAN, _SLOPE_PRECISION = 1.5, 1 / 4
+_GUESS_MEAN, _GUESS_PRECISION = -1.5, 1 / 2
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """The E-step at some parameters."""
+
+    group: "Group"
+    curves: Curves
+    # (cell, node): examinees expected there, the priors' imaginary ones included.
+    counts: Floats
+    loglik: float
+    log_prior: float
+    gradient: Floats
+
+    @cached_property
+    def complete_root(self) -> Floats:
+        """The Cholesky factor of the information that there would be if abilities were known."""
+        return self._root(self._predicted)
+
+    @cached_property
+    def _predicted(self) -> Floats:
+        """(cell, node): how the curves would divide those who answered."""
+        layout = self.group.layout
+        answered = np.add.reduceat(self.counts, np.flatnonzero(layout.cell_rank == 0))
+        return answered[layout.cell_item] * self.curves.probability
+
+    def _root(self, counts: Floats) -> Floats:
+        layout, curves = self.group.layout, self.curves
+        weighted = curves.derivative * counts[layout.link_cell]
+        first, second = layout.link_pairs
+        place = layout.link_parameter[first] * layout.size + layout.link_parameter[second]
+        terms = np.einsum("lq,lq->l", weighted[first], curves.derivative[second])
+        complete = np.bincount(place, terms, layout.size**2).reshape(layout.size, -1)
+        # The ridge stands in for items that this group never saw.
+        np.fill_diagonal(complete, complete.diagonal() * (1 + 1e-10) + self.group.precision + 1e-8)
+        return np.linalg.cholesky(complete)
+
+    def information(self, kept: Floats) -> Floats:
+        """Return the information, given the shares `kept`, measured here or at parameters nearby."""
+        return self.complete_root @ kept @ self.complete_root.T
+
+    def kept(self, rough: bool = False) -> Floats:
+        """Return the matrix of shares of the complete information that is left when abilities are unknown.
+
+        Louis (1982): the loss is the sum over examinees of the posterior covariance of their gradient. That
+        gradient is smooth in ability, so its covariance is taken through a few orthogonal polynomials.
+        Unlike the outer product of gradients, this stays accurate with about as many parameters as examinees.
+        """
+        layout = self.group.layout
+        # A short test leaves wide posteriors, over which the gradient bends more.
+        degree = (
+            1 if rough else int(np.clip(100 / (len(layout.step_item) * self.group.share_answered), 3, 10))
+        )
+        derivative, lost = self.curves.derivative.astype(np.float32), np.zeros((layout.size, layout.size))
+        for slab, chosen, posterior, _ in self.group.posteriors(self.curves):
+            linked = chosen.astype(np.float32)[layout.link_cell]
+            for polynomial in _orthonormal(posterior, self.group.nodes, degree):
+                weights = (polynomial * posterior * np.sqrt(slab.counts)).astype(np.float32)
+                moments = _by_parameter(layout, (derivative @ weights) * linked)
+                lost += moments @ moments.T
+        # With guessing, the loss depends much on the answers given. Set against those, its sampling error cancels.
+        guessed = np.isin(layout.cell_item, layout.guess_item)[:, None]
+        whiten = np.linalg.inv(self._root(np.where(guessed, self.counts, self._predicted)))
+        return _positive(np.eye(layout.size) - whiten @ lost @ whiten.T)
+
+    def nodes_needed(self) -> int:
+        """Return how many nodes resolve the narrowest posterior, which a long or steep test makes narrow."""
+        group, probability = self.group, self.curves.probability
+        steepness = np.gradient(np.log(probability), group.nodes, axis=1)
+        precision = 1 + group.share_answered * (probability * steepness**2).sum(axis=0).max()
+        return int(np.clip(2 * _REACH * np.sqrt(precision) / _SPACING + 1, _FEWEST_NODES, _MOST_NODES))
+
+
+@dataclass(frozen=True)
+class Group:
+    """A sample and the grid of abilities that its likelihood is summed over."""
+
+    sample: Sample
+    layout: Layout
+    priors: bool
+    n_nodes: int = _FEWEST_NODES
+
+    @cached_property
+    def nodes(self) -> Floats:
+        return np.linspace(-_REACH, _REACH, self.n_nodes)
+
+    @cached_property
+    def density(self) -> Floats:
+        height = np.exp(-(self.nodes**2) / 2)
+        return height / height.sum()
+
+    @cached_property
+    def precision(self) -> Floats:
+        """(parameter,): of the normal priors."""
+        return self._by_kind(_SLOPE_PRECISION, _GUESS_PRECISION) * self.priors
+
+    @property
+    def share_answered(self) -> float:
+        """The share of the items in the longest booklet."""
+        return float(np.clip(self.sample.moments.most_answered / self.layout.n_items, 1e-3, 1))
+
+    def _by_kind(self, slope: float, guess: float) -> Floats:
+        values = np.zeros(self.layout.size)
+        values[self.layout.slopes], values[self.layout.guesses] = slope, guess
+        return values
+
+    def posteriors(self, curves: Curves) -> Iterator[tuple[Slab, Floats, Floats, Floats]]:
+        """Yield each slab, its 0/1 cells (cell, pattern), posteriors (node, pattern) and log-likelihoods.
+
+        A blank chooses no cell, and so drops out.
+        """
+        layout, log_probability = self.layout, np.log(curves.probability).T
+        for slab in self.sample.slabs():
+            chosen = (slab.scores[layout.cell_column] == layout.cell_code[:, None]).astype(float)
+            posterior = log_probability @ chosen
+            posterior += np.log(self.density)[:, None]
+            peak = posterior.max(axis=0)
+            posterior -= peak
+            # The floor keeps out subnormal numbers, which are slow.
+            np.exp(np.maximum(posterior, -36, out=posterior), out=posterior)
+            total = posterior.sum(axis=0)
+            posterior *= 1 / total
+            yield slab, chosen, posterior, peak + np.log(total)
+
+    def expect(self, parameters: Floats) -> Expectation | None:
+        """Return the E-step, or None if these parameters give no model."""
+        layout = self.layout
+        curves = layout.curves(parameters, self.nodes)
+        if not (curves.probability > 0).all():
+            return None
+        imaginary = _IMAGINARY * self.priors * self.density
+        counts, loglik = np.tile(imaginary, (len(layout.cell_item), 1)), 0.0
+        for slab, chosen, posterior, logliks in self.posteriors(curves):
+            posterior *= slab.counts
+            counts += chosen @ posterior.T
+            loglik += float(logliks @ slab.counts)
+        distance = parameters - self._by_kind(_SLOPE_MEAN, _GUESS_MEAN)
+        log_prior = (np.log(curves.probability) @ imaginary).sum() - self.precision @ distance**2 / 2
+        pull = np.einsum("lq,lq->l", curves.derivative, counts[layout.link_cell])
+        gradient = np.bincount(layout.link_parameter, pull) - self.precision * distance
+        return Expectation(self, curves, counts, loglik, float(log_prior), gradient)
+
+
+def _orthonormal(posterior: Floats, nodes: Floats, degree: int) -> Iterator[Floats]:
+    """Yield each pattern's orthonormal polynomials of degree 1, 2, ..., by Stieltjes' recurrence."""
+    ability = nodes[:, None]
+    earlier, latest, norm = np.ones_like(ability), ability - nodes @ posterior, np.zeros(0)
+    for order in range(degree):
+        if order:
+            centre = nodes @ (posterior * latest**2)
+            earlier, latest = latest, (ability - centre) * latest - norm * earlier
+        norm = np.sqrt(np.einsum("qn,qn,qn->n", posterior, latest, latest)) + 1e-9
+        latest /= norm
+        yield latest
+
+
+def _by_parameter(layout: Layout, by_link: Array) -> Array:
+    """Add up the rows of each parameter's links."""
+    size = layout.size
+    total = by_link[:size] + by_link[size : 2 * size]
+    rank = layout.cell_rank[layout.link_cell[2 * size :]]
+    for further in range(2, rank.max(initial=1) + 1):
+        links = 2 * size + np.flatnonzero(rank == further)
+        total[layout.link_parameter[links]] += by_link[links]
+    return total
+
+
+def _positive(shares: Floats) -> Floats:
+    """Return the matrix with no eigenvalue under the least share. Sampling error can push one below zero."""
+    try:
+        np.linalg.cholesky(shares - _LEAST_KEPT * np.eye(len(shares)))
+    except np.linalg.LinAlgError:
+        values, vectors = np.linalg.eigh(shares)
+        return (vectors * np.maximum(np.abs(values), _LEAST_KEPT)) @ vectors.T
+    return shares

@@ -1,0 +1,112 @@
+"""The latent-variable statistics of one comparison, as columns with a value for each item of the fit."""
+
+import numpy as np
+
+from difkit import progress
+from difkit.arrays import Bools, Floats, Ints
+from difkit.irt.areas import signed_area, unsigned_area
+from difkit.irt.constraints import FREE, SHIFTED, TIED
+from difkit.irt.fit import Fit
+from difkit.irt.inference import score_tests, testable, wald_tests
+
+Values = dict[str, Floats]
+
+
+def score_columns(fit: Fit, tested: Bools, likelihood_ratios: bool) -> Values:
+    """Test each item where it is tied: an anchor in the fit itself, any other after tying it as well."""
+    constraints = fit.point.constraints
+    tied = constraints.freedom == TIED
+    found = score_tests(fit, np.flatnonzero(tested & tied))
+    ratios = np.full((2, len(tied)), np.nan)
+    refitted = np.flatnonzero(tested & (~tied | likelihood_ratios)).tolist()
+    for done, item in enumerate(refitted, 1):
+        if (null := _with(fit, item, TIED)) is not None:
+            if not tied[item]:
+                found[:, item] = score_tests(null, np.array([item]))[:, item]
+            if likelihood_ratios:
+                ratios[:, item] = _likelihood_ratios(fit, null, item)
+                progress.advance("Refitting items", done, len(refitted))
+    # Where the score test finds the departure not identified, a ratio would be a meaningless zero.
+    ratios[np.isnan(found[:2])] = np.nan
+    return {
+        "irt_uniform_chi2": found[0],
+        "irt_joint_chi2": found[1],
+        "irt_joint_df": np.where(
+            tested, np.bincount(constraints.layout.owner, testable(constraints)), np.nan
+        ),
+        "irt_shift": found[2],
+        "irt_difference": found[3],
+        "irt_lrt_uniform_chi2": ratios[0],
+        "irt_lrt_joint_chi2": ratios[1],
+    }
+
+
+def parameter_columns(fit: Fit) -> Values:
+    """Return the item parameters, on the scale where the reference's ability is N(0, 1), and the focal ability."""
+    layout, at = fit.point.constraints.layout, fit.point.parameters
+    values = {"irt_focal_mean": at.mean, "irt_focal_sd": at.sd, "irt_loglik": fit.point.loglik}
+    columns = {name: np.full(layout.n_items, value) for name, value in values.items()}
+    groups = zip(("reference", "focal"), (at.reference, at.focal), _spanned(fit), strict=True)
+    for name, parameters, spanned in groups:
+        items = layout.items(parameters)
+        # A group's own estimates rest on the priors alone if it never gave the item's lowest or highest score.
+        known = spanned | (fit.point.constraints.freedom == TIED)
+        columns[f"irt_a_{name}"] = np.where(known, items.a, np.nan)
+        columns[f"irt_b_{name}"] = np.where(known, items.b.mean(axis=1, where=items.b < np.inf), np.nan)
+    return columns | {"irt_c": items.c}
+
+
+def separate_columns(fit: Fit, tested: Bools) -> Values:
+    """Return Lord's test and Raju's areas, which compare an item's separate estimates in the two groups.
+
+    Items outside the anchor have those already. For the anchor, one more fit frees every item, and keeps the
+    groups on the scale that the anchor gave.
+    """
+    tied = fit.point.constraints.freedom == TIED
+    varies = np.all([group.sample.moments.varies for group in fit.point.groups], axis=0)
+    varies = varies[fit.point.constraints.layout.columns]
+    found = np.full((3, len(tied)), np.nan)
+    found[:, ~tied] = _separately(fit, np.flatnonzero(~tied & varies), linking=False)[:, ~tied]
+    if (tested & tied).any() and (freed := fit.refit(np.full(len(tied), FREE))):
+        linked = _separately(freed, np.flatnonzero(tied & varies), linking=True)
+        found[:, tied] = linked[:, tied]
+    found[1:, ~np.all(_spanned(fit), axis=0)] = np.nan
+    found[:, ~tested | np.isnan(found[0])] = np.nan
+    return {"irt_wald_chi2": found[0], "irt_signed_area": found[1], "irt_unsigned_area": found[2]}
+
+
+def _with(fit: Fit, item: int, freedom: int, near: Fit | None = None) -> Fit | None:
+    """Return the fit with one item's freedom changed, found by starting from the one `near` it."""
+    wanted = fit.point.constraints.freedom.copy()
+    if wanted[item] == freedom:
+        return fit
+    wanted[item] = freedom
+    return fit.refit(wanted, near)
+
+
+def _likelihood_ratios(fit: Fit, null: Fit, item: int) -> list[float]:
+    shifted = _with(fit, item, SHIFTED, null)
+    # Under the Rasch model a free item can do nothing but shift.
+    free = shifted if fit.point.constraints.rasch else _with(fit, item, FREE)
+    return [
+        max(2 * (wider.point.objective - null.point.objective), 0) if wider else np.nan
+        for wider in (shifted, free)
+    ]
+
+
+def _separately(fit: Fit, items: Ints, linking: bool) -> Floats:
+    layout, at = fit.point.constraints.layout, fit.point.parameters
+    reference, focal = layout.items(at.reference), layout.items(at.focal)
+    # Between a rising and a falling curve the area is infinite.
+    rising = (reference.a > 0) & (focal.a > 0)
+    areas = [area(reference.take(rising), focal.take(rising)) for area in (signed_area, unsigned_area)]
+    found = np.full((3, layout.n_items), np.nan)
+    found[0], found[1:, rising] = wald_tests(fit, items, linking), areas
+    return found
+
+
+def _spanned(fit: Fit) -> list[Bools]:
+    """Return, for each group, the items on which it gave both the lowest and the highest score."""
+    layout = fit.point.constraints.layout
+    counts = [group.sample.moments.counts for group in fit.point.groups]
+    return [(n[layout.columns, layout.lowest] > 0) & (n[layout.columns, layout.highest] > 0) for n in counts]
