@@ -52,7 +52,7 @@ def item_map(record: ScreeningRecord, marked: str | None = None) -> Figure:
         x, y = rows["proportion"].to_list(), rows["correlation"].to_list()
         tips = [f"{n}: {a:.0%}, r = {as_text(b, '.2f')}" for n, a, b in zip(rows["item"], x, y, strict=True)]
         marks += [Points(x, y, color, label, shape, 7 if items.height < 200 else 5, tips)] * bool(x)  # type: ignore[arg-type]
-    marks += _labels(named.select("item", "proportion", "correlation").rows(), 1, high - low)
+    marks += _labels(named.select("item", "proportion", "correlation").rows(), 1, high - low, MOST_LABELS)
     across = "Mean score, as a share of the top score" if is_ordered(record) else "Proportion correct"
     up = "Correlation with the outside score" if is_adaptive(record) else "Corrected item-total correlation"
     return Figure(
@@ -82,7 +82,7 @@ def cluster_map(record: ScreeningRecord) -> Figure:
         x, y = zip(*(detect.places[item] for item in members), strict=True)
         marks.append(Points(x, y, color, label, shape, 7 if len(detect.places) < 200 else 5, members))
     farthest = sorted(detect.places.items(), key=lambda entry: -math.hypot(*entry[1]))
-    marks += _labels([(item, *place) for item, place in farthest], 2 * across, 2 * up)
+    marks += _labels([(item, *place) for item, place in farthest], 2 * across, 2 * up, 12)
     x_axis, y_axis = Axis("First contrast", (-across, across)), Axis("Second contrast", (-up, up))
     return Figure(
         [Plot(marks, x_axis, y_axis, height=320)],
@@ -123,15 +123,17 @@ def item_figure(record: ScreeningRecord, item: str) -> Figure:
     return replace(item_map(record, item), title=f"{shortened(item, 60)} on the item map")
 
 
-def _labels(places: Sequence[tuple[str, float, float]], width: float, height: float) -> Iterator[Label]:
-    """Name points in the order given, skipping those whose name would lie on another name or on a point."""
+def _labels(
+    places: Sequence[tuple[str, float, float]], width: float, height: float, most: int
+) -> Iterator[Label]:
+    """Name the first `most` points, skipping those whose name would lie on another name or on a point."""
     taken: list[tuple[float, float, float]] = []
-    for item, x, y in places[: 4 * MOST_LABELS]:
+    for item, x, y in places[:most]:
         text = shortened(item, 16)
         # In shares of the plot's width and height.
         across, up, reach = x / width, y / height, 0.007 * len(text) + 0.004
         hits_name = any(abs(across - a) < reach + r and abs(up - b) < 0.05 for a, b, r in taken)
         hits_point = any(abs(x - a) < reach * width and 0.01 < (b - y) / height < 0.065 for _, a, b in places)
-        if len(taken) < MOST_LABELS and not hits_name and not hits_point:
+        if not hits_name and not hits_point:
             taken.append((across, up, reach))
             yield Label(x, y, text, INK, shift=(0, 10))

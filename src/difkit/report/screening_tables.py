@@ -61,7 +61,8 @@ def impact(record: ScreeningRecord) -> list[Table]:
     for stem, over in (("", "Student"), ("welch_", "Welch")) if welch else (("", ""),):
         formats = (("t", ".2f"), ("df", ",.0f"), ("p", "p"))
         tests += [Column(stem + name, name, form, over) for name, form in formats]
-    note = "d and t are positive where the reference group has the higher mean."
+    references = in_words([f"'{label}'" for label in rows["reference"].unique(maintain_order=True)])
+    note = f"d and t are positive where the reference group ({references}) has the higher mean."
     return [Table(groups, keys + moments), Table(rows, keys + tests, note=note)]
 
 

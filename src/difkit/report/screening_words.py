@@ -44,6 +44,8 @@ def finding(record: ScreeningRecord) -> str:
         verdict = "The items measure mainly one ability, with weak signs of others."
     else:
         verdict = "The items measure more than one ability, so matching on the total score can mislead."
+    if size and record.detect.form:
+        verdict += f" This rests on booklet '{record.detect.form}' alone."
     if record.alpha is not None:
         low = "low" if record.alpha < LOW_ALPHA else "adequate" if record.alpha < 0.8 else "good"
         verdict += f" Reliability is {low} (alpha {as_text(record.alpha, '.2f')})."

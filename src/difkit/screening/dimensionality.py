@@ -1,7 +1,7 @@
 """DIMTEST and DETECT on a test as it comes: with blanks, booklets, ordered items or too few examinees."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -74,4 +74,4 @@ def dimensionality(
         measured = detect(scores, items, clusters if len(set(clusters)) > 1 else None)
     except Unavailable as reason:
         measured = Detect(reason=str(reason))
-    return tested, measured, notes
+    return tested, replace(measured, form=sample.form), notes

@@ -55,6 +55,8 @@ class Detect:
     # Each item's place on a map, where items that go together at equal score lie in the same direction.
     places: dict[str, tuple[float, float]] = field(default_factory=dict, repr=False)
     n: int = 0
+    # The booklet that was examined, if there are booklets.
+    form: str | None = None
     reason: str | None = None
 
 

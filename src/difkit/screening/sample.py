@@ -25,6 +25,7 @@ class Sample:
     # (examinee, item): 0 or 1.
     scores: Array
     items: tuple[str, ...]
+    form: str | None
     # How it differs from the data, in sentences for the user.
     notes: tuple[str, ...]
 
@@ -50,7 +51,7 @@ def complete_sample(responses: Responses, found: Classical, rng: np.random.Gener
     scores = _split_evenly(scores) if ordered else scores
     varies = scores.max(axis=0) > scores.min(axis=0)
     used = {
-        f"the {len(held)} items{booklet}, which most examinees took": bool(booklet),
+        f"the {len(held)} items{booklet}, the most taken": bool(booklet),
         f"the {complete:,} of {takers:,} examinees who answered every item": complete < takers,
         f"a random sample of {len(scores):,} examinees": len(scores) < complete,
         f"the {varies.sum()} items that vary": not varies.all(),
@@ -61,6 +62,7 @@ def complete_sample(responses: Responses, found: Classical, rng: np.random.Gener
     return Sample(
         _shuffled(scores.compress(varies, axis=1), rng),
         tuple(responses.items[i] for i in held[varies]),
+        responses.forms[form] if responses.forms else None,
         (f"DIMTEST and DETECT use {changes}.",) if changes else (),
     )
 
