@@ -78,11 +78,11 @@ def test_item_parameters_follow_their_distributions():
 
 @pytest.mark.parametrize("model", ["3pl", "graded"])
 def test_written_parameters_can_be_read_as_an_item_file(tmp_path, model):
-    exam = difkit.simulate(model=model, categories=4, group_size=200)
+    exam = difkit.simulate(model=model, group_size=200)
     exam.save(tmp_path / "exam.csv")
     again = difkit.simulate(item_file=tmp_path / "exam.parameters.csv", group_size=200)
     assert_frame_equal(again.parameters, exam.parameters)
-    assert again.responses.drop("group").to_numpy().max() == (3 if model == "graded" else 1)
+    assert again.responses.drop("group").to_numpy().max() == (4 if model == "graded" else 1)
 
 
 def test_an_item_file_may_mix_formats_and_take_more_dif(tmp_path):
@@ -113,6 +113,7 @@ def test_a_bad_item_file_is_refused(tmp_path, text, words):
     ("arguments", "words"),
     [
         (["--model", "4pl"], "'graded'"),
+        (["--c", "0.25"], "set 'model' to 3pl"),
         (["--a", "gamma(1,2)"], "lognormal(MEAN,SD)"),
         (["--dif", "uniform,cont=2"], "Did you mean 'count'"),
         (["--dif", "nonuniform,shift=1"], "cannot take shift"),

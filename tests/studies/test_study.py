@@ -120,7 +120,7 @@ def test_items_studied_one_at_a_time_equal_analyze_with_each_methods_own_purific
 def test_every_registered_method_can_be_studied(name):
     method = registry.method(name)
     spec = {
-        "data": {"items": 12, "group_size": 400, "categories": 3, "dif": "uniform,a=1,b=0,shift=1"},
+        "data": {"items": 12, "group_size": 400, "dif": "uniform,a=1,b=0,shift=1"},
         "factors": {"model": ["2pl", "graded"] if method.ordered else ["2pl"]},
         "analysis": {"irt_lrt": True},
         "record": {"tests": [*method.tests, *method.classes], "stages": "final"},
@@ -228,6 +228,9 @@ def test_an_item_file_is_found_beside_its_spec(tmp_path):
         ("one_at_a_time = true", "[[studied]]"),
         ("[[studied]]\nsize = 1", "In [[studied]] there is no key 'size'"),
         ("[[published]]\nwhat = 'x'\nwhere.y = 1\nrates.mh = 1", "no column 'y'"),
+        ("factors.shift = [0.2, 0.4]", "'shift' would have no effect"),
+        ("factors.area = [0.2, 0.4]\ndata.dif = {shift = 1}", "'area' would have no effect"),
+        ("analysis.methods = ['irt']", "irt_uniform"),
         ("data = [", "not valid TOML"),
         ("", "is empty"),
     ],

@@ -11,7 +11,7 @@ import polars as pl
 from difkit.arrays import Floats
 from difkit.report.files import PathLike, check_outputs, replacing
 from difkit.settings.simulation import DataSettings, SimulateSettings
-from difkit.studies.blueprint import make_blueprint
+from difkit.studies.blueprint import make_blueprint, refuse_idle_settings
 from difkit.studies.item_table import parameter_table, read_items
 from difkit.studies.sample import Sample, draw_sample
 
@@ -88,4 +88,6 @@ def simulate(**options: Any) -> Simulation:
     if "dif" not in options and settings.item_file is None:
         settings = SimulateSettings.parse({**options, "dif": DEFAULT_DIF[: settings.items // 4]})
     given = None if settings.item_file is None else read_items(settings.item_file)
-    return Simulation.of(draw_sample(make_blueprint(settings, given), settings.seed), settings)
+    blueprint = make_blueprint(settings, given)
+    refuse_idle_settings([blueprint])
+    return Simulation.of(draw_sample(blueprint, settings.seed), settings)

@@ -60,6 +60,11 @@ def _rate_axis(dif_type: str, rows: pl.DataFrame, label: str = "") -> Axis:
     return Axis(label, (-0.03 * top, 1.03 * top), format=".0%", grid=True)
 
 
+def _columns(plots: list[Plot]) -> int:
+    """Return how many panels, one for each kind of DIF, share a row."""
+    return 2 if len(plots) == 4 else len(plots)
+
+
 def _bounds(rows: pl.DataFrame) -> tuple[list[float | None], list[float | None]]:
     margin = 1.96 * rows["se"]
     return (rows["rate"] - margin).clip(0).to_list(), (rows["rate"] + margin).clip(0, 1).to_list()
@@ -88,7 +93,7 @@ def _rates(record: StudyRecord) -> Figure:
         tests = Axis("", (len(rows) - 0.5, -0.5), list(enumerate(rows["test"])))
         plots.append(Plot(marks, _rate_axis(dif_type, rows), tests, TITLES[dif_type], 60 + 22 * len(rows)))
     caption = "Over all conditions, with 95% Monte Carlo intervals."
-    return Figure(plots, "Share of items flagged", caption, min(2, len(plots)))
+    return Figure(plots, "Share of items flagged", caption, _columns(plots))
 
 
 def _along_factor(record: StudyRecord, factor: str) -> Figure:
@@ -113,14 +118,15 @@ def _along_factor(record: StudyRecord, factor: str) -> Figure:
             marks += _series(rows.filter(test=test), k, test, nudge, curve=numeric)
         rate = _rate_axis(dif_type, rows)
         if numeric:
-            plots.append(Plot(marks, Axis(factor), rate, TITLES[dif_type]))
+            ticks = [(value, f"{value:,g}") for value in place.values()] if len(place) == 2 else None
+            plots.append(Plot(marks, Axis(factor, ticks=ticks), rate, TITLES[dif_type]))
         else:
             side = Axis(
                 "", (len(levels) - 0.5, -0.5), [(k, shortened(level)) for k, level in enumerate(levels)]
             )
             plots.append(Plot(marks, rate, side, TITLES[dif_type], 70 + len(levels) * (16 + 7 * len(tests))))
     caption = "Averaged over any other factors, with 95% Monte Carlo intervals."
-    return Figure(plots, f"Share of items flagged, by {factor}", caption, min(2, len(plots)))
+    return Figure(plots, f"Share of items flagged, by {factor}", caption, _columns(plots))
 
 
 def _series(rows: pl.DataFrame, index: int, label: str, nudge: float, *, curve: bool) -> list[Mark]:

@@ -6,16 +6,32 @@ from collections.abc import Sequence
 import polars as pl
 
 from difkit.errors import InputError, suggestion
+from difkit.methods import registry
 from difkit.report import study_figures
 from difkit.report.document import Block, Column, Document, Facts, Folded, Heading, Paragraph, Table, counted
 from difkit.report.figure import Figure
 from difkit.report.study_figures import final_stage
 from difkit.settings.reporting import ReportSettings
 from difkit.studies.record import StudyRecord
+from difkit.studies.recorded import methods_of
 
 # Longer tables are shown in the terminal only with --all.
 MOST_TERMINAL_ROWS = 40
 MOST_PAGE_ROWS = 3000
+_MEANINGS = {
+    "lrt_joint": "T1, likelihood ratio: any DIF",
+    "lrt_uniform": "T2, likelihood ratio: uniform DIF",
+    "wald_uniform": "T3, Wald: uniform DIF",
+    "wald_uniform_m3": "T4, Wald: the group term beside the interaction; unsound",
+    "lrt_nonuniform": "T5, likelihood ratio: non-uniform DIF",
+    "wald_nonuniform": "T6, Wald: non-uniform DIF",
+    "wald_joint": "Wald with 2 df: any DIF",
+    "mh": "the Mantel-Haenszel chi-square",
+    "severity": "difkit's verdict is B or C",
+    "effect": "the verdict's test of uniform DIF",
+    "crossing": "the verdict's test of crossing DIF",
+    "highest": "any of ets_lr, ets_mh and jodoin_gierl is B or C",
+}
 _RATES_NOTE = "Where the true DIF is none, the rate is of false positives; elsewhere it is power."
 
 
@@ -30,30 +46,29 @@ def summary(record: StudyRecord, all_items: bool) -> list[Block]:
         *_overall(record),
         *_published(record),
     ]
-    longer = [*_by_factor(record), *_distributions(record), *_anova(record, main_effects=not all_items)]
-    if record.n_conditions > 1 and len(record.factors) > 1:
-        longer.append(_by_condition(record))
-    shown = [table for table in longer if all_items or len(table.frame) <= MOST_TERMINAL_ROWS]
-    if len(shown) < len(longer):
-        return [
-            *blocks,
-            *shown,
-            Paragraph("--all shows the longer tables too, and --out saves everything.", "note"),
-        ]
-    return [*blocks, *shown]
+    means, conditions = _by_factor(record), _by_condition(record) if len(record.factors) > 1 else []
+    others = [*_distributions(record), *_anova(record, main_effects=not all_items)]
+    if all_items:
+        return [*blocks, *means, *conditions, *others, _glossary(record)]
+    few_conditions = 0 < sum(len(table.frame) for table in conditions) <= MOST_TERMINAL_ROWS
+    rates = [] if _distributions(record) else conditions if few_conditions else means
+    shown = [table for table in (*rates, *others) if len(table.frame) <= MOST_TERMINAL_ROWS]
+    more = [Paragraph("--all shows more tables, and --out saves everything.", "note")] * bool(record.factors)
+    return [*blocks, *shown, _glossary(record), *more]
 
 
 def document(record: StudyRecord, settings: ReportSettings) -> Document:
     figures = study_figures.figures(record)
     nulls = [figures.pop(name) for name in list(figures) if name.startswith("null")]
-    blocks: list[Block] = [*_opening(record), figures.pop("rates")(), *_overall(record)]
+    blocks: list[Block] = [*_opening(record), figures.pop("rates")(), *_overall(record), _glossary(record)]
     sections: dict[str, Sequence[Block]] = {
         "Beside the paper": _published(record),
         "Each factor": [*(draw() for draw in figures.values()), *_by_factor(record)],
         "Null distributions": [*(draw() for draw in nulls), *_distributions(record)],
         "Analysis of variance": [
             *_anova(record, main_effects=True),
-            *(Folded("With the interactions", [table]) for table in _anova(record, main_effects=False)),
+            *[Folded("With the interactions", _anova(record, main_effects=False))]
+            * (record.anova is not None),
         ],
         "Details": _details(record),
     }
@@ -85,10 +100,22 @@ def _opening(record: StudyRecord) -> list[Block]:
     ]
 
 
+def _glossary(record: StudyRecord) -> Facts:
+    def meaning(test: str) -> str:
+        method = registry.method(methods_of(test)[0])
+        return f"{'class B or C' if test in method.classes else 'a test'}, from {method.title}"
+
+    return Facts([(test, _MEANINGS.get(test) or meaning(test)) for test in record.spec.record.tests])
+
+
+def _keys(rows: pl.DataFrame, names: list[str]) -> list[Column]:
+    return [Column(name, format="g" if rows[name].dtype.is_float() else "") for name in names]
+
+
 def _across(rows: pl.DataFrame, on: str, keys: list[str], caption: str) -> Table:
     """Return the rates with a column for each value of `on`."""
     wide = rows.with_columns(pl.format("rate {}", on).alias(on)).pivot(on, index=keys, values="rate")
-    columns = [*map(Column, keys), *(Column(name, name[5:], ".3f") for name in wide.columns[len(keys) :])]
+    columns = [*_keys(rows, keys), *(Column(name, name[5:], ".3f") for name in wide.columns[len(keys) :])]
     largest = rows.select(pl.max("se")).item()
     note = "" if largest is None else f"The largest Monte Carlo standard error is {largest:.3f}."
     return Table(wide, columns, caption, note)
@@ -98,6 +125,14 @@ def _overall(record: StudyRecord) -> list[Block]:
     rows = record.means.filter(pl.col("factor").is_null()).sort(
         pl.col("stage") != "final", maintain_order=True
     )
+    fair = record.rates.filter(dif_type="none").drop_nulls("rate")
+    if record.factors and not fair.is_empty():
+        worst = fair.group_by("test", "stage", maintain_order=True).agg(
+            pl.col("rate", "se").get(pl.col("rate").arg_max()), dif_type=pl.lit("none, at worst")
+        )
+        rows = pl.concat(
+            [rows.filter(dif_type="none"), worst, rows.filter(pl.col("dif_type") != "none")], how="diagonal"
+        )
     keys = ["test", "stage"] if rows["stage"].n_unique() > 1 else ["test"]
     caption = f"Share of items flagged, by their true DIF{' over all conditions' * (record.n_conditions > 1)}"
     stages = " Stage first is before purification." * (len(keys) > 1)
@@ -105,15 +140,22 @@ def _overall(record: StudyRecord) -> list[Block]:
 
 
 def _by_factor(record: StudyRecord) -> list[Table]:
-    rows = final_stage(record.means).filter(pl.col("factor").is_not_null())
+    varies = pl.col("level").n_unique().over("factor", "dif_type") > 1
+    rows = final_stage(record.means).filter(varies).with_columns(level=pl.format("{} {}", "factor", "level"))
     return [
-        _across(part, "test", ["factor", "level"], f"Means by factor, true DIF {dif_type}")
+        _across(part, "test", ["level"], f"Means by factor, true DIF {dif_type}")
         for (dif_type,), part in rows.partition_by("dif_type", as_dict=True).items()
     ]
 
 
-def _by_condition(record: StudyRecord) -> Table:
-    return _across(final_stage(record.rates), "test", [*record.factors, "dif_type"], "Each condition")
+def _by_condition(record: StudyRecord) -> list[Table]:
+    """Return a table for each few tests, so that every one has the factors beside it in a terminal."""
+    keys, tests = [*record.factors, "dif_type"], record.spec.record.tests
+    most, rows = max(2, 8 - len(keys)), final_stage(record.rates)
+    return [
+        _across(rows.filter(pl.col("test").is_in(tests[k : k + most])), "test", keys, "Each condition")
+        for k in range(0, len(tests), most)
+    ]
 
 
 def _published(record: StudyRecord) -> list[Table]:
@@ -138,7 +180,7 @@ def _distributions(record: StudyRecord) -> list[Table]:
     if record.distributions is None or record.distributions.is_empty():
         return []
     columns = [
-        *map(Column, record.factors),
+        *_keys(record.rates, record.factors),
         Column("mean", "Mean", ".2f"),
         Column("sd", "SD", ".2f"),
         Column("ks", "KS", ".2f"),
@@ -168,13 +210,19 @@ def _anova(record: StudyRecord, *, main_effects: bool) -> list[Table]:
     rows = final_stage(record.anova)
     if main_effects:
         rows = rows.filter(~pl.col("term").str.contains(" x ", literal=True))
-    wide = rows.pivot("test", index=["dif_type", "term", "df"], values=["f", "p", "share"], separator=" ")
-    columns = [Column("dif_type"), Column("term"), Column("df")]
+    columns = [Column("term"), Column("df")]
     for test in rows["test"].unique(maintain_order=True):
         columns += [Column(f"f {test}", "F", ".1f", test), Column(f"p {test}", "p", "p", test)]
         columns += [Column(f"share {test}", "share", ".0%", test)]
-    note = "Type II sums of squares; share is of the total. Mixed DIF counts as a type of non-uniform item."
-    return [Table(wide, columns, "Analysis of variance of the rates", note)]
+    return [
+        Table(
+            part.pivot("test", index=["term", "df"], values=["f", "p", "share"], separator=" "),
+            columns,
+            f"Analysis of variance, true DIF {dif_type}{' or mixed' * (dif_type == 'nonuniform')}",
+            "Share is of the total sum of squares (Type II).",
+        )
+        for (dif_type,), part in rows.partition_by("dif_type", as_dict=True).items()
+    ]
 
 
 def _details(record: StudyRecord) -> list[Block]:

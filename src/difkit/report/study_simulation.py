@@ -23,14 +23,20 @@ def describe_population(settings: PopulationSettings) -> str:
 def planted(parameters: pl.DataFrame, reference: str = "reference", focal: str = "focal") -> pl.DataFrame:
     """Return the items with DIF, and a column `truth` that says in words what was done to each."""
     shift = pl.mean_horizontal(r"^focal_b\d*$") - pl.mean_horizontal(r"^b\d*$")
-    harder = pl.format("harder for {}", pl.when(shift > 0).then(pl.lit(focal)).otherwise(pl.lit(reference)))
-    flatter = pl.when(pl.col("focal_a") < pl.col("a")).then(pl.lit(focal)).otherwise(pl.lit(reference))
-    parts = [
-        pl.when(pl.col("dif_type") != "nonuniform").then(harder),
-        pl.when(pl.col("dif_type") != "uniform").then(pl.format("flatter for {}", flatter)),
-    ]
-    with_dif = parameters.filter(pl.col("dif_type") != "none")
-    return with_dif.with_columns(shift=shift, truth=pl.concat_str(parts, separator=", ", ignore_nulls=True))
+    harder, flatter = (
+        pl.when(against_focal).then(pl.lit(focal)).otherwise(pl.lit(reference))
+        for against_focal in (shift > 0, pl.col("focal_a") < pl.col("a"))
+    )
+    truth = (
+        pl.when(dif_type="uniform")
+        .then(pl.format("harder for {}", harder))
+        .when(dif_type="nonuniform")
+        .then(pl.format("flatter for {}", flatter))
+        .when(harder == flatter)
+        .then(pl.format("harder and flatter for {}", harder))
+        .otherwise(pl.format("harder and steeper for {}", harder))
+    )
+    return parameters.filter(pl.col("dif_type") != "none").with_columns(shift=shift, truth=truth)
 
 
 def summary(parameters: pl.DataFrame, settings: DataSettings) -> list[Block]:

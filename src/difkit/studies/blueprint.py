@@ -1,6 +1,6 @@
 """The true parameters of a simulated test: what is fixed once, and what each replication draws."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,6 +39,8 @@ class Blueprint:
     names: tuple[str, ...]
     # The items of an item file.
     given: TrueItems | None
+    # Those of c, categories, shift, a_ratio and area that have an effect.
+    uses: frozenset[str]
     # The positions of the items that have a DifItem. The other arrays have a value for each, NaN if unset.
     at: Ints
     a: Floats
@@ -117,7 +119,36 @@ def make_blueprint(
     placed: dict[int, DifItem] = {**_place(settings.dif, names[:others], length)}
     placed.update(enumerate(studied, start=others))
     columns = np.array([_numbers(item, settings) for item in placed.values()], float).reshape(-1, 8).T
-    return Blueprint(settings, names, given, np.array(list(placed), int), *columns)
+    uses = _uses(settings, set(placed.values()))
+    return Blueprint(settings, names, given, uses, np.array(list(placed), int), *columns)
+
+
+def refuse_idle_settings(blueprints: Sequence[Blueprint]) -> None:
+    """Raise InputError for a setting that was changed from its default, but would change none of these tests."""
+    remedies = {
+        "c": "Only the 3PL has guessing: set 'model' to 3pl",
+        "categories": "Set 'model' to graded",
+        "shift": "It sizes uniform and mixed DIF that has no size of its own and no 'area': plant some with 'dif'",
+        "a_ratio": "It sizes nonuniform and mixed DIF that has no size of its own and no 'area': plant some with 'dif'",
+        "area": "It sizes DIF that has no size of its own: plant some with 'dif'",
+    }
+    for name, remedy in remedies.items():
+        default = DataSettings.model_fields[name].default
+        changed = [blueprint for blueprint in blueprints if getattr(blueprint.settings, name) != default]
+        if changed and not any(name in blueprint.uses for blueprint in changed):
+            raise InputError(f"'{name}' would have no effect. {remedy}, or leave '{name}' out.")
+
+
+def _uses(settings: DataSettings, planted: Iterable[DifItem]) -> frozenset[str]:
+    """Return which of the settings that apply only to some tests apply to this one."""
+    used = {"3pl": {"c"}, "graded": {"categories"}}.get(settings.model, set())
+    for item in planted:
+        # A setting is used if the item's numbers change with it.
+        for name in ("shift", "a_ratio", "area"):
+            other = settings.model_copy(update={name: (getattr(settings, name) or 0) + 1})
+            if item.type != "none" and _numbers(item, other) != _numbers(item, settings):
+                used.add(name)
+    return frozenset(used)
 
 
 def _place(planted: Sequence[PlantedDif], names: Sequence[str], length: int) -> dict[int, PlantedDif]:

@@ -15,12 +15,22 @@ from difkit.settings.methods import MethodSettings
 from difkit.settings.simulation import DataSettings
 from difkit.settings.spec_keys import allowed, checked
 from difkit.settings.study import Level, StudiedItem, StudySpec
-from difkit.studies.blueprint import DIF_TYPES, MOST_RESPONSES, Blueprint, TrueItems, make_blueprint
+from difkit.studies.blueprint import (
+    DIF_TYPES,
+    MOST_RESPONSES,
+    Blueprint,
+    TrueItems,
+    make_blueprint,
+    refuse_idle_settings,
+)
 from difkit.studies.recorded import methods_for
 
 MOST_CONDITIONS = 5000
 # The names of the result's own columns, which no factor can share.
-RESERVED = ("item_type", "dif_type", "test", "stage", "rate", "se", "n", "failures")
+RESERVED = (
+    *("item_type", "dif_type", "test", "stage", "rate", "rates", "se", "n", "failures"),
+    *("df", "mean", "sd", "ks", "ks_p", "above_95", "above_99", "probability", "expected", "observed"),
+)
 
 ItemReader = Callable[[str], TrueItems]
 
@@ -78,11 +88,14 @@ def cross_factors(spec: StudySpec, read_items: ItemReader) -> list[Condition]:
         changes = {key: value for _, settings in cell for key, value in settings.items()}
         levels = {name: level for name, (level, _) in zip(factors, cell, strict=True)}
         conditions.append(_condition(spec, number, levels, changes, read_items))
+    refuse_idle_settings([condition.blueprint for condition in conditions])
     return conditions
 
 
 def _levels(name: str, levels: object, spec: StudySpec) -> list[tuple[Level, Mapping[str, Any]]]:
     """Return a factor's levels, each with the settings that it changes."""
+    if name.strip() in ("", "*") or name.startswith("^"):
+        raise InputError(f"In [factors], '{name}' cannot name a column. Use a word.")
     if name in RESERVED or (name == "area" and any(item.area is not None for item in spec.studied)):
         hint = "The sample size is 'group_size'." if name == "n" else "Rename it."
         raise InputError(f"In [factors], '{name}' is also the name of a column of the result. {hint}")
@@ -141,6 +154,8 @@ def _condition(
 
 def _analysis(table: dict[str, Any], where: str) -> tuple[MethodSettings, dict[str, str]]:
     """Return the settings, and the purification of each method that has its own."""
+    if table.get("bundle"):
+        raise InputError(f"In {where}, 'bundle' has no use, because a study records single items. Remove it.")
     by_method = table.pop("purify") if isinstance(table.get("purify"), Mapping) else {}
     purify = {
         name: checked(MethodSettings, {"purify": rule}, where).purify for name, rule in by_method.items()

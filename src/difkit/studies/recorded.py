@@ -42,6 +42,11 @@ def methods_for(tests: Sequence[str], settings: MethodSettings, purify: Mapping[
                 f"In [analysis], '{name}' is matched on the anchor of mh. Set 'purify' for mh instead."
             )
     needed = {name for test in tests for name in methods_of(test)}
+    for method in (registry.method(name) for name in settings.methods if name not in {*needed, "lr", "mh"}):
+        raise InputError(
+            f"[analysis] names the method '{method.name}', but nothing of it is recorded. Add to 'tests' in "
+            f"[record] any of: {', '.join([*method.tests, *method.classes])}."
+        )
     if not any(registry.method(name).from_tables for name in needed):
         # A count table says which items cannot be judged, as it does in `analyze`.
         needed.add("mh")

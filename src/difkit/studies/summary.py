@@ -14,6 +14,7 @@ from difkit.settings.spec_keys import allowed
 from difkit.settings.study import Level, PublishedFigure, Selection, StudySpec
 from difkit.studies.blueprint import DIF_TYPES
 from difkit.studies.conditions import Condition
+from difkit.studies.recorded import methods_of
 from difkit.studies.tally import Tally, rate_and_error
 
 
@@ -58,6 +59,8 @@ def design_cells(spec: StudySpec, conditions: Sequence[Condition]) -> Cells:
     cells = Cells(spec, keys, bounds, np.concatenate([c.membership.sum(axis=0) for c in conditions]))
     for figure in spec.published:
         cells.where(figure.where | (figure.minus or {}))
+        for test in figure.rates:
+            methods_of(test, "'rates' in [[published]]")
     return cells
 
 
