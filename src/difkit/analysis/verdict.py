@@ -1,28 +1,102 @@
-"""The verdict."""
+"""The verdict on each item: how severe its DIF is, of what kind, in whose favour, and how sure an A is."""
 
 import numpy as np
 
+from difkit.analysis.stage import p_column
+from difkit.arrays import Array, Bools, Floats
 from difkit.methods import classes
+from difkit.methods.classes import ETS_MODERATE, UNJUDGED, A, Classes
+from difkit.methods.distributions import critical_value
 from difkit.methods.method import Columns
+from difkit.methods.status import NOT_CONVERGED, judged
 from difkit.settings.methods import MethodSettings
+from difkit.tables.table import FOCAL, REFERENCE
 
+# Coded as uniform + 2 x crossing.
 DIF_TYPES = ("none", "uniform", "nonuniform", "mixed")
 EVIDENCE = ("flagged", "ruled_out", "inconclusive")
+FLAGGED, RULED_OUT, INCONCLUSIVE = range(len(EVIDENCE))
+# Crossing is tested at this share of alpha, so that the second chance adds little to the false flags.
+CROSSING_SHARE_OF_ALPHA = 0.1
+POWER = 0.8
 
 
 def verdict_columns(columns: Columns, corrected: Columns, settings: MethodSettings) -> Columns:
-    e, se = corrected["effect"], corrected["effect_se"]
-    severity = classes.ets(e, corrected["effect_p"], classes.min_effect_p(e, se), settings.alpha)
-    highest = np.max([columns[name] for name in ("ets_lr", "ets_mh", "jodoin_gierl")], axis=0)
-    own = {k: v for k, v in corrected.items() if k not in ("status", "n_reference", "n_focal")}
-    flagged = severity > 0
-    favors = np.where(flagged, e < 0, -1).astype(np.int8)
+    """Return the verdict, from the papers' `columns` and the regression on true scores, `corrected`."""
+    highest = np.maximum(np.maximum(columns["ets_lr"], columns["ets_mh"]), columns["jodoin_gierl"])
+    if settings.verdict == "corrected":
+        severity, uniform, crossing = _corrected_rule(corrected, settings)
+        against_focal, steeper = corrected["effect"] > 0, corrected["crossing_effect"] > 0
+    else:
+        severity = highest if settings.verdict == "highest" else columns[settings.verdict]
+        uniform, crossing = _papers_types(columns, severity > A, settings)
+        against_focal = columns["mh_log_or" if settings.verdict == "ets_mh" else "beta2"] > 0
+        steeper = columns["beta3"] > 0
+    status = columns["status"]
+    # An item that has estimates but no class was not estimated after all.
+    status = np.where(judged(status) & (severity == UNJUDGED), np.int8(NOT_CONVERGED), status)
+    known = judged(status)
+    crossing_score = _crossing_score(columns, steeper)
+    df = None if np.isinf(np.fmin.reduce(corrected["_df"], axis=None)) else corrected["_df"]
+    ruled_out = _moderate_dif_ruled_out(corrected, settings.alpha, df)
     return {
-        **own,
-        "severity": severity,
+        **{name: values for name, values in corrected.items() if name not in columns},
+        "status": status,
+        "severity": _codes(severity, known),
+        "dif_type": _codes(uniform + 2 * crossing, known),
+        "favors": _codes(np.where(against_focal, REFERENCE, FOCAL), known & uniform),
+        "evidence": _codes(
+            np.where(severity > A, FLAGGED, np.where(ruled_out, RULED_OUT, INCONCLUSIVE)), known
+        ),
+        "detectable_effect": _detectable(corrected["effect_se"], settings.alpha, df),
+        "crossing_score": crossing_score,
+        "favors_high": _codes(
+            np.where(steeper, REFERENCE, FOCAL), known & (crossing | (crossing_score > -np.inf))
+        ),
         "highest": highest,
-        "dif_type": np.where(severity < 0, -1, flagged).astype(np.int8),
-        "favors": favors,
-        "favors_high": favors * 0 - 1,
-        "evidence": np.where(severity < 0, -1, 2 * ~flagged).astype(np.int8),
     }
+
+
+def _corrected_rule(corrected: Columns, settings: MethodSettings) -> tuple[Classes, Bools, Bools]:
+    """Return the higher of the ETS classes of the uniform and the crossing effect, and which of them flags."""
+
+    def p(stem: str) -> Floats:
+        return corrected[p_column(stem, settings)]
+
+    uniform = classes.ets(corrected["effect"], p("effect"), p("_effect_min"), settings.alpha)
+    stricter = p("crossing") / CROSSING_SHARE_OF_ALPHA
+    crossing = classes.ets(corrected["crossing_effect"], stricter, p("_crossing_min"), settings.alpha)
+    return np.maximum(uniform, crossing), uniform > A, crossing > A
+
+
+def _papers_types(columns: Columns, flagged: Bools, settings: MethodSettings) -> tuple[Bools, Bools]:
+    """Return the kind of DIF by T2 and T5. A flag that neither supports came from a measure of uniform DIF."""
+    t2, t5 = (
+        columns[p_column(stem, settings)] < settings.alpha for stem in ("lrt_uniform", "lrt_nonuniform")
+    )
+    return flagged & (t2 | ~t5), flagged & t5
+
+
+def _moderate_dif_ruled_out(corrected: Columns, alpha: float, df: Floats | None) -> Bools:
+    """Return where two one-sided tests (Schuirmann, 1987) put both effects inside ETS's class A."""
+    z = critical_value(alpha, df)
+    reach = [np.abs(corrected[name]) + z * corrected[f"{name}_se"] for name in ("effect", "crossing_effect")]
+    return np.maximum(*reach) < ETS_MODERATE
+
+
+def _detectable(se: Floats, alpha: float, df: Floats | None) -> Floats:
+    """Return the smallest true effect whose estimate is both significant and moderate with POWER."""
+    return np.maximum(critical_value(alpha / 2, df) * se, ETS_MODERATE) + critical_value(1 - POWER, df) * se
+
+
+def _crossing_score(columns: Columns, steeper: Bools) -> Floats:
+    """Return the score at which Model 3's curves cross, if that is among the examinees' scores."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        score = -columns["m3_beta2"] / columns["m3_beta3"]
+    bins = columns["_curves"][..., 0, :]
+    inside = (score > np.fmin.reduce(bins, axis=-1)) & (score < np.fmax.reduce(bins, axis=-1))
+    return np.where(inside & (steeper == (columns["m3_beta3"] > 0)), score, np.nan)
+
+
+def _codes(values: Array, known: Bools) -> Array:
+    return np.where(known, values, -1).astype(np.int8)

@@ -12,7 +12,8 @@ from typing import Self
 
 import numpy as np
 
-from difkit.arrays import Floats
+from difkit.arrays import Floats, Ints
+from difkit.tables.sums import run_starts
 from difkit.tables.table import CountTable
 
 # A sample's reliability can come out near zero or below. The correction divides by it.
@@ -29,6 +30,8 @@ class TrueScores:
     deviation: Floats
     variance: Floats
     size: Floats
+    # (cell,)
+    form: Ints
 
     @classmethod
     def of(cls, table: CountTable) -> Self:
@@ -58,21 +61,22 @@ class TrueScores:
             reliability = 1 / (1 + (noise if (table.answered == 1).all() else noise / table.answered))
         deviation = x - in_cells(mean)
         value = in_cells(mean) + centre + reliability * deviation
-        return cls(value, reliability, deviation, in_cells(variance), in_cells(size))
+        return cls(value, reliability, deviation, in_cells(variance), in_cells(size), table.form)
 
-    def influence(self, pull: Floats, form: Floats) -> Floats:
-        """Return each examinee's influence (row, group, cell, q) on q statistics through the estimated moments.
+    @property
+    def uncertainty(self) -> Floats:
+        """(row, group, cell) The variance of the true score among examinees with the same estimate."""
+        return np.broadcast_to(self.variance * self.reliability * (1 - self.reliability), self.value.shape)
 
-        `pull` (row, group, cell, q) is the statistics' derivative by the true score of a whole cell, and `form`
-        (cell, form) marks each cell's form. One examinee moves the group's mean by deviation / size, and its
+    def influence(self, pull: Floats) -> Floats:
+        """Return each examinee's influence on some statistics through the estimated moments.
+
+        `pull` is the statistics' derivative by the true score of a whole cell; it and the result are
+        (row, statistic, group, cell). One examinee moves the group's mean by deviation / size, and its
         reliability by (1 - reliability) (deviation^2 / variance - 1) / size.
         """
-        slack = (1 - self.reliability)[..., None] * pull
-        by_mean, by_reliability = (
-            form @ (form.T @ part) for part in (slack, slack * self.deviation[..., None])
-        )
-        moves = (
-            by_mean * self.deviation[..., None]
-            + by_reliability * (self.deviation**2 / self.variance - 1)[..., None]
-        )
-        return moves / np.maximum(self.size, 1)[..., None]
+        deviation = self.deviation[:, None]
+        slack = pull * ((1 - self.reliability) / np.maximum(self.size, 1))[:, None]
+        sums = (np.add.reduceat(part, run_starts(self.form), axis=-1) for part in (slack, slack * deviation))
+        by_mean, by_reliability = (part[..., self.form] if self.form[-1] else part for part in sums)
+        return by_mean * deviation + by_reliability * (self.deviation**2 / self.variance - 1)[:, None]

@@ -8,6 +8,7 @@ the log-likelihood is that of K - 1 logistic regressions, of category k against 
 between thresholds. No two probabilities are ever subtracted, so the tails stay exact.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -30,7 +31,12 @@ class Design:
     pair: Ints | None = None
 
     @classmethod
-    def of(cls, terms: Floats) -> Self:
+    def of(cls, columns: Sequence[Floats] | Floats) -> Self:
+        """Stack terms that are each (cell,) or (row, cell)."""
+        shape = max((column.shape for column in columns), key=len)
+        terms = np.empty((*shape[:-1], len(columns), shape[-1]))
+        for position, column in enumerate(columns):
+            terms[..., position, :] = column
         if terms.ndim == 3:
             return cls(terms)
         used = (terms != 0).astype(np.float32)
@@ -123,10 +129,15 @@ class CumulativeLogit:
             return value[0], gradient[0], information[0]
         return self._join_steps(coefficients, value, gradient, information)
 
+    def along(self, directions: Floats) -> Floats:
+        """Return how fast each logit changes along each of `directions` (row, q, p): (step, row, q, cell)."""
+        rows, q, p = directions.shape
+        return self.by_step(directions.reshape(-1, p)).reshape(self.steps, rows, q, -1) @ self.design.terms
+
     def influence(self, coefficients: Floats, directions: Floats) -> Floats:
         """Return one examinee's score along each of `directions` (row, q, p): (category, row, cell, q)."""
         above = self.probabilities(coefficients)[..., None]
-        along = np.stack([self.design.times(self.by_step(d)) for d in directions.swapaxes(0, 1)], axis=-1)
+        along = self.along(directions).swapaxes(2, 3)
         influence = np.zeros((self.steps + 1, *along.shape[1:]))
         influence[1:] += (1 - above) * along
         influence[:-1] -= above * along

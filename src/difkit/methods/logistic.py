@@ -40,7 +40,7 @@ def _three_models(observed: Observed) -> Columns:
     spread = np.sqrt(in_cell @ (table.score - centre) ** 2 / in_cell.sum()) or 1.0
     x = np.tile((table.score - centre) / spread, 2)
     reference = np.repeat([1.0, 0.0], len(table.score))
-    design = Design.of(np.array([*matching_terms(table, x), reference, reference * x]))
+    design = Design.of([*matching_terms(table, x), reference, reference * x])
     fits = _nested_fits(CumulativeLogit.of(design, observed.close_up(table.counts)))
 
     status = np.zeros(len(table), np.int8)
@@ -50,7 +50,7 @@ def _three_models(observed: Observed) -> Columns:
         status[separated] = SEPARATED
     status[~(fits[0].converged & fits[1].converged & fits[2].converged) | fits[2].exploded(2)] = NOT_CONVERGED
 
-    contrasts = _raw_scale(observed, fits[2].coefficients.shape[1], centre, spread)
+    contrasts = _raw_scale(observed, fits[2], centre, spread)
     betas, model_based, covariances = [], [], []
     for size, fit in enumerate(fits, start=2):
         contrast = contrasts[:, :size, : fit.coefficients.shape[1]]
@@ -80,17 +80,24 @@ def _nested_fits(full: CumulativeLogit) -> list[Fit]:
     return fits
 
 
-def _raw_scale(observed: Observed, p: int, centre: float, spread: float) -> Floats:
+def _raw_scale(observed: Observed, full: Fit, centre: float, spread: float) -> Floats:
     """Return the matrices (row, 4, p) that turn the solver's coefficients into b0 to b3.
 
     With forms, b0 and b1 are the examinees' means. An ordered item's b0 is its first threshold.
     """
     table, slope = observed.table, len(observed.scores) - 1
-    contrasts = np.zeros((len(table), 4, p))
+    contrasts = np.zeros((len(table), 4, full.coefficients.shape[1]))
     contrasts[:, 0, 0] = contrasts[:, 1, slope] = contrasts[:, 2, -2] = contrasts[:, 3, -1] = 1
-    for form in range(1, table.form[-1] + 1):
-        share = table.totals[..., table.form == form].sum((1, 2)) / table.margins.sum((0, 2))
-        contrasts[:, 0, slope + 2 * form - 1] = contrasts[:, 1, slope + 2 * form] = share
+    if table.form[-1]:
+        forms = np.arange(table.form[-1] + 1)
+        own, covariance = slope + 2 * forms, full.covariance
+        variance = covariance[:, slope, slope, None] + (forms > 0) * (
+            covariance[:, own, own] + 2 * covariance[:, slope, own]
+        )
+        # A form whose own terms diverge has no slope to average.
+        sizes = table.totals.sum(1) @ (table.form[:, None] == forms) * (np.abs(variance) < EXPLODED_VARIANCE)
+        shares = sizes[:, 1:] / np.maximum(sizes.sum(1, keepdims=True), 1e-100)
+        contrasts[:, 0, own[1:] - 1] = contrasts[:, 1, own[1:]] = shares
     contrasts[:, 1::2] /= spread
     contrasts[:, 0::2] -= centre * contrasts[:, 1::2]
     return contrasts

@@ -87,6 +87,10 @@ def _log_odds_ratio(strata: Strata) -> tuple[Floats, Floats]:
     binary = len(counts) == 2
     above = counts[1:] if binary else counts[:0:-1].cumsum(0)[::-1]
     below = counts[:1] if binary else counts[:-1].cumsum(0)
+    if not binary:
+        # The step up to an empty category splits the examinees as the next does, and must not count twice.
+        occurs = strata.table.margins[1:].any(-1)[..., None, None]
+        above, below = above * occurs, below * occurs
     a, b, c, d = above[:, :, REFERENCE], below[:, :, REFERENCE], above[:, :, FOCAL], below[:, :, FOCAL]
     ad, bc = a * d * inverse, b * c * inverse
     top, bottom = ad.sum((0, 2)), bc.sum((0, 2))
@@ -103,12 +107,12 @@ def _log_odds_ratio(strata: Strata) -> tuple[Floats, Floats]:
 
 
 def _liu_agresti_spread(a: Floats, b: Floats, c: Floats, d: Floats, ratio: Floats, inverse: Floats) -> Floats:
-    """Return the variance of the sum of (AD - ratio x BC) / N over strata and steps, which covary."""
+    """Return the variance of the sum of (AD - ratio x BC) / N over strata and steps (their equation 3)."""
 
     def over_pairs(higher: Floats, lower: Floats) -> Floats:
         return (higher * (2 * lower.cumsum(0) - lower)).sum(0)
 
-    pairs = ratio * over_pairs(c, b * (d + ratio * c)) + over_pairs(a, d * (a + ratio * b))
+    pairs = ratio * over_pairs(c * (a + ratio * b), b) + over_pairs(a * (d + ratio * c), d)
     return np.vecdot(pairs, inverse**2)
 
 

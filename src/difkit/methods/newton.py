@@ -9,6 +9,7 @@ from difkit.arrays import Bools, Floats, Ints
 MOST_ITERATIONS = 150
 # The information is that of the last point tried, so standard errors are off by about the last step.
 SMALL_STEP = 1e-7
+SAFE_STEP = 3.0
 # A term that diverges never takes small steps, but its Newton decrement, twice the log-likelihood still to
 # be gained, shrinks by e each time. Stopping when that is twice this small, relatively, gives the limiting fit.
 SMALL_DECREMENT = 1e-12
@@ -38,38 +39,43 @@ def maximize(likelihood: Likelihood, start: Floats) -> Maximum:
     rows, p = start.shape
     result = Maximum(np.empty((rows, p)), np.empty((rows, p, p)), np.empty(rows), np.zeros(rows, bool))
     active, point, step, best = np.arange(rows), start, np.zeros((rows, p)), np.full(rows, -np.inf)
-    flat = np.zeros(rows, bool)
+    flat, curvature = np.zeros(rows, bool), np.broadcast_to(np.eye(p), (rows, p, p))
     for iteration in range(MOST_ITERATIONS):
         trial = point + step
         value, gradient, information = likelihood.evaluate(trial)
         add_ridge(information)
         # Rounding alone can lower a log-likelihood in its last digits. NaN is worse too.
-        worse = ~(value >= best * (1 + 1e-12) - 1e-12)
-        if any_worse := worse.any():
-            information[worse] = np.eye(p)
+        better = value >= best * (1 + 1e-12) - 1e-12
+        if not (all_better := better.all()):
+            worse = ~better
+            trial[worse], value[worse], information[worse] = point[worse], best[worse], curvature[worse]
+            gradient[worse] = 0
         newton = np.linalg.solve(information, gradient[..., None])[..., 0]
-        decrement = np.vecdot(gradient, newton)
-        was_flat, flat = flat, decrement < SMALL_DECREMENT * (1 - value)
-        done = (np.abs(newton).max(1) < SMALL_STEP) | (flat & was_flat)
-        if any_worse:
-            trial[worse], newton[worse], value[worse], done[worse] = (
-                point[worse],
-                step[worse] / 2,
-                best[worse],
-                False,
-            )
-        point, step, best = trial, newton, value
+        if not all_better:
+            newton[worse] = step[worse] / 2
+        reach = np.abs(newton).max(1)
+        was_flat, flat = flat, better & (np.vecdot(gradient, newton) < SMALL_DECREMENT * (1 - value))
+        done = (reach < SMALL_STEP) & better | flat & was_flat
+        if reach.max() > SAFE_STEP:
+            # Where the likelihood is nearly flat the step is mostly rounding error, and can be enormous.
+            limit = SAFE_STEP + np.abs(trial).max(1)
+            newton *= np.where(flat & was_flat, 0, limit / np.maximum(reach, limit))[:, None]
+        point, step, best, curvature = trial, newton, value, information
 
         # Copying the unfinished rows costs about an iteration, so it waits until they are the minority.
         last = iteration == MOST_ITERATIONS - 1
         if 2 * np.count_nonzero(done) >= len(active) or last:
-            for stored, values in zip(result, (point + step, information, value, done), strict=True):
+            for stored, values in zip(
+                result, (point + step * done[:, None], curvature, best, done), strict=True
+            ):
                 stored[active] = values
             going = (~done).nonzero()[0]
             if not len(going) or last:
                 break
             likelihood = likelihood.rows(going)
-            active, point, step, best, flat = (a[going] for a in (active, point, step, best, flat))
+            active, point, step, best, flat, curvature = (
+                a[going] for a in (active, point, step, best, flat, curvature)
+            )
     return result
 
 

@@ -8,6 +8,12 @@ from difkit.methods.method import Method
 MODULES = {
     "lr": "logistic",
     "mh": "mantel_haenszel",
+    "std": "standardization",
+    "bd": "breslow_day",
+    "sibtest": "sibtest",
+    "exact": "exact",
+    "eb": "empirical_bayes",
+    "steps": "steps",
     "irt": "latent",
 }
 

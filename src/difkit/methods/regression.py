@@ -38,12 +38,15 @@ class Observed:
         opened[self.scores, np.arange(len(self.table))] = influence
         return opened.reshape(*self.table.counts.shape, -1)
 
-    def expected_score(self, above: Floats) -> Floats:
-        """P(score >= k) as (step, row, ...) in, the expected item score (row, ...) out."""
+    def over_steps(self, values: Floats) -> Floats:
+        """Sum (step, row, cell) over the steps, each times the points that it is worth."""
         if len(self.table.counts) == 2:
-            return above[0]
-        scores = self.scores.reshape(self.scores.shape + (1,) * (above.ndim - 2))
-        return scores[0] + (np.diff(scores, axis=0) * above).sum(0)
+            return values[0]
+        return (np.diff(self.scores, axis=0)[..., None] * values).sum(0)
+
+    def expected_score(self, above: Floats) -> Floats:
+        """P(score >= k) as (step, row, cell) in, the expected item score (row, cell) out."""
+        return self.scores[0, :, None] + self.over_steps(above)
 
 
 def by_observed_categories(table: CountTable, kernel: Callable[[Observed], Columns]) -> Columns:
@@ -63,14 +66,14 @@ def by_observed_categories(table: CountTable, kernel: Callable[[Observed], Colum
 def matching_terms(table: CountTable, x: Floats) -> list[Floats]:
     """Return the terms without group: 1, x, an intercept and a slope for each further form, the share blank.
 
-    `x` and each term are (..., group x cell).
+    `x` is (group x cell,) or (row, group x cell).
     """
-    terms = [np.ones_like(x), x]
+    terms = [np.ones(x.shape[-1]), x]
     for form in range(1, table.form[-1] + 1):
         taken = np.tile(table.form == form, 2) * terms[0]
         terms += [taken, taken * x]
     if table.blank.any():
-        terms.append(np.tile(table.blank, 2) * terms[0])
+        terms.append(np.tile(table.blank, 2))
     return terms
 
 

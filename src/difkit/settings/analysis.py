@@ -1,6 +1,10 @@
 """All the settings of `analyze`."""
 
-from difkit.settings.base import Settings, option
+from typing import Self
+
+from pydantic import model_validator
+
+from difkit.settings.base import Settings, flag, option
 from difkit.settings.methods import MethodSettings
 from difkit.settings.reading import ReadSettings
 from difkit.settings.screening import ScreenSettings
@@ -17,3 +21,10 @@ class FollowUpSettings(Settings):
 
 class AnalyzeSettings(ScreenSettings, FollowUpSettings, MethodSettings, ReadSettings):
     """Every option of `analyze`."""
+
+    @model_validator(mode="after")
+    def _screening_options_need_screen(self) -> Self:
+        for name in ("assessment_subtest", "item_cluster"):
+            if getattr(self, name) and not self.screen:
+                raise ValueError(f"{flag(name)} belongs to the screening. Add --screen.")
+        return self

@@ -35,6 +35,8 @@ class Matching:
     studied: Ints | None = None
     # False while the only purpose is to choose the next anchor.
     final: bool = True
+    # Whether every table holds all the comparisons. They must then share one anchor, and have no weights.
+    together: bool = False
 
     @classmethod
     def of(cls, comparisons: Comparisons, anchors: Bools | None = None) -> Self:
@@ -103,6 +105,8 @@ class Matching:
         layers = 1 + responses.survey.replicates // 8 if responses.survey else 1
         most_rows = max(1, TABLE_CELLS // (2 * cells * layers))
         batch = max(1, most_rows // len(columns)) if plain else 1
+        if self.together:
+            batch, most_rows = len(self.which), max(1, most_rows // len(self.which))
         for start in range(0, len(self.which), batch):
             some, pairs = slice(start, start + batch), slice(2 * start, 2 * (start + batch))
             anchors, kinds = self.anchors[some], [responses.top[columns]]
