@@ -89,7 +89,7 @@ def _log_odds_ratio(strata: Strata) -> tuple[Floats, Floats]:
     below = counts[:1] if binary else counts[:-1].cumsum(0)
     if not binary:
         # The step up to an empty category splits the examinees as the next does, and must not count twice.
-        occurs = strata.table.margins[1:].any(-1)[..., None, None]
+        occurs = strata.table.margins[1:].sum(-1)[..., None, None] > 0
         above, below = above * occurs, below * occurs
     a, b, c, d = above[:, :, REFERENCE], below[:, :, REFERENCE], above[:, :, FOCAL], below[:, :, FOCAL]
     ad, bc = a * d * inverse, b * c * inverse
