@@ -1,7 +1,7 @@
 """Size and power of DIMTEST, and mean DETECT, beside the figures of an independent implementation.
 
 Run: python benchmarks/check_dimensionality.py (about 4 minutes). It fails if any figure lies further from the
-expected one than Monte Carlo error allows. `--limits` instead measures DIMTEST's size at the edges of its use.
+expected one than Monte Carlo error allows. `--limits` instead measures false alarms at the edges of their use.
 """
 
 import sys
@@ -113,6 +113,20 @@ def limits():
         rates = " / ".join(f"{(values > ndtri(0.95)).mean():.3f}" for values in found)
         means = " / ".join(f"{np.nanmean(values):.2f}" for values in found)
         print(f"| {n:,} x {items} | {replications} | {rates} | {means} |", flush=True)
+    print(
+        "\n| Items | Mean DETECT at 2,000 examinees, 2PL / 3PL | 0.2 or more | 1 or more |\n"
+        + "|---" * 4
+        + "|"
+    )
+    for items in (6, 10, 15):
+        rng, names = np.random.default_rng(items), list(map(str, range(items)))
+        found = np.array(
+            [[detect(simulate(rng, 2000, items, c), names).value for _ in range(200)] for c in GUESSING]
+        )
+        cells = (
+            " / ".join(f"{v:.2f}" for v in part.mean(axis=1)) for part in (found, found >= 0.2, found >= 1)
+        )
+        print(f"| {items} | {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":

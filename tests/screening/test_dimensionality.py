@@ -9,7 +9,7 @@ from scipy.stats import ks_2samp, norm
 
 import difkit
 from difkit.screening.covariances import conditional_covariances
-from difkit.screening.detect import detect, indices
+from difkit.screening.detect import detect, indices, rating
 from difkit.screening.dimtest import dimtest, group_by_other_items, uncorrected_statistic
 from difkit.screening.partitions import best_partition, improve, signed_sum
 from difkit.screening.unavailable import Unavailable
@@ -101,6 +101,15 @@ def test_with_one_ability_dimtest_keeps_its_size_and_cross_validation_removes_de
     found = [detect(scores, names(1, 25)) for scores in tests[:20]]
     assert abs(np.mean([one.value for one in found])) < 0.06
     assert np.mean([one.exploratory.value for one in found]) > 0.2
+
+
+def test_ratings_follow_the_thresholds_except_where_a_short_test_explains_the_value():
+    values = (-0.1, 0.2, 0.4, 1.0)
+    assert [rating(v, 15) for v in values] == ["essentially unidimensional", "weak", "moderate", "strong"]
+    assert [rating(v, 10) for v in values[1:]] == ["inconclusive", "inconclusive", "strong"]
+    found = difkit.screen(exam(2500, 7, guessing=0.25)[0])
+    assert found.detect.value > 0.2
+    assert found.summary().startswith("The test is too short to tell")
 
 
 def test_item_curves_equal_their_definition():

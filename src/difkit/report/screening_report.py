@@ -104,7 +104,7 @@ def figure(record: ScreeningRecord, name: str | None) -> Figure:
     if name != "clusters":
         raise InputError(f"There is no plot '{name}'. {suggestion(str(name), ['items', 'clusters', *items])}")
     if record.detect.exploratory is None:
-        raise InputError(f"There are no clusters to plot. {words.about_detect(record.detect)}")
+        raise InputError(f"There are no clusters to plot. {words.about_detect(record)}")
     return figures.cluster_map(record)
 
 
@@ -117,9 +117,13 @@ def _items(record: ScreeningRecord) -> Iterator[Block]:
         yield from (figures.option_bars(record.options, item) for item in suspects)
     yield Folded("Every item", [tables.items(record, record.items)])
     if record.items_by_group.height:
-        yield Folded("Every item, by group", [tables.items_by_group(record)])
+        yield Folded("Every item, by group", [tables.items_by_group(record)], screen_only=True)
     if record.options is not None:
-        yield Folded("Options chosen by low and high scorers", [tables.options(record.options, record.items)])
+        yield Folded(
+            "Options chosen by low and high scorers",
+            [tables.options(record.options, record.items)],
+            screen_only=True,
+        )
 
 
 def _impact(record: ScreeningRecord) -> list[Block]:
@@ -130,7 +134,7 @@ def _dimensionality(record: ScreeningRecord) -> Iterator[Block]:
     if record.detect.reason and record.detect.reason == record.dimtest.reason:
         yield Paragraph(f"Neither DIMTEST nor DETECT was run. {record.detect.reason}")
         return
-    yield Paragraph(words.about_detect(record.detect))
+    yield Paragraph(words.about_detect(record))
     yield Paragraph(words.about_dimtest(record.dimtest))
     if record.dimtest.warning:
         yield Paragraph(record.dimtest.warning, "warning")

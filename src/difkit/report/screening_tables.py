@@ -36,7 +36,7 @@ def reliability(record: ScreeningRecord) -> Table:
     if record.reliability["alpha_low"].count():
         columns += [Column(f"alpha_{end}", end, ".3f", "95% interval") for end in ("low", "high")]
     rows = record.reliability.with_columns(pl.col("label").fill_null("Everyone"))
-    return Table(rows, [*columns, Column("sem", "SEM", ".2f")])
+    return Table(rows, [*columns, Column("sem", "SEM", ".2f")], "Reliability by group")
 
 
 def impact(record: ScreeningRecord) -> list[Table]:
@@ -61,9 +61,11 @@ def impact(record: ScreeningRecord) -> list[Table]:
     for stem, over in (("", "Student"), ("welch_", "Welch")) if welch else (("", ""),):
         formats = (("t", ".2f"), ("df", ",.0f"), ("p", "p"))
         tests += [Column(stem + name, name, form, over) for name, form in formats]
-    references = in_words([f"'{label}'" for label in rows["reference"].unique(maintain_order=True)])
+    references = in_words(
+        [f"{g} '{r}'" for g, r in rows.select("group", "reference").unique(maintain_order=True).rows()]
+    )
     note = f"d and t are positive where the reference group ({references}) has the higher mean."
-    return [Table(groups, keys + moments), Table(rows, keys + tests, note=note)]
+    return [Table(groups, keys + moments, "Scores by group"), Table(rows, keys + tests, "Differences", note)]
 
 
 def clusters(found: Detect, most: int | None) -> Table:
@@ -72,7 +74,7 @@ def clusters(found: Detect, most: int | None) -> Table:
         (str(number), len(members), in_words(members, most or len(members)))
         for number, members in enumerate(found.exploratory.clusters, start=1)
     ]
-    return Table(pl.DataFrame(rows, ["Cluster", "Size", "Items"], orient="row"))
+    return Table(pl.DataFrame(rows, ["Cluster", "Size", "Items"], orient="row"), caption="DETECT's clusters")
 
 
 def detect(found: Detect) -> Table:

@@ -1,7 +1,6 @@
 """What a screening means for the DIF analysis, in plain words."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import polars as pl
 
@@ -33,6 +32,8 @@ def finding(record: ScreeningRecord) -> str:
     size, p = record.detect.size, record.dimtest.p
     if size is None:
         verdict = "Whether the items measure one ability could not be checked."
+    elif size == "inconclusive":
+        verdict = "The test is too short to tell whether the items measure one ability."
     elif not has_clusters(record.detect):
         sure = record.detect.n >= FEW_EXAMINEES
         verdict = f"The items {'' if sure else 'seem to '}measure essentially one ability"
@@ -103,7 +104,8 @@ def about_impact(record: ScreeningRecord) -> str:
     row = rated.sort(pl.col("cohen_d").abs()).row(-1, named=True)
     size = abs(row["cohen_d"])
     higher, lower = (row["reference"], row["focal"])[:: 1 if row["cohen_d"] >= 0 else -1]
-    text = "The largest gap: " * (rated.height > 1) + (f"In booklet '{row['form']}', " if row["form"] else "")
+    where = f"{row['group']}" + f", booklet '{row['form']}'" * bool(row["form"])
+    text = f"The largest gap ({where}): " if rated.height > 1 else "The group "
     text += f"'{higher}' scores {size:.2f} SD above '{lower}' ({_p(row['p'])}), "
     text += f"which explains {as_text(row['r2'], '.1%')} of the variance in scores. "
     if size < SMALL_GAP:
@@ -115,7 +117,7 @@ def about_dimtest(dimtest: Dimtest) -> str:
     if dimtest.p is None:
         return f"DIMTEST was not run. {dimtest.reason}"
     numbers = f"T = {as_text(dimtest.statistic, '.2f')}, {_p(dimtest.p)}"
-    subtest = f"{in_words(dimtest.assessment_subtest, 12)}"
+    subtest = in_words(dimtest.assessment_subtest, 12)
     if dimtest.p < LEVEL:
         return (
             f"DIMTEST finds more than one ability ({numbers}): {subtest} share something that the other items"
@@ -127,10 +129,12 @@ def about_dimtest(dimtest: Dimtest) -> str:
     return f"DIMTEST finds no second ability{where} ({numbers}).{caution}"
 
 
-def about_detect(detect: Detect) -> str:
+def about_detect(record: ScreeningRecord) -> str:
+    detect = record.detect
     if detect.value is None:
         return f"DETECT was not run. {detect.reason}"
     advice = {
+        "inconclusive": "On so short a test, one ability alone can give such a value.",
         "weak": "The total can still be matched on, but see whether flagged items gather in one cluster.",
         **dict.fromkeys(
             ("moderate", "strong"),
@@ -138,6 +142,10 @@ def about_detect(detect: Detect) -> str:
             " meant to measure them all, also analyse each cluster by itself, with --items.",
         ),
     }.get(detect.size or "", "Any other ability has too little effect to spoil matching on the total.")
+    if has_clusters(detect) and (record.dimtest.p or 0) >= LEVEL:
+        advice = (
+            "DIMTEST does not confirm it, so it may be chance. See whether flagged items share a cluster."
+        )
     size = f"{detect.size} multidimensionality" if has_clusters(detect) else detect.size
     text = f"DETECT, cross-validated, is {as_text(detect.value, '.2f')}: {size}. {advice}"
     if detect.confirmatory:
@@ -149,6 +157,6 @@ def _names(items: pl.DataFrame) -> list[str]:
     return items["item"].to_list()
 
 
-def _p(p: Any) -> str:
+def _p(p: float | None) -> str:
     text = as_text(p, "p")
     return "no p-value" if p is None else f"p < {text[1:]}" if text.startswith("<") else f"p = {text}"

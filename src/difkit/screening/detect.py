@@ -16,6 +16,8 @@ from difkit.screening.unavailable import Unavailable
 THRESHOLDS = (0.2, 0.4, 1.0)
 SIZES = ("essentially unidimensional", "weak", "moderate", "strong")
 FEWEST_ITEMS = 6
+# A short total is a poor stand-in for ability, which inflates D. These many items bear out each size.
+ITEMS_FOR_SIZE = (FEWEST_ITEMS, 15, 15, 10)
 
 
 def detect(scores: Array, items: Sequence[str], clusters: Ints | None = None) -> Detect:
@@ -33,13 +35,19 @@ def detect(scores: Array, items: Sequence[str], clusters: Ints | None = None) ->
     cross_validated = indices(second, best_partition(first), items)
     return Detect(
         value=cross_validated.value,
-        size=SIZES[bisect_right(THRESHOLDS, cross_validated.value)],
+        size=rating(cross_validated.value, len(items)),
         cross_validated=cross_validated,
         exploratory=indices(everyone, best_partition(everyone), items),
         confirmatory=None if clusters is None else indices(everyone, clusters, items),
         places={item: (x, y) for item, (x, y) in zip(items, _places(everyone).tolist(), strict=True)},
         n=len(scores),
     )
+
+
+def rating(value: float, n_items: int) -> str:
+    """Return the size of a cross-validated D in words; "inconclusive" if so few items could explain it."""
+    band = bisect_right(THRESHOLDS, value)
+    return SIZES[band] if n_items >= ITEMS_FOR_SIZE[band] else "inconclusive"
 
 
 def indices(covariances: Floats, clusters: Ints, items: Sequence[str]) -> DetectIndices:

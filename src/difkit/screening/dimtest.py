@@ -124,7 +124,7 @@ def _simulate(answers: Array, assessed: Bools, form: str, rng: np.random.Generat
         value, kept = uncorrected_statistic(*test.draw(answers.shape[1], rng), form)
         values += [value] if kept else []
         progress.advance("DIMTEST", done + 1, SIMULATIONS)
-    if len(values) < SIMULATIONS / 2 or np.ptp(values) < 1e-9:
+    spread = 1 if form == "classic" else float(np.std(values, ddof=1)) if len(values) > 1 else 0
+    if not values or spread < 1e-9:
         raise Unavailable("Too few examinees share a score to tell how large its statistic is by chance.")
-    spread = float(np.std(values, ddof=1)) if form == "pooled" else 1
     return float(np.mean(values)), spread * math.sqrt(1 + 1 / len(values))

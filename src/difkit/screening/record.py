@@ -46,7 +46,7 @@ class Detect:
 
     # The cross-validated D, which is the one to read against the thresholds.
     value: float | None = None
-    # "essentially unidimensional", "weak", "moderate" or "strong".
+    # "essentially unidimensional", "weak", "moderate", "strong", or on a short test "inconclusive".
     size: str | None = None
     cross_validated: DetectIndices | None = None
     # The maximum over partitions on all examinees, which noise inflates.
