@@ -61,6 +61,12 @@ def test_a_dask_cluster_gives_the_same_result(spec, alone):
         assert cluster.scheduler.n_tasks >= 4
 
 
+def test_a_scheduler_address_that_is_none_is_refused(spec):
+    pytest.importorskip("distributed")
+    with pytest.raises(difkit.InputError, match="dask scheduler"):
+        difkit.study(spec, scheduler="nonsense://")
+
+
 def test_a_killed_command_resumes_and_gives_the_same_result(capsys, spec, alone, tmp_path):
     # The command is held still after its first checkpoint, so that the kill always comes part of the way
     # through.

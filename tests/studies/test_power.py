@@ -49,6 +49,16 @@ def test_power_is_near_the_large_sample_formula():
     assert found.low < found.power < found.high
 
 
+def test_an_item_files_own_dif_is_left_out(tmp_path):
+    found = []
+    for text in ("b\n" + "0\n" * 8, "b,focal_a\n" + "0,0.3\n0,1\n" * 4):
+        (tmp_path / "items.csv").write_text(text)
+        found.append(
+            difkit.power(item_file=tmp_path / "items.csv", shift=-0.5, group_size=100, replications=20)
+        )
+    assert found[0].curve.equals(found[1].curve)
+
+
 def test_the_verdict_never_finds_negligible_dif_and_says_why():
     result = difkit.power(shift=0.05, items=6, replications=20, workers=1)
     assert result.group_size is None

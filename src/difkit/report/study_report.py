@@ -126,7 +126,7 @@ def _overall(record: StudyRecord) -> list[Block]:
         pl.col("stage") != "final", maintain_order=True
     )
     fair = record.rates.filter(dif_type="none").drop_nulls("rate")
-    if record.factors and not fair.is_empty():
+    if len(fair) > fair.n_unique(["test", "stage"]):
         worst = fair.group_by("test", "stage", maintain_order=True).agg(
             pl.col("rate", "se").get(pl.col("rate").arg_max()), dif_type=pl.lit("none, at worst")
         )

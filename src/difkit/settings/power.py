@@ -46,8 +46,8 @@ class QuestionSettings(Settings):
     def _one_question(self) -> Self:
         if self.shift is not None and self.area is not None:
             raise ValueError("Give the DIF as --shift or as --area, not both.")
-        if self.shift == 0 or self.area == 0:
-            raise ValueError("A size of 0 is no DIF. Give a larger one.")
+        if any(size is not None and abs(size) < 0.001 for size in (self.shift, self.area)):
+            raise ValueError("No sample finds DIF of a size under 0.001. Give a larger one.")
         if self.shift is not None and self.dif_type != "uniform":
             raise ValueError(f"--shift is for uniform DIF. Give {self.dif_type} DIF as --area.")
         if self.group_size is None and self.focal_size is not None:

@@ -9,7 +9,9 @@ import polars as pl
 from scipy.special import fdtrc
 
 from difkit.arrays import Floats, Ints
+from difkit.errors import InputError
 
+MOST_PARAMETERS = 1000
 # The paper treats mixed DIF as one more type of non-uniform item.
 FAMILIES = {"none": ["none"], "uniform": ["uniform"], "nonuniform": ["nonuniform", "mixed"]}
 _SCHEMA = {
@@ -17,6 +19,16 @@ _SCHEMA = {
     "df": int,
     **dict.fromkeys(["sum_squares", "f", "p", "share"], float),
 }
+
+
+def check_anova(keys: pl.DataFrame) -> None:
+    """Raise InputError if the factors in `keys` have so many levels that the analysis would take minutes."""
+    dfs = [column.n_unique() - 1 for column in keys]
+    if (count := sum(dfs) + sum(one * other for one, other in combinations(dfs, 2))) > MOST_PARAMETERS:
+        raise InputError(
+            f"'anova' would fit {count:,} parameters, and at most {MOST_PARAMETERS:,} can be fitted. "
+            "Use fewer levels, or leave 'anova' out."
+        )
 
 
 def anova_table(rates: pl.DataFrame) -> pl.DataFrame:

@@ -26,6 +26,7 @@ from difkit.studies.blueprint import (
 from difkit.studies.recorded import methods_for
 
 MOST_CONDITIONS = 5000
+MOST_LEVELS = 200
 # The names of the result's own columns, which no factor can share.
 RESERVED = (
     *("item_type", "dif_type", "test", "stage", "rate", "rates", "se", "n", "failures"),
@@ -108,8 +109,8 @@ def _levels(name: str, levels: object, spec: StudySpec) -> list[tuple[Level, Map
             f"In [factors], '{name}' should be a list of numbers or words, as in gap = [0, 1], or a table of "
             f"named levels, as in [factors.{name}] with the line: wide = {{ spread = 1.5 }}."
         )
-    if not found or len({level for level, _ in found}) < len(found):
-        raise InputError(f"In [factors], '{name}' needs at least one level, and none twice.")
+    if not 0 < len(found) <= MOST_LEVELS or len({level for level, _ in found}) < len(found):
+        raise InputError(f"In [factors], '{name}' needs 1 to {MOST_LEVELS} levels, and none twice.")
     settings = [*DataSettings.model_fields, *MethodSettings.model_fields]
     for key in (key for _, changes in found for key in changes if key not in settings):
         raise InputError(f"In [factors] there is no setting '{key}'. {allowed(key, settings)}")

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from difkit.settings.study import StudySettings, StudySpec
-from difkit.studies.anova import anova_table
+from difkit.studies.anova import anova_table, check_anova
 from difkit.studies.blueprint import TrueItems
 from difkit.studies.conditions import Condition, ItemReader, cross_factors
 from difkit.studies.distributions import null_distributions
@@ -56,7 +56,10 @@ def make_plan(source: SpecSource, settings: StudySettings) -> Plan:
     spec = spec.model_copy(update=settings.model_dump(include={"replications", "seed"}, exclude_none=True))
     inputs = [path] if path else []
     conditions = cross_factors(spec, item_reader(path.parent if path else Path(), inputs))
-    return Plan(spec, path, conditions, design_cells(spec, conditions), inputs)
+    cells = design_cells(spec, conditions)
+    if spec.record.anova:
+        check_anova(cells.keys)
+    return Plan(spec, path, conditions, cells, inputs)
 
 
 def item_reader(folder: Path, files_read: list[Path]) -> ItemReader:

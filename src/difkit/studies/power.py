@@ -1,6 +1,7 @@
 """Power by simulation: climb a ladder of sample sizes or DIF sizes, and read the answer off the curve."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from difkit.arrays import Floats
 from difkit.settings.power import PowerSettings
 from difkit.settings.simulation import PopulationSettings
 from difkit.settings.study import StudySpec
+from difkit.studies.blueprint import TrueItems
 from difkit.studies.checkpoint import fresh_progress
 from difkit.studies.conditions import ItemReader, cross_factors
 from difkit.studies.item_table import read_items
@@ -42,7 +44,7 @@ def find_power(settings: PowerSettings) -> PowerRecord:
     methods_of(settings.test, "--test")
     size = settings.area if settings.shift is None else settings.shift
     unit = "shift" if settings.area is None and settings.dif_type == "uniform" else "area"
-    reader = cache(read_items)
+    reader = cache(_fair_items)
     if settings.group_size is None:
         assert size is not None
         sought = "group_size"
@@ -59,6 +61,12 @@ def find_power(settings: PowerSettings) -> PowerRecord:
         curve = _climb(lambda dif: _simulate(settings, sizes, unit, dif, reader), DIF_SIZES, settings)
         along = np.array([point.size for point in curve])
     return _from_curve(curve, along, sought, unit, settings)
+
+
+def _fair_items(path: str) -> TrueItems:
+    """Return an item file's items without any DIF that it holds, so that the planted item is the only one."""
+    items = read_items(path)
+    return replace(items, focal=items.reference)
 
 
 def _sizes(smaller: float, settings: PowerSettings) -> tuple[int, int]:
