@@ -114,8 +114,9 @@ def test_the_methods_paragraph_follows_the_settings(result, frame):
 
 
 def test_every_citation_has_its_reference(result, rich):
-    for text in map(paragraph, (result, rich)):
-        assert len(write_up.references(text)) == len(set(re.findall(r"[A-Z][\w&. ]+, \d{4}", text))) > 5
+    for each in (result, rich):
+        text = paragraph(each)
+        assert len(write_up.references(each, text)) == len(set(re.findall(r"[A-Z][\w&. ]+, \d{4}", text))) > 5
 
 
 def test_the_command_reproduces_the_run(frame, tmp_path, monkeypatch, capsys):

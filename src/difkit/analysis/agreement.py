@@ -81,15 +81,17 @@ def agreement(items: pl.DataFrame, settings: MethodSettings) -> Agreement:
     return Agreement(**dict(zip(tables, pl.collect_all(tables.values()), strict=True)))
 
 
-def methods_run(settings: MethodSettings) -> list[Method]:
-    """Return the registered methods that an analysis with these settings ran."""
-    asked = {"lr", "mh", *(name.lower() for name in settings.methods)}
+def methods_run(names: Sequence[str]) -> list[Method]:
+    """Return logistic regression, Mantel-Haenszel, and those of the named methods that are registered."""
+    asked = {"lr", "mh", *map(str.lower, names)}
     return [registry.method(name) for name in registry.MODULES if name in asked]
 
 
 def _class_rules(items: pl.DataFrame, settings: MethodSettings) -> list[str]:
     """Return the verdict and each method's class rules, without rules that apply to no item here."""
-    names = [name for method in methods_run(settings) for name in method.classes if name in items.columns]
+    names = [
+        name for method in methods_run(settings.methods) for name in method.classes if name in items.columns
+    ]
     # Jodoin and Gierl's class for each part is no rule of its own.
     whole = [name for name in dict.fromkeys(names) if not name.startswith("jodoin_gierl_")]
     return ["severity", *(name for name in whole if name == "ets_lr" or not items[name].is_null().all())]

@@ -47,7 +47,9 @@ def figure(record: AnalysisRecord, name: str | None) -> Figure:
     if name == _TEST_CURVES:
         if total := dif_figures.total_figure(views):
             return total
-        raise InputError("This result has no test curves. Plot the overview or an item instead.")
+        raise InputError(
+            "There are no test curves, because no item is flagged. Plot the overview or an item instead."
+        )
     raise InputError(
         f"There is no item '{name}' to plot. {suggestion(str(name), [*items, 'overview', _TEST_CURVES])}"
     )
@@ -212,6 +214,8 @@ def _card(view: Comparison, row: Row, wording: str) -> Card:
         ("Effect", f"{as_text(row['effect'], '+.2f')} ({interval})"),
         ("Published rules", "; ".join(classes)),
     ]
+    if row["dif_type"] in ("nonuniform", "mixed"):
+        facts.insert(2, ("Change with ability", f"{as_text(row['crossing_effect'], '+.2f')} for each SD"))
     blocks: list[Block] = [Paragraph(wording, "quote")] if wording else []
     blocks += [*_prose(findings.item_sentences(view, row)), Facts(facts)]
     blocks.append(Figure([dif_figures.item_plot(view, row)]))
@@ -226,7 +230,13 @@ def _total_score(views: Sequence[Comparison]) -> Iterator[Block]:
     if sentences:
         yield Heading("What it does to scores")
         yield from sentences
-        if total := dif_figures.total_figure([view for view in views if view.flagged]):
+        if any(view.flagged for view in views):
+            yield Paragraph(
+                "Items are flagged partly because chance made their effects look larger. This estimate "
+                "allows for that, so it can be less than the sum of the items' gaps.",
+                "note",
+            )
+        if total := dif_figures.total_figure(views):
             yield total
 
 
@@ -244,7 +254,9 @@ def _methods(record: AnalysisRecord, views: Sequence[Comparison]) -> Iterator[Bl
     yield Paragraph(paragraph)
     yield Paragraph("To repeat the analysis:")
     yield Paragraph(write_up.command(record), "code")
-    yield Folded("References", [Paragraph(entry, "citation") for entry in write_up.references(paragraph)])
+    yield Folded(
+        "References", [Paragraph(entry, "citation") for entry in write_up.references(record, paragraph)]
+    )
 
 
 def _settings(record: AnalysisRecord) -> Iterator[tuple[str, str]]:

@@ -7,8 +7,9 @@ from typing import Any
 
 import polars as pl
 
-from difkit.analysis.agreement import KEYS
+from difkit.analysis.agreement import KEYS, methods_run
 from difkit.analysis.record import AnalysisRecord
+from difkit.methods.method import Method
 
 Row = dict[str, Any]
 FLAGS = ("B", "C")
@@ -96,6 +97,12 @@ def comparisons(record: AnalysisRecord) -> list[Comparison]:
 
 def is_ordered(row: Row) -> bool:
     return (row["n_categories"] or 2) > 2
+
+
+def further_methods(record: AnalysisRecord) -> list[Method]:
+    """Return the methods that ran beside logistic regression and Mantel-Haenszel."""
+    names = [*record.settings.methods, *["steps"] * (record.steps is not None)]
+    return [method for method in methods_run(names) if method.name not in ("lr", "mh")]
 
 
 def has_blanks(record: AnalysisRecord) -> bool:

@@ -48,6 +48,8 @@ def overview(views: Sequence[Comparison]) -> Figure:
         "bands is moderate (B) or large (C) in size, but an item is flagged only if the evidence is also "
         "strong enough."
     )
+    if any(row["evidence"] == "inconclusive" for row in rows):
+        caption += " To rule DIF out, the data must also show that the groups' curves do not cross much."
     if any(row["severity"] in FLAGS and row["dif_type"] in ("nonuniform", "mixed") for row in rows):
         caption += " An item whose curves cross can be flagged although its average effect is small."
     if any(abs(row["effect"]) > limit for row in rows):

@@ -7,7 +7,7 @@ import polars as pl
 from difkit.analysis.agreement import KEYS
 from difkit.analysis.record import AnalysisRecord
 from difkit.report.comparison import Comparison, Row, comparison_title, group_name, has_blanks, has_ordered
-from difkit.report.document import Block, Column, Heading, Paragraph, Table, in_words
+from difkit.report.document import Block, Column, Heading, Paragraph, Table, as_text, in_words
 from difkit.report.findings import short_finding
 from difkit.report.vocabulary import title
 
@@ -38,7 +38,12 @@ def verdicts(record: AnalysisRecord, rows: Sequence[Row]) -> tuple[pl.DataFrame,
             *(pl.Series(name, [row.get(name) for row in rows], pl.Float64) for name in numbers),
             pl.Series("finding", [short_finding(row) for row in rows], pl.String),
         ]
-    ).with_columns(gap=pl.col("difference") * (1 if ordered else 100))
+    ).with_columns(
+        gap=pl.col("difference") * (1 if ordered else 100),
+        favors=pl.col("favors").fill_null(
+            pl.when(pl.col("finding") == "nonuniform").then(pl.lit("(varies)"))
+        ),
+    )
     columns = [
         ITEM,
         Column("severity", "Class", "class"),
@@ -109,7 +114,13 @@ def steps(view: Comparison, row: Row) -> Table | None:
         Column("log_or_se", "SE", ".2f"),
         Column("p", "p", "p"),
     ]
-    return Table(frame, columns, note=f"Positive values favour the {view.reference} group.")
+    note = f"Positive values favour the {view.reference} group."
+    if (p := row.get("steps_p_adjusted", row["steps_p"])) is not None:
+        verb = "differ" if p < view.record.settings.alpha else "do not differ"
+        note += (
+            f" The steps {verb} significantly from one another (p {'= ' * (p >= 0.001)}{as_text(p, 'p')})."
+        )
+    return Table(frame, columns, note=note)
 
 
 def further_sections(record: AnalysisRecord, brief: bool) -> Iterator[Block]:

@@ -151,8 +151,9 @@ def settled(plot: Plot) -> Plot:
     marks: list[Mark] = []
     for mark in plot.marks:
         if isinstance(mark, Rule):
-            across = (x.limits, [mark.y] * 2) if mark.x is None else ([mark.x] * 2, y.limits)
-            mark = Line(*across, mark.color, mark.label, mark.dash, 1)
+            xs: Values = x.limits if mark.x is None else [mark.x] * 2
+            ys: Values = y.limits if mark.y is None else [mark.y] * 2
+            mark = Line(xs, ys, mark.color, mark.label, mark.dash, 1)
         elif isinstance(mark, Boxes):
             boxes = [(x.clamp(a), x.clamp(b), y.clamp(c), y.clamp(d)) for a, b, c, d in mark.boxes]
             mark = replace(mark, boxes=boxes)

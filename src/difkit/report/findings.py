@@ -50,59 +50,59 @@ def headline(views: Sequence[Comparison]) -> str:
 
 def directions(view: Comparison) -> Iterator[str]:
     """Yield a sentence for each way in which flagged items lean, starting with the worst item's."""
-    leaning: dict[tuple[str | None, bool], list[str]] = defaultdict(list)
+    leaning: dict[tuple[str, str], list[str]] = defaultdict(list)
     for row in view.flagged:
-        leaning[row["favors"], bool(row["favors"]) and is_ordered(row)].append(row["item"])
-    for (favors, ordered), names in leaning.items():
-        items, one = in_words(names, 6), len(names) == 1
-        if favors is None:
-            yield (
-                f"{items} {'favours' if one else 'favour'} one group among low scorers and the other among "
-                "high scorers."
-            )
-            continue
-        favoured, other = view.sides(favors)
-        if ordered:
-            yield (
-                f"On {items} the {other} group scores lower than the {favoured} group at the same overall "
-                "level."
-            )
-        else:
-            verb = "is" if one else "are"
-            yield (
-                f"{items} {verb} harder for the {other} group than for the {favoured} group at equal ability."
-            )
+        if row["favors"] is not None:
+            leaning["lower" if is_ordered(row) else "harder", row["favors"]].append(row["item"])
+        elif row["favors_high"] is not None:
+            leaning["crosses" if crosses(row) else "tilts", row["favors_high"]].append(row["item"])
+    for (way, label), names in leaning.items():
+        items, (favoured, other) = in_words(names, 6), (f"the {name} group" for name in view.sides(label))
+        be, favour, shift = ("is", "favours", "shifts") if len(names) == 1 else ("are", "favour", "shift")
+        yield {
+            "harder": f"{items} {be} harder for {other} than for {favoured} at equal ability.",
+            "lower": f"On {items} {other} scores lower than {favoured} at the same overall level.",
+            "crosses": f"{items} {favour} {favoured} among high scorers and {other} among low scorers.",
+            "tilts": f"{items} {shift} in favour of {favoured} as scores rise.",
+        }[way]
 
 
 def item_sentences(view: Comparison, row: Row) -> Iterator[str]:
     """Yield whom a flagged item favours and by how much, and where its curves cross."""
-    difference = abs(row["difference"] or 0)
     if row["favors"] is None:
-        yield "Neither group is favoured overall: who has the advantage depends on the score."
+        yield "Who has the advantage depends on the score."
     else:
-        favoured, other = view.sides(row["favors"])
-        yield f"Favours the {favoured} group."
-        if row["difference"] is not None and is_ordered(row):
-            lowest = view.record.lowest_code
-            yield (
-                f"At the same overall level, the {other} group's mean answer is {difference:.2f} points "
-                f"lower, on a scale of {lowest} to {lowest + row['n_categories'] - 1}."
-            )
-        elif row["difference"] is not None:
-            yield (
-                f"At equal ability, the share who get it right is {100 * difference:.1f} percentage points "
-                f"lower in the {other} group."
-            )
+        yield f"Favours the {view.name(row['favors'])} group."
+    if row["difference"] is not None:
+        yield _amount(view, row)
     if crosses(row):
         high, low = view.sides(row["favors_high"])
         yield (
-            f"The curves cross at a score of about {row['crossing_score']:.3g}. "
+            f"The curves cross at a score of about {round(row['crossing_score'], 1):g}. "
             f"Below it the item favours the {low} group, and above it the {high} group."
         )
-    elif row["dif_type"] in ("nonuniform", "mixed"):
-        yield "The gap changes with the score, but the curves do not cross where there are data."
+    elif row["dif_type"] in ("nonuniform", "mixed") and row["favors_high"] is not None:
+        yield (
+            f"The odds shift in favour of the {view.name(row['favors_high'])} group as scores rise, but the "
+            "curves do not cross where there are data."
+        )
     if row["status"] == "separated":
         yield "Group and score predict the answers almost perfectly, so the size is only a cautious estimate."
+
+
+def _amount(view: Comparison, row: Row) -> str:
+    # The direction is the difference's own: where curves cross it need not be the verdict's.
+    size, behind = abs(row["difference"]), view.focal if row["difference"] > 0 else view.reference
+    if not is_ordered(row):
+        return (
+            f"At equal ability, the share who get it right is on average {100 * size:.1f} percentage points "
+            f"lower in the {behind} group."
+        )
+    lowest = view.record.lowest_code
+    return (
+        f"At the same overall level, the {behind} group's answers are on average {size:.2f} points lower, "
+        f"on a scale of {lowest} to {lowest + row['n_categories'] - 1}."
+    )
 
 
 def crosses(row: Row) -> bool:
@@ -165,13 +165,14 @@ def score_effect(view: Comparison) -> Iterator[str]:
             amount = f"{sign * row['points']:.2f} {'points' if sign > 0 else 'extra points'}"
             yield f"{subject} {verb} the {view.focal} group {amount} on the total score{interval}."
         if row["cut_score"] is not None:
-            yield f"With a pass mark of {row['cut_score']:g}, {_rates(view, row, 'pass_rate')} pass."
+            yield f"With a pass mark of {row['cut_score']:g}, {_pass_rates(view, row)} pass."
             if row["n_flagged"]:
-                yield f"If the flagged items were fair, {_rates(view, row, 'fair_pass_rate')} would."
+                fair = as_text(row["fair_pass_rate_focal"], ".1%")
+                yield f"If the flagged items treated both alike, {fair} of the {view.focal} group would pass."
 
 
-def _rates(view: Comparison, row: Row, stem: str) -> str:
-    focal, reference = (as_text(row[f"{stem}_{side}"], ".1%") for side in ("focal", "reference"))
+def _pass_rates(view: Comparison, row: Row) -> str:
+    focal, reference = (as_text(row[f"pass_rate_{side}"], ".1%") for side in ("focal", "reference"))
     return f"{focal} of the {view.focal} group and {reference} of the {view.reference} group"
 
 

@@ -8,7 +8,7 @@ import polars as pl
 from difkit.analysis.agreement import KEYS, PAPER_TESTS, Agreement, agreement, flagged, methods_run
 from difkit.analysis.record import AnalysisRecord
 from difkit.methods.method import Method
-from difkit.report.comparison import Comparison
+from difkit.report.comparison import Comparison, further_methods
 from difkit.report.dif_tables import ITEM, keyed
 from difkit.report.document import Block, Column, Folded, Paragraph, Table, in_words
 from difkit.report.vocabulary import NAMES, described, title
@@ -37,10 +37,9 @@ _TESTS_NOTE = (
 def method_lines(view: Comparison) -> Iterator[tuple[str, str]]:
     """Yield what each method that was asked for found, in a line."""
     items = view.part(view.record.items)
-    for method in (m for m in methods_run(view.record.settings) if m.name not in _ESTIMATES):
-        p = next(
-            iter(_present(items, [f"{method.significance}_p_adjusted", f"{method.significance}_p"])), None
-        )
+    for method in further_methods(view.record):
+        stem = method.significance or next(iter(method.tests), "")
+        p = next(iter(_present(items, [f"{stem}_p_adjusted", f"{stem}_p"])), None)
         found = {"significant": pl.col(p) < view.record.settings.alpha} if p else {}
         if rules := _present(items, list(method.classes)):
             found["class B or C"] = flagged(items, rules[0])
@@ -50,14 +49,14 @@ def method_lines(view: Comparison) -> Iterator[tuple[str, str]]:
         ]
         yield (
             view.titled(_capitalised(method.title)),
-            "; ".join(parts) + "." if parts else "see --out result.csv.",
+            "; ".join(parts) + "." if parts else "no item has a result.",
         )
 
 
 def method_results(record: AnalysisRecord) -> Iterator[Block]:
     """Yield every registered method's tests, classes and estimates, for every item."""
     items = record.items
-    for method in methods_run(record.settings):
+    for method in (*methods_run(()), *further_methods(record)):
         tests = _present(items, [f"{stem}_{end}" for stem in method.tests for end in ("p", "p_adjusted")])
         own = [
             name
@@ -117,7 +116,7 @@ def _table(
 
 def _paper_tables(record: AnalysisRecord, found: Agreement) -> Iterator[Block]:
     adjusted = " The p-values are adjusted for the number of items." if record.settings.adjust else ""
-    design = " With survey weights every test is design-based." if record.survey else ""
+    design = " Likelihood ratios are corrected for the sampling design." if record.survey else ""
     pattern = Column("pattern", "Significant")
     yield Paragraph(
         "These are Tables 2, 3 and 4 of Fidalgo et al. (2014), for your data. They list significant items, "

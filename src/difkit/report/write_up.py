@@ -5,19 +5,12 @@ import tomllib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from difkit.analysis.agreement import methods_run
 from difkit.analysis.record import AnalysisRecord
-from difkit.report.comparison import Comparison, has_blanks, has_ordered
+from difkit.report.comparison import Comparison, further_methods, has_blanks, has_ordered
 from difkit.report.document import counted, in_words
+from difkit.screening.record import ScreeningRecord
 from difkit.settings.base import flag
 
-_SOURCES = {
-    "std": "Dorans & Kulick, 1986",
-    "bd": "Breslow & Day, 1980",
-    "sibtest": "Chalmers, 2018; Shealy & Stout, 1993",
-    "eb": "Zwick et al., 1999",
-    "irt": "Lord, 1980; Raju, 1988",
-}
 _VERDICTS = {
     "highest": "the highest of its two ETS classes and its Jodoin-Gierl class",
     "ets_lr": "its ETS class from logistic regression",
@@ -26,8 +19,9 @@ _VERDICTS = {
     "zumbo_thomas": "its Zumbo-Thomas class",
     "crane": "Crane's criterion",
     "corrected": (
-        "a rule that applies the ETS limits to the log odds ratio at equal true score, which corrects the "
-        "matching score for its unreliability (cf. DeMars, 2009), and that also flags sizeable crossing DIF"
+        "the ETS rule applied to a logistic regression on estimated true scores, which allows for error in "
+        "the matching score (cf. DeMars, 2009); the rule was applied both to the group effect and, at a "
+        "tenth of the significance level, to its change over one SD of true score"
     ),
 }
 _BLANKS = {
@@ -51,21 +45,22 @@ def methods_paragraph(record: AnalysisRecord, views: Sequence[Comparison]) -> st
     return " ".join(sentence for part in parts for sentence in part)
 
 
-def references(text: str) -> list[str]:
+def references(record: AnalysisRecord, text: str) -> list[str]:
     """Return the works that `text` cites, in alphabetical order."""
     works = tomllib.loads(Path(__file__).with_name("references.toml").read_text(encoding="utf-8"))
+    works |= {method.in_text: method.citation for method in further_methods(record) if method.in_text}
     return sorted((entry for citation, entry in works.items() if citation in text), key=str.casefold)
 
 
-def command(record: AnalysisRecord) -> str:
-    """Return the command that repeats the analysis, or the call if the data were in memory."""
+def command(record: AnalysisRecord | ScreeningRecord, subcommand: str = "analyze") -> str:
+    """Return the command that repeats the run, or the call if the data were in memory."""
     changed = record.settings.changed()
     if not record.source:
         keywords = (
             f"{k}={v[0] if isinstance(v, tuple) and len(v) == 1 else v!r}" for k, v in changed.items()
         )
-        return f"difkit.analyze({', '.join(['data', *keywords])})"
-    words = ["difkit", "analyze", *record.source]
+        return f"difkit.{subcommand}({', '.join(['data', *keywords])})"
+    words = ["difkit", subcommand, *record.source]
     for name, value in changed.items():
         values = value if isinstance(value, tuple) else (value,)
         if name == "methods" or "," in (type(record.settings).model_fields[name].title or ""):
@@ -106,7 +101,11 @@ def _sample(record: AnalysisRecord, views: Sequence[Comparison]) -> Iterator[str
 
 
 def _tests(record: AnalysisRecord) -> Iterator[str]:
-    kinds = "design-based Wald" if record.survey else "likelihood-ratio and Wald"
+    kinds = (
+        "design-corrected likelihood-ratio and design-based Wald"
+        if record.survey
+        else "likelihood-ratio and Wald"
+    )
     yield (
         "Each item was tested by logistic regression (Swaminathan & Rogers, 1990), with nested models that "
         f"add the group and then its interaction with the matching score, compared by {kinds} tests "
@@ -117,13 +116,9 @@ def _tests(record: AnalysisRecord) -> Iterator[str]:
             "Ordered items were analysed with cumulative-logit models, Mantel's test (Mantel, 1963), the "
             "cumulative common odds ratio (Liu & Agresti, 1996) and the standardized mean difference."
         )
-    others = [
-        method.title + (f" ({_SOURCES[method.name]})" if method.name in _SOURCES else "")
-        for method in methods_run(record.settings)
-        if method.name not in ("lr", "mh")
-    ]
+    others = [m.title + (f" ({m.in_text})" if m.in_text else "") for m in further_methods(record)]
     if others:
-        yield f"Further methods were: {'; '.join(others)}."
+        yield f"We also used {', '.join(others[:-1]) + ', and ' * (len(others) > 1)}{others[-1]}."
     if record.omnibus is not None:
         yield (
             "All groups were also compared at once, by logistic regression and the generalized "
@@ -179,7 +174,10 @@ def _decisions(record: AnalysisRecord) -> Iterator[str]:
     )
     yield f"An item was flagged if its DIF was moderate (B) or large (C) by {_VERDICTS[settings.verdict]}."
     if record.items["evidence"].is_in(["ruled_out", "inconclusive"]).any():
-        yield "For the other items, an equivalence test showed whether moderate DIF could be ruled out."
+        yield (
+            "For the other items, two one-sided tests (Schuirmann, 1987) showed whether moderate DIF could "
+            "be ruled out."
+        )
 
 
 def _follow_ups(record: AnalysisRecord) -> Iterator[str]:
