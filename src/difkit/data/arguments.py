@@ -12,6 +12,7 @@ from difkit.settings.reading import ReadSettings
 STANDARD_INPUT = Path("-")
 # Stands in the settings for a key that was given as a mapping, a list or a frame.
 GIVEN_KEY = "(given in Python)"
+KEY_LABELS = frozenset({"key", "answer key", "answer_key", "answerkey"})
 
 
 def split_columns(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -74,14 +75,22 @@ def data_paths(data: object) -> list[Path]:
     given = data if isinstance(data, list | tuple) else [data]
     if not given or not all(isinstance(entry, str | os.PathLike) for entry in given):
         return []
-    paths = [path for entry in given for path in _expand(os.fspath(entry))]
+    paths = [path for entry in given for path in _expand(str(entry))]
     return list({os.path.realpath(path): path for path in paths}.values())
 
 
 def input_paths(data: object, settings: ReadSettings) -> list[Path]:
     """Return every file that is read, so that no output is written over one."""
-    key = data_paths(settings.key) if settings.key not in (None, GIVEN_KEY) else []
+    is_file = settings.key not in (None, GIVEN_KEY) and not names_a_row(settings)
+    key = data_paths(settings.key) if is_file else []
     return [path for path in data_paths(data) + key if path != STANDARD_INPUT]
+
+
+def names_a_row(settings: ReadSettings) -> bool:
+    """Say whether --key points at a KEY row rather than at a file."""
+    return (
+        settings.key is not None and settings.key.lower() in KEY_LABELS and not Path(settings.key).is_file()
+    )
 
 
 def _expand(name: str) -> list[Path]:

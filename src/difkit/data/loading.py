@@ -1,14 +1,17 @@
-"""Turn a table in memory or a plain file into responses."""
+"""The one path from any file, frame or array to validated responses."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-import polars as pl
-
-from difkit.data.arguments import data_paths
-from difkit.data.names import find, fold, select
-from difkit.data.responses import BLANK, Chunk, Grouping, Responses, Survey
+from difkit.data.arguments import GIVEN_KEY, data_paths, names_a_row
+from difkit.data.formats.memory import read_memory, with_columns
+from difkit.data.formats.strings import split_strings
+from difkit.data.keys import Key, without_key_rows
+from difkit.data.responses import Responses
+from difkit.data.table import Table, joined
+from difkit.data.wide import read_wide
 from difkit.errors import InputError
 from difkit.settings.reading import ReadSettings
 
@@ -16,78 +19,54 @@ from difkit.settings.reading import ReadSettings
 def load_responses(
     data: Any, settings: ReadSettings, columns: Mapping[str, Any] | None = None, *, keep_answers: bool = False
 ) -> Responses:
-    """Read and score `data`."""
-    if paths := data_paths(data):
-        read = (
-            pl.read_parquet if paths[0].suffix == ".parquet" else lambda p: pl.read_csv(p, null_values="NA")
-        )
-        data = pl.concat([read(path) for path in paths])
-    if hasattr(data, "columns"):
-        table = {str(name): data[name].to_numpy() for name in data.columns}
-    else:
-        table = {f"Q{j}": column for j, column in enumerate(np.asarray(data).T, 1)}
-    table.update({name: np.asarray(values) for name, values in (columns or {}).items()})
-    names = list(table)
+    """Read, check and score the data, or raise InputError with the cause and the remedy.
 
-    def one(option: str) -> Any:
-        name = getattr(settings, option)
-        return None if name is None else table.pop(names[find(name, names, option)])
+    `data` is a path, a glob, a list of paths, "-" for standard input, a pandas or polars frame, or an array
+    with a row for each examinee. `columns` are the arrays that `split_columns` took out of the keywords.
+    With `keep_answers`, raw answers are kept beside their marks.
 
-    labelled = [_labels(table.pop(names[find(name, names, "group")])) for name in settings.group]
-    match, form, weight, cluster = one("match"), one("form"), one("weights"), one("cluster")
-    replicates = [table.pop(names[i]) for i in select(settings.replicate_weights, names, "replicate_weights")]
-    excluded = select(settings.exclude, names, "exclude")
-    items = [names[i] for i in select(settings.items or ["*"], names, "items") if i not in excluded]
-    items = [name for name in items if name in table]
-    values = np.column_stack([table[name] for name in items]).astype(float)
-    values[np.isin(values, np.array(settings.missing_codes, float))] = np.nan
-    lowest = int(np.nanmin(values))
-    scores = np.nan_to_num(values - lowest, nan=0 if settings.missing == "wrong" else BLANK).astype(np.int8)
-    groupings = []
-    for name, (labels, codes) in zip(settings.group, labelled, strict=True):
-        sizes = np.bincount(codes + 1, minlength=len(labels) + 1)
-        ref = (
-            find(settings.reference[0], labels, "reference")
-            if settings.reference
-            else int(sizes[1:].argmax())
-        )
-        focal = select(settings.focal, labels, "focal") or [i for i in range(len(labels)) if i != ref]
-        if not focal:
-            raise InputError(f"'{name}' holds one group only. Name another column with --group.")
-        groupings.append(Grouping(name, labels, tuple(sizes[1:].tolist()), ref, tuple(focal), int(sizes[0])))
-    forms, form = ((), None) if form is None else _labels(form)
-    clusters, cluster = ((), None) if cluster is None else _labels(cluster)
-    if weight is None and clusters:
-        weight = np.ones(len(scores))
-    r = len(replicates)
-    factors = {"fay": 1 / max(r, 1) / (1 - settings.fay) ** 2, "brr": 1 / max(r, 1), "jk1": 1 - 1 / max(r, 1)}
-    factor = {**factors, "jk2-full": 0.5}.get(settings.replicate_method or "", 1.0)
-    chunk = Chunk(
-        np.ascontiguousarray(scores),
-        np.array([codes for _, codes in labelled], int).reshape(-1, len(scores)).T,
-        form,
-        None if match is None else match.astype(float),
-        None if weight is None else weight.astype(float),
-        np.column_stack(replicates).astype(float) if r else None,
-        cluster,
-    )
-    return Responses(
-        tuple(items),
-        np.full(len(items), max(int(scores.max()), 1)),
-        tuple(groupings),
-        len(scores),
-        lambda: [chunk],
-        bool(scores.min() < 0),
-        forms,
-        match is not None,
-        None if weight is None else Survey(len(clusters), r, factor),
-        lowest,
-    )
+    >>> scores = [[1, 0, 1], [0, None, 1], [1, 1, 0]]
+    >>> responses = load_responses(scores, ReadSettings(group="sex"), {"sex": ["f", "m", "F"]})
+    >>> responses.items, responses.groupings[0].sizes, responses.has_blanks
+    (('Q1', 'Q2', 'Q3'), (2, 1), True)
+    """
+    given = dict(columns or {})
+    given_key = given.pop(GIVEN_KEY, None)
+    with ExitStack() as opened:
+        paths = data_paths(data)
+        table, key = _read_files(paths, settings, opened) if paths else _prepared(read_memory(data), settings)
+        if settings.correct is not None and (key or settings.key is not None):
+            raise InputError(
+                "--correct is for scores in other codes, and a key for raw answers. Give only one."
+            )
+        if names_a_row(settings) and key is None:
+            raise InputError(
+                f"--key is '{settings.key}', but there is no such file, and no row labelled KEY at the top of the data."
+            )
+        key = key if settings.key is None or names_a_row(settings) else None
+        table = with_columns(table, given, data) if given else table
+        if settings.long:
+            from difkit.data.long import read_long
+
+            return read_long(table, settings, given_key, keep_answers)
+        return read_wide(table, settings, key, given_key, keep_answers)
 
 
-def _labels(values: Any) -> tuple[tuple[str, ...], Any]:
-    labels, codes = np.unique(
-        ["" if v is None or v != v else fold(str(v)) for v in values], return_inverse=True
-    )
-    blank = int(labels[0] == "")
-    return tuple(labels[blank:].tolist()), codes - blank
+def _prepared(table: Table, settings: ReadSettings) -> tuple[Table, Key | None]:
+    return without_key_rows(split_strings(table, settings), settings)
+
+
+def _read_files(paths: Sequence[Path], settings: ReadSettings, opened: ExitStack) -> tuple[Table, Key | None]:
+    from difkit.data.formats.files import read_file
+
+    first, key = _prepared(read_file(paths[0], settings, opened), settings)
+
+    def later(path: Path) -> Table:
+        table, own = _prepared(read_file(path, settings, opened), settings)
+        if own is not None and own != key:
+            raise InputError(
+                f"'{path}' and '{paths[0]}' have different KEY rows. Analyse them one at a time."
+            )
+        return table
+
+    return joined(first, map(later, paths[1:])), key

@@ -21,8 +21,11 @@ class ReadSettings(Settings):
         None, None, "What a blank means. Default: match, or wrong where answers are marked against a key."
     )
     missing_codes: CommaList = option((), "9,99", "Values that stand for a blank.")
-    key: Text = option(None, "FILE", "Mark raw answers against this key.")
+    key: Text = option(None, "FILE", "Mark raw answers against this key, or KEY for a row so labelled.")
     correct: Text = option(None, "CODE", "The code for a right answer, in data coded 1/2 or Y/N.")
+    max_score: int | None = option(
+        None, "N", "The scale's highest code. Vouches for rare or unused codes up to it.", ge=1, le=127
+    )
     reverse: Texts = option((), "SPEC", "Reverse-worded items, whose scale is turned round.")
     weights: Text = option(None, "COL", "Sampling weights. Standard errors become design-based.")
     cluster: Text = option(None, "COL", "The primary sampling unit, such as the school.")

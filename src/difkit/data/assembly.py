@@ -1,0 +1,177 @@
+"""From coded rows to responses: settle the scale, apply the rule for blanks, and leave out who must be."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from difkit.arrays import Bools, Ints
+from difkit.data import blanks
+from difkit.data.answers import Options
+from difkit.data.examinees import Examinees, without
+from difkit.data.responses import Chunk, Responses
+from difkit.data.scale import Locate, find_scale
+from difkit.data.scoring import Marks, Scorer, exclude_option
+from difkit.data.spool import Part, Spool
+from difkit.errors import InputError, listing
+from difkit.settings.reading import ReadSettings
+
+NOTHING_ANSWERED = "nothing answered"
+SOME_BLANK = "a blank response"
+# Chunks that get replicate weights built for them are this long.
+_JACKKNIFE_ROWS = 50_000
+
+
+@dataclass
+class Coded:
+    """Every row of the data, still in the file's own codes."""
+
+    items: Sequence[str]
+    parts: Spool
+    scorer: Scorer
+    locate: Locate
+    rows: int = 0
+    highest: int = 0
+    has_blanks: bool = False
+    notes: list[str] = field(default_factory=list)
+
+
+def blank_rule(settings: ReadSettings, scorer: Scorer) -> str:
+    """Return what a blank means. Against a key it is wrong, as on the exam."""
+    return settings.missing or ("wrong" if isinstance(scorer, Marks) else "match")
+
+
+def answered_items(answered: Ints, items: Sequence[str], notes: list[str]) -> Ints:
+    """Return the items that anybody answered, with a note on the others."""
+    if not answered.any():
+        raise InputError(
+            f"Every response is blank, in {listing(items, 4)}. Check --items and --missing-codes."
+        )
+    if not answered.all():
+        notes.append(
+            f"Skipped as empty: {listing(items[i] for i in np.flatnonzero(answered == 0).tolist())}."
+        )
+    return np.flatnonzero(answered)
+
+
+def check_key(right: Ints, items: Sequence[str], places: Ints, marks: Marks) -> None:
+    """Refuse a key that nobody's answer matches: it is far likelier to be mistyped than the item that hard."""
+    if unmatched := np.flatnonzero(right == 0).tolist():
+        names = [items[i] for i in unmatched]
+        answers = " or ".join(marks.accepted[places[unmatched[0]]]).upper()
+        raise InputError(
+            f"Nobody gave the key's answer to {listing(names)}; for {names[0]} it is '{answers}'. Write the key as "
+            "the data write answers, and several accepted answers as A|C. "
+            f"If the key is right, add {exclude_option(names[:40], marks.settings)}."
+        )
+
+
+def assemble(coded: Coded, examinees: Examinees, settings: ReadSettings) -> Responses:
+    """Return the responses. Clean right-or-wrong scores are not touched again."""
+    parts, marks = coded.parts, coded.scorer if isinstance(coded.scorer, Marks) else None
+    places, blank_share = _drop_empty_items(coded)
+    items = tuple(coded.items[i] for i in places) if len(places) < len(coded.items) else tuple(coded.items)
+    coded.items = items
+    counts = _code_counts(coded, len(items)) if coded.highest > 1 or marks else None
+    if marks and counts is not None:
+        check_key(counts[:, 1], items, places, marks)
+    scale = find_scale(None if marks else counts, items, settings, coded.locate)
+    rule = blank_rule(settings, coded.scorer)
+    given = _check_booklets(parts, items, examinees, rule, blank_share) if blank_share else None
+
+    def reasons(part: Part) -> dict[str, Bools]:
+        found = examinees.reasons(part)
+        if blank_share:
+            found = {NOTHING_ANSWERED: blanks.answered_nothing(part["scores"])} | found
+        if blank_share and rule == "drop":
+            found[SOME_BLANK] = np.logical_or.reduce(blanks.owed(part, given), axis=1)
+        return found
+
+    def finished(part: Part) -> Part:
+        part = without(part, reasons(part))
+        scores = scale.scores(part["scores"])
+        if blank_share and rule == "wrong":
+            scores = scores + blanks.owed(part, given).view(np.int8)
+        answers = {"answers": options.renumbered(part["answers"])} if options else {}
+        return examinees.relabelled(part) | {"scores": scores} | answers
+
+    examinees.find_blank_matches(parts)
+    for part in parts:
+        examinees.count(part, len(part["scores"]), reasons(part))
+    described = examinees.settle()
+    options = (
+        Options.of((part["answers"] for part in parts), marks, places)
+        if marks and marks.keep_answers
+        else None
+    )
+    parts.change(finished)
+    if blank_share and rule == "wrong":
+        coded.notes.append("Blank responses were counted as wrong.")
+    return Responses(
+        items=items,
+        top=scale.top,
+        chunks=lambda: _chunks(parts, examinees),
+        has_blanks=bool(blank_share) and any(block.min() < 0 for block in blanks.blocks(parts)),
+        lowest_code=scale.lowest,
+        missing=rule,
+        notes=(*coded.notes, *scale.notes, *examinees.notes),
+        options=options.texts if options else (),
+        keyed=options.keyed if options else (),
+        **described,
+    )
+
+
+def _chunks(parts: Spool, examinees: Examinees) -> Iterator[Chunk]:
+    for part in parts:
+        rows = len(part["scores"])
+        step = _JACKKNIFE_ROWS if "zone" in part else max(rows, 1)
+        for start in range(0, rows, step):
+            yield examinees.chunk({name: array[start : start + step] for name, array in part.items()})
+
+
+def _drop_empty_items(coded: Coded) -> tuple[Ints, float]:
+    """Return the items that are kept, and the share of their responses that is blank."""
+    if not coded.has_blanks:
+        return np.arange(len(coded.items)), 0.0
+    answered = np.sum([blanks.column_counts(block >= 0) for block in blanks.blocks(coded.parts)], axis=0)
+    kept = answered_items(answered, coded.items, coded.notes)
+    if len(kept) < len(coded.items):
+        coded.parts.change(
+            lambda part: (
+                part | {name: part[name].take(kept, axis=1) for name in ("scores", "answers") if name in part}
+            )
+        )
+    return kept, 1 - int(answered.sum()) / (coded.rows * len(kept))
+
+
+def _code_counts(coded: Coded, items: int) -> Ints:
+    """Return (item, code): how often each code occurs."""
+    counts = np.zeros((items, max(coded.highest, 1) + 1), np.int64)
+    for block in blanks.blocks(coded.parts):
+        for code in range(int(block.max()) + 1):
+            counts[:, code] += blanks.column_counts(block == code)
+    return counts
+
+
+def _check_booklets(
+    parts: Spool, items: Sequence[str], examinees: Examinees, rule: str, blank_share: float
+) -> Bools | None:
+    """Refuse undeclared booklets. With --form, return which form gave which item, if the rule needs it."""
+    settings = examinees.settings
+    if settings.form is not None:
+        return (
+            None
+            if rule == "match"
+            else blanks.given_by_form(parts, len(examinees.labels["form"].numbers), len(items))
+        )
+    if (settings.match is None or rule != "match") and (pair := blanks.never_together(parts, len(items))):
+        names = [items[i] for i in pair]
+        if settings.match is None:
+            raise blanks.booklets_refusal(names)
+        raise InputError(
+            f"Nobody answered both {names[0]} and {names[1]}, so a blank may be an item that was never given. "
+            "Add --missing match, or name the column that holds the booklet with --form."
+        )
+    if rule == "wrong" and settings.missing is None:
+        blanks.check_wrong_by_default(blank_share)
+    return None

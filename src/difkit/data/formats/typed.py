@@ -1,0 +1,77 @@
+"""Read the files that declare their columns: Parquet, SPSS, Stata and SAS."""
+
+import io
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from difkit import progress
+from difkit.data import limits
+from difkit.data.table import Batch, Table, column_names
+from difkit.data.values import as_text
+from difkit.errors import InputError
+
+BATCH_CELLS = 12_000_000
+_HEAD_CELLS = 200_000
+
+
+def read_parquet(file: Path | bytes, size: int, source: str) -> Table:
+    """Read a batch of rows at a time, and only the columns that are needed."""
+    scan = pl.scan_parquet(file, glob=False, hive_partitioning=False)
+    stored = scan.collect_schema().names()
+    limits.check_columns(len(stored))
+    height = scan.select(pl.len()).collect().item()
+    if height * len(stored) > max(limits.FREE_EXPANSION_BYTES, limits.MOST_CELLS_PER_BYTE * size):
+        raise limits.too_expansive(source)
+
+    def rows(wanted: Sequence[int], start: int, count: int) -> Batch:
+        frame = scan.select(pl.nth(wanted)).slice(start, count).collect()
+        read = dict(zip(wanted, frame.get_columns(), strict=True))
+        return Batch(
+            [read.get(i) for i in range(len(stored))], range(start + 1, start + frame.height + 1), source
+        )
+
+    def batches(scores: Sequence[int], others: Sequence[int]) -> Iterator[Batch]:
+        wanted = sorted({*scores, *others})
+        step = BATCH_CELLS // (len(wanted) + 8)
+        for start in range(0, height, step):
+            yield rows(wanted, start, step)
+            progress.advance(f"Reading {source}", min(start + step, height), height)
+
+    head = rows(range(len(stored)), 0, _HEAD_CELLS // len(stored) + 100)
+    return Table(column_names(stored), head, batches)
+
+
+def read_package(content: bytes, kind: str, encoding: str | None, source: str) -> Table:
+    """Read an SPSS (`kind` "sav"), Stata ("dta") or SAS ("sas7bdat", "xport") file."""
+    import pyreadstat
+
+    def read(**options: Any) -> Any:
+        reader = getattr(pyreadstat, f"read_{kind}")
+        return reader(io.BytesIO(content), output_format="polars", encoding=encoding, **options)
+
+    _, meta = read(metadataonly=True)
+    limits.check_columns(meta.number_columns)
+    if (meta.number_rows or 0) * meta.number_columns > limits.MOST_PACKAGE_CELLS:
+        raise InputError(
+            f"'{source}' has more than {limits.MOST_PACKAGE_CELLS:,} cells, the limit for SPSS, Stata and SAS "
+            "files. Export it as CSV or Parquet."
+        )
+    # Stata's and SAS's missing values arrive as nulls. SPSS declares ordinary values to be missing.
+    frame, meta = read(disable_datetime_conversion=True, **({"user_missing": True} if kind == "sav" else {}))
+    columns = [_without(column, meta.missing_ranges.get(column.name, ())) for column in frame]
+    labels = {
+        i: {as_text(code).strip(): str(label) for code, label in meta.variable_value_labels[name].items()}
+        for i, name in enumerate(frame.columns)
+        if name in meta.variable_value_labels
+    }
+    rows = Batch(columns, range(1, frame.height + 1), source)
+    return Table.whole(column_names(frame.columns), rows, value_labels=labels)
+
+
+def _without(column: pl.Series, ranges: Sequence[dict[str, Any]]) -> pl.Series:
+    for declared in ranges if column.dtype != pl.Null else ():
+        column = column.set(((column >= declared["lo"]) & (column <= declared["hi"])).fill_null(False), None)
+    return column

@@ -1,0 +1,123 @@
+"""Read a sheet of an Excel or OpenDocument workbook."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from difkit.data import limits
+from difkit.data.formats.header import ROWS_SEARCHED, find_header
+from difkit.data.names import fold
+from difkit.data.table import Table, filled_rows
+from difkit.errors import InputError, listing, suggestion
+from difkit.settings.reading import ReadSettings
+
+if TYPE_CHECKING:
+    from fastexcel import ExcelReader
+
+_FILLED_COLUMN = re.compile(rb' r="([A-Z]+)\d+"[^>/]*>')
+_FILLED_LATE_ROW = re.compile(rb' r="[A-Z]+(\d{4,})"[^>/]*>')
+_REPEATS = re.compile(rb"<table:(?:covered-)?table-(row|cell)\b([^>]*)>|<table:table ")
+_REPEAT_COUNT = re.compile(rb'-repeated="(\d+)"')
+
+
+def read_workbook(content: bytes, settings: ReadSettings, source: str) -> Table:
+    """Read the sheet that --sheet names, or else the only one that holds the data."""
+    tables, refusals = {}, []
+    for name, cells in sheets(content, settings.sheet, source):
+        try:
+            tables[name] = _table(cells, settings, source)
+        except InputError as refusal:
+            refusals.append(refusal)
+    asked = {fold(name) for name in (*settings.group, *settings.long)}
+    fitting = {n: t for n, t in tables.items() if asked <= set(map(fold, t.names)) and len(t.head) > 1}
+    if len(fitting) > 1 or (not fitting and len(tables) > 1):
+        raise InputError(
+            f"'{source}' has several sheets: {listing(fitting or tables, 20)}. Choose one with --sheet NAME."
+        )
+    if not fitting and (refusals or not tables):
+        raise (
+            refusals[0] if refusals else InputError(f"'{source}' is empty. It needs a row for each examinee.")
+        )
+    return next(iter((fitting or tables).values()))
+
+
+def sheets(content: bytes, chosen: str | None, source: str) -> Iterator[tuple[str, pl.DataFrame]]:
+    """Yield the name and the cells, as text, of the chosen sheet or of each visible one that is not empty."""
+    import fastexcel
+
+    if content.startswith(b"PK"):
+        _check_size(content, source)
+    book = fastexcel.read_excel(content)
+    for name in book.sheet_names if chosen is None else [_sheet_name(book, chosen, source)]:
+        # Left to guess a column's type, the reader would turn a late text into a null.
+        sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+        limits.check_columns(sheet.width)
+        if chosen is not None or (sheet.height and sheet.visible == "visible"):
+            yield name, sheet.to_polars()
+
+
+def _sheet_name(book: "ExcelReader", chosen: str, source: str) -> str:
+    numbered = {str(number): name for number, name in enumerate(book.sheet_names, 1)}
+    if name := (numbered | {fold(name): name for name in book.sheet_names}).get(fold(chosen)):
+        return name
+    raise InputError(
+        f"--sheet names '{chosen}', which '{source}' lacks. {suggestion(chosen, book.sheet_names)}"
+    )
+
+
+def _table(cells: pl.DataFrame, settings: ReadSettings, source: str) -> Table:
+    header = find_header(cells.head(ROWS_SEARCHED).fill_null("").rows(), settings, source)
+    rows = filled_rows(cells.slice(header.rows_above), header.rows_above + 1, source)
+    return Table.whole(header.names, rows, notes=header.notes)
+
+
+def _check_size(content: bytes, source: str) -> None:
+    """Refuse a workbook that would fill memory: the reader keeps every cell up to the farthest filled one."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        parts = archive.infolist()
+        if not any(part.filename.startswith(("xl/", "content.xml")) for part in parts):
+            raise InputError(
+                f"'{source}' is a zip archive but no workbook. Unpack it, and name the data file."
+            )
+        size = sum(part.file_size for part in parts)
+        if size > max(limits.FREE_EXPANSION_BYTES, limits.MOST_EXPANSION * len(content)):
+            raise limits.too_expansive(source)
+        # Reading a part also checks that it is no longer than it claims.
+        if size > limits.MOST_WORKBOOK_BYTES or any(
+            (_repeated_extent if part.filename == "content.xml" else _addressed_extent)(archive.read(part))
+            > limits.MOST_WORKBOOK_CELLS
+            for part in parts
+        ):
+            raise InputError(
+                f"'{source}' is past the limit for a workbook: {limits.MOST_WORKBOOK_CELLS:,} cells a sheet and "
+                f"{limits.MOST_WORKBOOK_BYTES // 10**6} MB unpacked. Delete any stray cell far from the table, "
+                "or save the sheet as CSV."
+            )
+
+
+def _addressed_extent(xml: bytes) -> int:
+    """Return rows x columns up to the farthest filled cell of an Excel sheet."""
+    last = max(set(_FILLED_COLUMN.findall(xml)), key=lambda letters: (len(letters), letters), default=b"")
+    width = sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(last[::-1][:8]))
+    return width * max((int(row[:12]) for row in set(_FILLED_LATE_ROW.findall(xml))), default=1000)
+
+
+def _repeated_extent(xml: bytes) -> int:
+    """Return the same for the largest OpenDocument sheet, where a row or a cell may stand for many."""
+    largest = row = column = width = 0
+    for tag in _REPEATS.finditer(xml):
+        count = int(found[1][:12]) if (found := _REPEAT_COUNT.search(tag[0])) else 1
+        if tag[1] is None:
+            row = width = 0
+        elif tag[1] == b"row":
+            row, column = row + count, 0
+        else:
+            column += count
+            if b"value" in tag[2]:
+                width = max(width, column)
+                largest = max(largest, row * width)
+    return largest

@@ -1,0 +1,292 @@
+"""Read long data, which have a row for each response, and keep an item bank's data sparse."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from difkit.arrays import Array, Ints
+from difkit.data import assembly, blanks
+from difkit.data.choosing import named_items
+from difkit.data.examinees import Examinees, is_blank, without
+from difkit.data.keys import read_key
+from difkit.data.labels import Labels, tally
+from difkit.data.limits import check_items
+from difkit.data.names import find
+from difkit.data.responses import Chunk, Responses
+from difkit.data.scale import find_scale
+from difkit.data.scoring import Codes, Marks, Scorer, StrayValueError
+from difkit.data.spool import Part, Spool
+from difkit.data.table import Batch, Table, no_rows
+from difkit.data.values import Column, as_texts, factorize, plain
+from difkit.errors import InputError
+from difkit.settings.reading import ReadSettings
+
+_DENSE_CELLS = 8_000_000
+# A sparse matrix drops zeros, so a code is stored this much higher: no row is 0, and a blank is 1.
+_SHIFT = 2
+
+
+@dataclass
+class _Rows:
+    """A batch's responses."""
+
+    place: Batch
+    person: Ints
+    item: Ints
+    distinct: list[Any]
+    cells: Ints
+    marked: Part = field(default_factory=dict)
+
+
+class _People:
+    """Numbers the examinees as they first appear, and keeps one value of each describing column for each."""
+
+    def __init__(self, examinees: Examinees, name: str) -> None:
+        self.examinees, self.name = examinees, name
+        self.kind = pl.Categorical(pl.Categories.random())
+        # polars forgets the categories once no Series uses them.
+        self.alive = pl.Series(dtype=self.kind)
+        self.numbers: Ints = np.zeros(0, np.int32)
+        self.count = 0
+        self.part: Part = {}
+
+    def read(self, batch: Batch, column: Column) -> Ints:
+        series = (
+            pl.Series(column) if isinstance(column, np.ndarray) and column.dtype.kind in "iuf" else column
+        )
+        numeric = isinstance(series, pl.Series) and series.dtype.is_numeric()
+        ids = (
+            pl.Series(series).fill_nan(None).cast(pl.String)
+            if numeric
+            else as_texts(series).str.strip_chars()
+        )
+        if (blank := ids.fill_null("").is_in(["", "NA", "."])).any():
+            place = batch.place(blank.arg_true()[0])
+            raise InputError(
+                f"'{self.name}' is blank in {place}. In long data, every row must name its examinee."
+            )
+        self.alive = ids.cast(self.kind)
+        codes = self.alive.to_physical().to_numpy()
+        self.numbers = _grown(self.numbers, int(codes.max()) + 1)
+        new = pl.Series(codes[self.numbers[codes] < 0]).unique(maintain_order=True).to_numpy()
+        self.numbers[new] = np.arange(self.count, self.count + len(new))
+        self.count += len(new)
+        person = self.numbers[codes]
+        for role, values in self.examinees.read(batch).items():
+            self._keep(role, person, values, batch, ids)
+        return person
+
+    def _keep(self, role: str, person: Ints, values: Array, batch: Batch, ids: pl.Series) -> None:
+        empty = np.zeros((0, *values.shape[1:]), np.float64 if values.dtype.kind == "f" else np.int32)
+        kept = self.part[role] = _grown(self.part.get(role, empty), self.count)
+        before = kept[person]
+        kept[person] = np.where(is_blank(before), values, before)
+        # A value may stand on only one of an examinee's rows.
+        late = np.nonzero(is_blank(kept[person]) & ~is_blank(values))
+        kept[(person[late[0]], *late[1:])] = values[late]
+        if (differs := (kept[person] != values) & ~is_blank(values)).any():
+            row = int(np.nonzero(differs)[0][0])
+            column = self.examinees.columns.get(role, (self.examinees.replicates or [0])[0])
+            raise InputError(
+                f"Examinee '{ids[row]}' has more than one value of '{self.examinees.names[column]}', one of them in "
+                f"{batch.place(row)}. Mend it, or check that '{self.name}' tells all examinees apart."
+            )
+
+
+def _grown(array: Array, length: int) -> Array:
+    if length <= len(array):
+        return array
+    padding = np.full(
+        (length - len(array), *array.shape[1:]), np.nan if array.dtype.kind == "f" else -1, array.dtype
+    )
+    return np.concatenate([array, padding])
+
+
+def read_long(table: Table, settings: ReadSettings, given_key: Any, keep_answers: bool) -> Responses:
+    """Return the responses that the same data would give with a row for each examinee."""
+    examinees = Examinees(table, settings)
+    people, names, batches = _read_rows(table, examinees, settings)
+    items = _choose_items(names, batches, settings)
+    scorer = _mark(batches, items, settings, given_key, keep_answers)
+
+    def locate(name: str, code: int) -> str:
+        holding = ((r, (r.item == items.index(name)) & (r.marked["scores"] == code)) for r in batches)
+        return next(rows.place.place(int(found.argmax())) for rows, found in holding if found.any())
+
+    shape = people.count, len(items)
+    stored = {name: _matrix(batches, name, shape, items) for name in batches[0].marked}
+    coded = assembly.Coded(items, Spool(bounded=True), scorer, locate, people.count, notes=list(table.notes))
+    filled = stored["scores"].nnz / (people.count * len(items))
+    if settings.match is not None and (
+        filled < 0.5 or (assembly.blank_rule(settings, scorer) == "match" and not keep_answers)
+    ):
+        return _bank(stored["scores"], people.part, coded, examinees, settings)
+    if settings.form is None and filled < 0.05:
+        raise blanks.booklets_refusal(None)
+    for rows in _row_slices(shape):
+        dense = {name: _dense(matrix[rows]) for name, matrix in stored.items()}
+        coded.parts.add({name: array[rows] for name, array in people.part.items()} | dense)
+        coded.highest = max(coded.highest, int(dense["scores"].max()))
+        coded.has_blanks |= bool(dense["scores"].min() < 0)
+    return assembly.assemble(coded, examinees, settings)
+
+
+def _read_rows(
+    table: Table, examinees: Examinees, settings: ReadSettings
+) -> tuple[_People, list[str], list[_Rows]]:
+    columns = [find(name, table.names, "long") for name in settings.long]
+    if len(columns) != 3 or len(set(columns)) != 3:
+        raise InputError(
+            "--long takes three columns: the examinee's, the item's and the score's, in that order."
+        )
+    person, item, score = columns
+    people, batches = _People(examinees, table.names[person]), []
+    labels = Labels(table.names[item], "long", {})
+    for batch in filter(len, table.batches([], sorted({*columns, *examinees.taken}))):
+        numbers = labels.read(batch.column(item))
+        if numbers.min() < 0:
+            place = batch.place(int(numbers.argmin()))
+            raise InputError(
+                f"'{table.names[item]}' is blank in {place}. In long data, every row must name its item."
+            )
+        place_only = Batch([], batch.numbers, batch.source)
+        persons = people.read(batch, batch.column(person))
+        batches.append(_Rows(place_only, persons, numbers.astype(np.int32), *factorize(batch.column(score))))
+    if not batches:
+        raise no_rows(table)
+    return people, [labels.spelling(number) for number in range(len(labels.numbers))], batches
+
+
+def _choose_items(names: list[str], batches: list[_Rows], settings: ReadSettings) -> list[str]:
+    """Order the items, keep the chosen ones, and renumber the batches' rows to match."""
+    # An examinee who took every item shows their order. Otherwise Q2 goes before Q10.
+    order = np.concatenate([rows.item[rows.person == 0] for rows in batches]).tolist()
+    if sorted(order) != list(range(len(names))):
+        natural = [[(len(p) * p.isdigit(), p) for p in re.split(r"(\d+)", name.casefold())] for name in names]
+        order = sorted(range(len(names)), key=natural.__getitem__)
+    chosen = [order[i] for i in named_items([names[i] for i in order], settings)]
+    check_items(len(chosen))
+    if not chosen:
+        raise InputError("No item is left. Check --items and --exclude, which name items in long data.")
+    places = np.full(len(names), -1, np.int16)
+    places[chosen] = np.arange(len(chosen))
+    for rows in batches:
+        rows.item = places[rows.item]
+        if not (kept := rows.item >= 0).all():
+            rows.place = rows.place.where(kept)
+            rows.person, rows.item, rows.cells = rows.person[kept], rows.item[kept], rows.cells[kept]
+    return [names[i] for i in chosen]
+
+
+def _mark(
+    batches: list[_Rows], items: list[str], settings: ReadSettings, given_key: Any, keep: bool
+) -> Scorer:
+    seen: Counter[str] = Counter()
+    for value, count in zip(
+        batches[0].distinct, tally(batches[0].cells, len(batches[0].distinct)), strict=True
+    ):
+        seen[plain(value)] += count
+    scorer: Scorer = Codes(settings, +seen)
+    if settings.key is not None:
+        scorer = Marks(read_key(settings, given_key, items).accepted(items, seen), settings, keep)
+    for rows in batches:
+        try:
+            rows.marked = scorer.mark(rows.distinct, rows.cells, rows.item)
+        except StrayValueError as stray:
+            row = stray.index[0]
+            raise scorer.refusal(stray, items[rows.item[row]], rows.place.place(row)) from None
+        rows.cells = rows.cells[:0].copy()
+    return scorer
+
+
+def _matrix(batches: list[_Rows], name: str, shape: tuple[int, int], items: list[str]) -> Any:
+    """Return the sparse (examinee, item) matrix of scores or answers, refusing a response that stands twice."""
+    kind: Any = np.uint8 if name == "scores" else np.uint16
+    values = np.concatenate([rows.marked[name].astype(kind) + kind(_SHIFT) for rows in batches])
+    person = np.concatenate([rows.person for rows in batches])
+    item = np.concatenate([rows.item for rows in batches], dtype=np.int32)
+    matrix = sparse.csr_array((values, (person, item)), shape=shape)
+    if matrix.nnz == len(values):
+        return matrix
+    row = (~pl.Series(person.astype(np.int64) * shape[1] + item).is_first_distinct()).arg_true()[0]
+    name = items[item[row]]
+    for rows in batches:
+        if row < len(rows.item):
+            break
+        row -= len(rows.item)
+    raise InputError(
+        f"An examinee has a second response to '{name}' in {rows.place.place(row)}. Keep one attempt for each "
+        "examinee and item, and check that the first column of --long tells all examinees apart."
+    )
+
+
+def _row_slices(shape: tuple[int, int]) -> Iterator[slice]:
+    step = _DENSE_CELLS // shape[1]
+    return (slice(start, start + step) for start in range(0, shape[0], step))
+
+
+def _dense(matrix: Any) -> Array:
+    cells = matrix.toarray()
+    np.maximum(cells, _SHIFT - 1, out=cells)
+    cells -= _SHIFT
+    return cells.view(f"i{cells.itemsize}")
+
+
+def _bank(
+    matrix: Any, people: Part, coded: assembly.Coded, examinees: Examinees, settings: ReadSettings
+) -> Responses:
+    """Do to the sparse matrix what `assemble` does to dense rows. An item without a row was not given."""
+    width = int(matrix.data.max(initial=_SHIFT + 1)) + 1
+    counts = np.zeros(len(coded.items) * width, np.int64)
+    for start in range(0, matrix.nnz, _DENSE_CELLS):
+        piece = slice(start, start + _DENSE_CELLS)
+        counts += np.bincount(matrix.indices[piece] * width + matrix.data[piece], minlength=len(counts))
+    counts = counts.reshape(-1, width)[:, _SHIFT:]
+    places = assembly.answered_items(counts.sum(axis=1), coded.items, coded.notes)
+    items, counts = tuple(coded.items[i] for i in places), counts[places]
+    matrix = matrix[:, places] if len(places) < len(coded.items) else matrix
+    if isinstance(coded.scorer, Marks):
+        assembly.check_key(counts[:, 1], items, places, coded.scorer)
+    scale = find_scale(counts if counts[:, 2:].any() else None, items, settings, coded.locate)
+    rule = assembly.blank_rule(settings, coded.scorer)
+
+    left_blank = np.bincount(
+        matrix.indptr.searchsorted(np.flatnonzero(matrix.data < _SHIFT), "right") - 1, minlength=coded.rows
+    )
+    examinees.find_blank_matches([people])
+    reasons = {assembly.NOTHING_ANSWERED: np.diff(matrix.indptr) == left_blank} | examinees.reasons(people)
+    reasons |= {assembly.SOME_BLANK: left_blank > 0} if rule == "drop" else {}
+    examinees.count(people, coded.rows, reasons)
+    described = examinees.settle()
+    people = examinees.relabelled(without(people | {"row": np.arange(coded.rows)}, reasons))
+    matrix = matrix[people["row"]] if examinees.kept < coded.rows else matrix
+    scores = scale.scores((matrix.data - _SHIFT).view(np.int8), matrix.indices)
+    matrix.data = np.where(scores < 0, np.uint8(_SHIFT * (rule == "wrong")), scores.view(np.uint8) + _SHIFT)
+    matrix.eliminate_zeros()
+    by_item = cache(matrix.tocsc)
+
+    def chunk(rows: slice | Ints, scores: Array) -> Chunk:
+        return examinees.chunk({name: array[rows] for name, array in people.items()} | {"scores": scores})
+
+    def bank(item: int) -> Chunk:
+        entries = slice(*by_item().indptr[item : item + 2])
+        return chunk(by_item().indices[entries], (by_item().data[entries, None] - _SHIFT).view(np.int8))
+
+    return Responses(
+        items=items,
+        top=scale.top,
+        chunks=lambda: (chunk(rows, _dense(matrix[rows])) for rows in _row_slices(matrix.shape)),
+        has_blanks=matrix.nnz < examinees.kept * len(items),
+        lowest_code=scale.lowest,
+        bank=bank,
+        missing=rule,
+        notes=(*coded.notes, *scale.notes, *examinees.notes),
+        **described,
+    )

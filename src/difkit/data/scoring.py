@@ -1,0 +1,183 @@
+"""Turn cells into small whole numbers: the file's own codes, or marks against a key."""
+
+from collections import Counter
+from collections.abc import Sequence
+from threading import Lock
+from typing import Any, Protocol
+
+import numpy as np
+
+from difkit.arrays import Array, Bools, Ints
+from difkit.data.limits import MOST_CATEGORIES
+from difkit.data.names import quoted
+from difkit.data.responses import BLANK
+from difkit.data.values import BLANK_SPELLINGS, as_number, as_text, plain
+from difkit.errors import InputError, listing
+from difkit.settings.reading import ReadSettings
+
+HIGHEST_CODE = 127
+_STRAY = -2
+_MOST_ANSWERS = 32_000
+
+
+class StrayValueError(Exception):
+    """A cell that is no score. Whoever knows the row and the column turns this into a refusal."""
+
+    def __init__(self, value: object, index: tuple[int, ...]) -> None:
+        self.value, self.index = as_text(value).strip()[:40], index
+
+
+class Scorer(Protocol):
+    """A way of scoring cells."""
+
+    def mark(self, distinct: Sequence[Any], cells: Ints, items: Ints) -> dict[str, Array]:
+        """Return "scores", and perhaps "answers", for `cells`, which index `distinct` and belong to `items`."""
+
+    def refusal(self, stray: StrayValueError, item: str, place: str) -> InputError:
+        """Explain a stray value."""
+
+
+def blank_texts(settings: ReadSettings) -> frozenset[str]:
+    """Return the plain spellings of a blank."""
+    return BLANK_SPELLINGS | {plain(code) for code in settings.missing_codes}
+
+
+def is_score(text: str) -> bool:
+    """Say whether a plain spelling could be a score."""
+    return len(text) < 4 and text.isdecimal() and int(text) <= HIGHEST_CODE
+
+
+def missing_codes_option(value: object, settings: ReadSettings) -> str:
+    """Return the --missing-codes to paste, so that `value` is a blank too."""
+    codes = quoted(",".join([*settings.missing_codes, str(value)]))
+    return f"--missing-codes{'=' if codes.lstrip(chr(34)).startswith('-') else ' '}{codes}"
+
+
+def exclude_option(names: Sequence[str], settings: ReadSettings) -> str:
+    """Return the --exclude to paste, so that `names` are left out too."""
+    names = [*settings.exclude, *names]
+    specs = names if any("," in name for name in names) else [",".join(names)]
+    return " ".join(f"--exclude {quoted(spec)}" for spec in specs)
+
+
+class Codes:
+    """Cells that are scores already, or that hold one code for right and one for wrong."""
+
+    def __init__(self, settings: ReadSettings, seen: Counter[str] | None = None) -> None:
+        """`seen` counts the values in a sample of cells, and is needed with --correct."""
+        self.settings, self.blanks = settings, blank_texts(settings)
+        numbers = (as_number(plain(code)) for code in settings.missing_codes)
+        self.missing = [number for number in numbers if number is not None]
+        self.pair: dict[str, int] = {}
+        if settings.correct is not None and seen is not None:
+            right = plain(settings.correct)
+            common = [text for text, _ in seen.most_common() if text not in self.blanks or text == right]
+            if common and right not in common:
+                raise InputError(f"--correct is '{settings.correct}', but the items hold {listing(common)}.")
+            self.pair = {right: 1} | dict.fromkeys([text for text in common if text != right][:1], 0)
+
+    def mark(self, distinct: Sequence[Any], cells: Ints, items: Ints) -> dict[str, Array]:
+        lookup = np.array([self._code(plain(value)) for value in distinct], np.int8)
+        _refuse_strays(lookup == _STRAY, distinct, cells)
+        return {"scores": lookup.take(cells)}
+
+    def _code(self, text: str) -> int:
+        if text in self.pair:
+            return self.pair[text]
+        if text in self.blanks:
+            return BLANK
+        return int(text) if is_score(text) and not self.pair else _STRAY
+
+    def mark_numbers(self, numbers: Array) -> Array:
+        """Return the scores of a block of numbers small enough to stay in the processor's cache."""
+        whole = numbers.dtype.kind != "f" and not self.missing
+        if whole and numbers.view(f"u{numbers.itemsize}").max(initial=0) <= HIGHEST_CODE:
+            return numbers.astype(np.int8)
+        with np.errstate(invalid="ignore", over="ignore"):
+            # Single precision is three times quicker from here on, and forgives 0.9999999999999999.
+            cells = numbers.astype(np.float32, copy=False)
+            scores = cells.astype(np.int8)
+            blank = np.isnan(cells)
+            for code in self.missing:
+                blank |= cells == np.float32(code)
+        sound = scores == cells
+        sound &= scores >= 0
+        sound |= blank
+        if not sound.all():
+            index = _first(~sound)
+            raise StrayValueError(numbers[index], index)
+        # BLANK has every bit set.
+        scores |= np.negative(blank.view(np.int8))
+        return scores
+
+    def refusal(self, stray: StrayValueError, item: str, place: str) -> InputError:
+        if self.pair:
+            expected = f"with --correct there can be only two codes, here {' and '.join(self.pair).upper()}"
+        else:
+            expected = f"a score is a whole number from 0, on a scale of at most {MOST_CATEGORIES} categories"
+        return InputError(
+            f"'{item}' holds '{stray.value}' in {place}, but {expected}. If that stands for a blank, add "
+            f"{missing_codes_option(stray.value, self.settings)}. If '{item}' is not an item, add "
+            f"{exclude_option([item], self.settings)}. Otherwise mend the cell, or delete a row that is no "
+            "examinee's."
+        )
+
+
+class Marks:
+    """Raw answers, marked against each item's accepted answers."""
+
+    def __init__(self, accepted: Sequence[Sequence[str]], settings: ReadSettings, keep_answers: bool) -> None:
+        self.settings, self.accepted, self.keep_answers = settings, accepted, keep_answers
+        # Every answer met so far has a number. The accepted ones come first.
+        keyed = sorted({answer for answers in accepted for answer in answers})
+        self.numbers = {answer: number for number, answer in enumerate(keyed)}
+        self.blanks = blank_texts(settings) - set(keyed)
+        # (alternative, item). An item with fewer alternatives repeats its own.
+        self.keys = np.array(
+            [
+                [self.numbers[answers[k % len(answers)]] for answers in accepted]
+                for k in range(max(map(len, accepted)))
+            ],
+            np.int32,
+        )
+        # Where a blank is not simply wrong, a 9 among letters must not pass for a wrong answer.
+        self.letters_only = settings.missing in ("match", "drop") and all(key.isalpha() for key in keyed)
+        self.lock = Lock()
+
+    def mark(self, distinct: Sequence[Any], cells: Ints, items: Ints) -> dict[str, Array]:
+        with self.lock:
+            lookup = np.array([self._number(plain(value)) for value in distinct], np.int32)
+        _refuse_strays(lookup == _STRAY, distinct, cells)
+        small = np.int8 if len(self.numbers) < HIGHEST_CODE else np.int32
+        answers = lookup.astype(small).take(cells)
+        right = np.zeros(answers.shape, bool)
+        for key in self.keys.astype(small):
+            right |= answers == key[items]
+        scores = right.view(np.int8) - (answers == BLANK).view(np.int8)
+        return {"scores": scores, "answers": answers} if self.keep_answers else {"scores": scores}
+
+    def _number(self, text: str) -> int:
+        if text in self.blanks:
+            return BLANK
+        if self.letters_only and not any(map(str.isalpha, text)):
+            return _STRAY
+        if text not in self.numbers and len(self.numbers) >= _MOST_ANSWERS:
+            text = "(other)"
+        return self.numbers.setdefault(text, len(self.numbers))
+
+    def refusal(self, stray: StrayValueError, item: str, place: str) -> InputError:
+        return InputError(
+            f"'{item}' holds '{stray.value}' in {place}, but the key's answers are letters. If that stands for a "
+            f"blank, add {missing_codes_option(stray.value, self.settings)}. Otherwise mend the cell."
+        )
+
+
+def _first(mask: Bools) -> tuple[int, ...]:
+    """Return the index of the true cell in the earliest row. Rows are the last axis."""
+    return tuple(map(int, np.unravel_index(mask.T.argmax(), mask.T.shape)))[::-1]
+
+
+def _refuse_strays(stray: Bools, distinct: Sequence[Any], cells: Ints) -> None:
+    if stray.any() and (found := stray[cells]).any():
+        index = _first(found)
+        raise StrayValueError(distinct[cells[index]], index)

@@ -1,0 +1,75 @@
+"""Read a table with a row for each examinee and a column for each item."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from difkit.data import choosing
+from difkit.data.assembly import Coded, assemble
+from difkit.data.encoding import encode
+from difkit.data.examinees import Examinees
+from difkit.data.keys import Key, read_key
+from difkit.data.names import fold
+from difkit.data.responses import Responses
+from difkit.data.scoring import Codes, Marks, Scorer
+from difkit.data.spool import Spool
+from difkit.data.table import Batch, Table, no_rows
+from difkit.errors import listing
+from difkit.settings.reading import ReadSettings
+
+
+def read_wide(
+    table: Table, settings: ReadSettings, key: Key | None, given_key: Any, keep_answers: bool
+) -> Responses:
+    """Choose the items from the table's head, then code every row in one pass."""
+    if not len(table.head):
+        raise no_rows(table)
+    examinees = Examinees(table, settings)
+    if key is None and settings.key is not None:
+        key = read_key(settings, given_key, table.names)
+    columns, notes = choosing.choose_items(table, examinees.taken, settings, key)
+    items = table.names if len(columns) == len(table.names) else [table.names[i] for i in columns]
+    scorer = _scorer(table.head, columns, items, settings, key, keep_answers)
+    if key and (absent := key.by_name.keys() - set(map(fold, table.names))):
+        notes.append(f"In the key but not in the data: {listing(sorted(absent))}.")
+    places: list[Batch] = []
+
+    def locate(name: str, code: int) -> str:
+        item = coded.items.index(name)
+        holding = (
+            (place, part["scores"][:, item] == code) for place, part in zip(places, parts, strict=True)
+        )
+        return next(place.place(int(found.argmax())) for place, found in holding if found.any())
+
+    parts = Spool(bounded=bool(table.head.source))
+    coded = Coded(items, parts, scorer, locate, notes=[*table.notes, *notes])
+    for batch in filter(len, table.batches(columns, sorted(examinees.taken))):
+        described = examinees.read(batch)
+        arrays, highest, has_blanks = encode(batch, columns, items, scorer)
+        parts.add(arrays | described)
+        places.append(Batch([], batch.numbers, batch.source))
+        coded.rows += len(batch)
+        coded.highest, coded.has_blanks = max(coded.highest, highest), coded.has_blanks or has_blanks
+    responses = assemble(coded, examinees, settings)
+    if coded.has_blanks and not (settings.items or key or isinstance(table.head.columns, np.ndarray)):
+        # A column that was empty in the head has not had its name checked.
+        choosing.refuse_unlike(responses.items, settings, {})
+    return responses
+
+
+def _scorer(
+    head: Batch,
+    columns: Sequence[int],
+    items: Sequence[str],
+    settings: ReadSettings,
+    key: Key | None,
+    keep: bool,
+) -> Scorer:
+    if key is None and settings.correct is None:
+        return Codes(settings)
+    seen: Counter[str] = Counter()
+    for column in columns:
+        seen.update(head.profile(column))
+    return Marks(key.accepted(items, seen), settings, keep) if key else Codes(settings, seen)
