@@ -5,13 +5,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from difkit.analysis.bundles import bundle_table, named_bundles
 from difkit.analysis.engine import Outcome, choose_methods, run_methods
 from difkit.analysis.frames import Tabulator, stacked
 from difkit.analysis.groups import describe_groups
+from difkit.analysis.omnibus import omnibus_notes, omnibus_table
 from difkit.analysis.record import AnalysisRecord
+from difkit.analysis.total_scores import check_cut_score, total_score_tables
 from difkit.data.responses import Comparisons, Responses
 from difkit.errors import InputError
-from difkit.methods import score_bins
+from difkit.methods import score_bins, steps
 from difkit.settings.analysis import AnalyzeSettings
 
 # These lead the table of items; the others follow method by method.
@@ -43,7 +46,7 @@ def analyze_responses(
         missing=responses.missing,
         survey=responses.survey.description if responses.survey else None,
         left_out=responses.left_out,
-        notes=responses.notes,
+        notes=responses.notes + omnibus_notes(responses),
     )
 
 
@@ -72,7 +75,9 @@ def _analyze_grouping(
     comparisons = Comparisons(
         responses, np.array([(grouping.reference, focal) for focal in grouping.focal]), index
     )
-    outcome = run_methods(comparisons, settings, settings.methods)
+    bundles = named_bundles(responses, settings)
+    check_cut_score(responses, settings.cut_score)
+    outcome = run_methods(comparisons, settings, [*settings.methods, "steps"])
     tabulate, final = Tabulator(comparisons), outcome.final
     items = {name: final[name] for name in _LEADING} | {
         n: v for n, v in final.items() if not n.startswith("_")
@@ -85,11 +90,16 @@ def _analyze_grouping(
         calibrated, cutoffs = calibrate(comparisons, settings, final)
         items |= calibrated
         tables["cutoffs"] = tabulate.by_comparison(cutoffs)
+    groups = describe_groups(outcome.start.counter)
     return tables | {
         "items": tabulate.by_item(items),
-        "comparisons": tabulate.by_comparison(describe_groups(outcome.start.counter)),
+        "comparisons": tabulate.by_comparison(groups),
         "purification": _purification(outcome, tabulate),
         "curves": _curves(outcome, tabulate),
+        "steps": _steps(outcome, tabulate),
+        "omnibus": omnibus_table(outcome),
+        "bundles": bundle_table(outcome, bundles),
+        **total_score_tables(outcome, groups, settings.cut_score),
     }
 
 
@@ -110,3 +120,11 @@ def _curves(outcome: Outcome, tabulate: Tabulator) -> pl.DataFrame:
     for name in ("n_reference", "n_focal"):
         curves[name] = np.nan_to_num(curves[name]).round().astype(np.int64)
     return tabulate.by_item(curves).filter(~np.isnan(curves["score"].ravel()))
+
+
+def _steps(outcome: Outcome, tabulate: Tabulator) -> pl.DataFrame | None:
+    if "_steps" not in outcome.final:
+        return None
+    columns = dict(zip(steps.FIELDS, np.moveaxis(outcome.final["_steps"], 2, 0), strict=True))
+    step, top = np.indices(columns["p"].shape)[2] + 1, tabulate.comparisons.responses.top[:, None]
+    return tabulate.by_item({"step": step, **columns}).filter(((step <= top) & (top > 1)).ravel())

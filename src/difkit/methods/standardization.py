@@ -1,0 +1,57 @@
+"""Standardized P-DIF (Dorans and Kulick, 1986): the difference in proportion correct at equal score.
+
+    STD P-DIF = sum over strata of w (P_focal - P_reference),    w = the stratum's share of the focal group
+
+It keeps its published sign, which is that of MH delta: a negative value counts against the focal group.
+"""
+
+import numpy as np
+
+from difkit.methods import classes
+from difkit.methods.binary import binary_only
+from difkit.methods.distributions import chi2_test, estimate
+from difkit.methods.method import Columns, Method, PValues
+from difkit.methods.strata import Strata
+from difkit.settings.methods import MethodSettings
+from difkit.tables.table import FOCAL, REFERENCE, CountTable
+
+MODERATE, LARGE = 0.05, 0.10
+
+
+def standardization(table: CountTable, _: MethodSettings) -> Columns:
+    """Return STD P-DIF with the hypergeometric standard error of Zwick and Thayer (1996)."""
+    strata = Strata(table)
+    both = (strata.sizes > 0).all(1)
+    weight = strata.sizes[:, FOCAL] * both
+    weight /= weight.sum(1, keepdims=True)
+    # With a stratum's margins fixed, one more right answer in one group is one fewer in the other.
+    leverage = weight * strata.size / np.where(both, strata.sizes[:, REFERENCE] * strata.sizes[:, FOCAL], 1)
+    share = strata.pooled[1] * strata.inverse
+    variance = np.vecdot(leverage**2 * strata.balance, share * strata.pooled[0])
+    if table.sampling is not None:
+        residual = (strata.scores[:, None, None] - share) * leverage
+        variance *= strata.design_effect((residual[:, :, None] * strata.group_residual)[..., None])
+    value, se = -strata.mean_difference(), np.where(variance > 0, np.sqrt(variance), np.nan)
+    return estimate("std_p_dif", value, se, table.df) | chi2_test("std", (value / se) ** 2, 1, table.df)
+
+
+def _classify(columns: Columns, _: PValues, __: MethodSettings) -> Columns:
+    size = np.abs(columns["std_p_dif"])
+    return {"std_class": classes.graded(size >= MODERATE, size > LARGE, size)}
+
+
+METHOD = Method(
+    name="std",
+    title="standardized P-DIF",
+    citation=(
+        "Dorans, N. J., & Kulick, E. (1986). Demonstrating the utility of the standardization approach to "
+        "assessing unexpected differential item performance on the Scholastic Aptitude Test. Journal of "
+        "Educational Measurement, 23(4), 355-368."
+    ),
+    in_text="Dorans & Kulick, 1986",
+    from_tables=binary_only(standardization),
+    tests=("std",),
+    classify=_classify,
+    classes=("std_class",),
+    weights=True,
+)
