@@ -13,7 +13,13 @@ from difkit.methods.classes import LETTERS
 from difkit.methods.method import Columns
 from difkit.methods.status import STATUSES
 
-_WORDS = {"status": STATUSES, "dif_type": DIF_TYPES, "evidence": EVIDENCE, "crane": (False, True)}
+_WORDS = {
+    "status": STATUSES,
+    "irt_status": STATUSES,
+    "dif_type": DIF_TYPES,
+    "evidence": EVIDENCE,
+    "crane": (False, True),
+}
 # These hold REFERENCE or FOCAL, and are shown as that group's label.
 _SIDES = ("favors", "favors_high")
 

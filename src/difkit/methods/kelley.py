@@ -12,71 +12,74 @@ from typing import Self
 
 import numpy as np
 
-from difkit.arrays import Floats, Ints
-from difkit.tables.sums import run_starts
+from difkit.arrays import Floats
 from difkit.tables.table import CountTable
 
 # A sample's reliability can come out near zero or below. The correction divides by it.
 LEAST_RELIABILITY = 0.2
+# A group with fewer examinees on a form borrows that form's variance and reliability from both groups.
+FEWEST_FOR_VARIANCE = 10
 
 
 @dataclass(frozen=True)
 class TrueScores:
-    """Estimated true scores for a table of rest scores. Arrays are (row, group, cell) or broadcast to it."""
+    """What Kelley's estimate needs, for a table of rest scores. Arrays are (row, group, form)."""
 
-    value: Floats
-    reliability: Floats
-    # X minus its group's mean, and that group's variance and size.
-    deviation: Floats
-    variance: Floats
+    table: CountTable
     size: Floats
-    # (cell,)
-    form: Ints
+    mean: Floats
+    variance: Floats
+    reliability: Floats
 
     @classmethod
     def of(cls, table: CountTable) -> Self:
         """Reliability is Cronbach's alpha for the number of items answered. An outside score is taken as exact."""
-        forms = table.form[-1] + 1
-        member = table.form[:, None] == np.arange(forms)
-        centre = table.score.mean()
+        member = table.form[:, None] == np.arange(table.form[-1] + 1)
+        centre = table.score[len(table.score) // 2]
         x = table.score - centre
-        powers = np.array([np.ones_like(x), x, x * x, 1 / table.answered]).T[:, :, None] * member[:, None]
-        sums = (table.totals.reshape(-1, len(x)) @ powers.reshape(len(x), -1)).reshape(
-            len(table), 2, 4, forms
-        )
-        size = np.maximum(sums[:, :, 0], 1e-100)
-        mean, squares, shortness = (sums[:, :, k] / size for k in (1, 2, 3))
-        variance = np.maximum(squares - mean**2, 1e-12)
+        powers = np.array([np.ones(len(x)), x, x * x, 1 / table.answered])[:, :, None] * member
+        size, *sums = (table.totals.reshape(-1, len(x)) @ powers).reshape(4, len(table), 2, -1)
+        size = np.maximum(size, 1e-100)
+        mean, squares, shortness = sums / size
 
-        def in_cells(values: Floats) -> Floats:
-            return values if forms == 1 else values[..., table.form]
+        def steady(values: Floats) -> Floats:
+            if size.min() >= FEWEST_FOR_VARIANCE:
+                return values
+            pooled = (size * values).sum(1, keepdims=True) / size.sum(1, keepdims=True)
+            return np.where(size < FEWEST_FOR_VARIANCE, pooled, values)
 
-        reliability = np.ones((len(table), 2, 1))
+        variance, reliability = np.maximum(steady(squares - mean**2), 1e-12), np.ones(size.shape)
         if table.item_variance is not None:
             # var X = true + error x shortness, where true + length x error = length^2 x item variance.
             length = table.length[:, None, None]
-            error = (length**2 * table.item_variance - variance) / np.maximum(length - shortness, 1e-9)
-            true = np.maximum(variance - error.clip(0) * shortness, LEAST_RELIABILITY * variance)
-            noise = in_cells((variance - true) / np.maximum(shortness, 1) / true)
-            reliability = 1 / (1 + (noise if (table.answered == 1).all() else noise / table.answered))
-        deviation = x - in_cells(mean)
-        value = in_cells(mean) + centre + reliability * deviation
-        return cls(value, reliability, deviation, in_cells(variance), in_cells(size), table.form)
+            error = (length**2 * steady(table.item_variance) - variance) / np.maximum(
+                length - shortness, 1e-9
+            )
+            reliability = np.minimum(np.maximum(1 - error * shortness / variance, LEAST_RELIABILITY), 1)
+        return cls(table, size, mean + centre, variance, reliability)
 
     @property
-    def uncertainty(self) -> Floats:
-        """(row, group, cell) The variance of the true score among examinees with the same estimate."""
-        return np.broadcast_to(self.variance * self.reliability * (1 - self.reliability), self.value.shape)
+    def value(self) -> Floats:
+        """(row, group, cell) The estimated true score."""
+        mean = self.mean[..., self.table.form]
+        return mean + self.reliability[..., self.table.form] * (self.table.score - mean)
 
-    def influence(self, pull: Floats) -> Floats:
-        """Return each examinee's influence on some statistics through the estimated moments.
+    def covariance(self, by_mean: Floats, by_reliability: Floats) -> Floats:
+        """Return the covariance (row, q, q) that sampling error in these moments gives to q statistics.
 
-        `pull` is the statistics' derivative by the true score of a whole cell; it and the result are
-        (row, statistic, group, cell). One examinee moves the group's mean by deviation / size, and its
-        reliability by (1 - reliability) (deviation^2 / variance - 1) / size.
+        The arguments are the statistics' derivatives, (row, q, group, form). Examinees are independent.
         """
-        deviation = self.deviation[:, None]
-        slack = pull * ((1 - self.reliability) / np.maximum(self.size, 1))[:, None]
-        sums = (np.add.reduceat(part, run_starts(self.form), axis=-1) for part in (slack, slack * deviation))
-        by_mean, by_reliability = (part[..., self.form] if self.form[-1] else part for part in sums)
-        return by_mean * deviation + by_reliability * (self.deviation**2 / self.variance - 1)[:, None]
+        size = np.maximum(self.size, 1)
+        errors = np.sqrt([self.variance / size, 2 * (1 - self.reliability) ** 2 / size])[:, :, None]
+        moves = np.concatenate([by_mean * errors[0], by_reliability * errors[1]], -1).reshape(
+            *by_mean.shape[:2], -1
+        )
+        return moves @ moves.swapaxes(1, 2)
+
+    def influence(self, by_mean: Floats, by_reliability: Floats) -> Floats:
+        """Return one examinee's influence on the same statistics: (row, group, cell, q)."""
+        form = self.table.form
+        deviation = self.table.score - self.mean[..., form]
+        on_reliability = (1 - self.reliability[..., form]) * (deviation**2 / self.variance[..., form] - 1)
+        moves = by_mean[..., form] * deviation[:, None] + by_reliability[..., form] * on_reliability[:, None]
+        return np.moveaxis(moves / np.maximum(self.size, 1)[:, None, :, form], 1, -1)

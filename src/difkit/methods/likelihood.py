@@ -8,11 +8,11 @@ the log-likelihood is that of K - 1 logistic regressions, of category k against 
 between thresholds. No two probabilities are ever subtracted, so the tails stay exact.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from difkit.arrays import Floats, Ints
 
@@ -22,56 +22,36 @@ MOST_LOGIT = 300.0
 
 @dataclass(frozen=True)
 class Design:
-    """Covariates, the first of which is the constant 1: (term, cell), or (row, term, cell) if rows differ."""
+    """Covariates that all rows share, so that every row's information comes from one matrix product."""
 
+    # (term, cell) The first is the constant 1.
     terms: Floats
-    # For shared terms, the products of those pairs that are not zero everywhere: (pair, cell); and each
-    # pair's position among them, (term, term), with a last product of zeros for the rest.
-    products: Floats | None = None
-    pair: Ints | None = None
+    # (cell, pair) The products of those pairs of terms that are not zero everywhere, and last a column of zeros.
+    products: Floats
+    # (term, term) Each pair's column.
+    pair: Ints
 
     @classmethod
-    def of(cls, columns: Sequence[Floats] | Floats) -> Self:
-        """Stack terms that are each (cell,) or (row, cell)."""
-        shape = max((column.shape for column in columns), key=len)
-        terms = np.empty((*shape[:-1], len(columns), shape[-1]))
-        for position, column in enumerate(columns):
-            terms[..., position, :] = column
-        if terms.ndim == 3:
-            return cls(terms)
-        used = (terms != 0).astype(np.float32)
-        order = np.arange(len(terms))
-        first, second = ((used @ used.T > 0) & (order[:, None] <= order)).nonzero()
+    def of(cls, columns: ArrayLike) -> Self:
+        terms = np.asarray(columns)
+        size, order = np.abs(terms), np.arange(len(terms))
+        first, second = ((size @ size.T > 0) & (order[:, None] <= order)).nonzero()
         pair = np.full((len(terms), len(terms)), len(first))
         pair[first, second] = pair[second, first] = np.arange(len(first))
-        return cls(terms, np.concatenate([terms[first] * terms[second], np.zeros_like(terms[:1])]), pair)
+        products = np.zeros((terms.shape[1], len(first) + 1))
+        products[:, :-1] = (terms[first] * terms[second]).T
+        return cls(terms, products, pair)
 
     def __len__(self) -> int:
-        return self.terms.shape[-2]
+        return len(self.terms)
 
     def first(self, terms: int) -> Self:
         """Return the design of the leading terms."""
-        pair = None if self.pair is None else self.pair[:terms, :terms]
-        return type(self)(self.terms[..., :terms, :], self.products, pair)
-
-    def rows(self, which: Ints) -> Self:
-        return self if self.terms.ndim == 2 else type(self)(self.terms[which])
-
-    def times(self, coefficients: Floats) -> Floats:
-        """(..., row, term) in, the linear predictor (..., row, cell) out."""
-        if self.terms.ndim == 2:
-            return coefficients @ self.terms
-        return (coefficients[..., None, :] @ self.terms)[..., 0, :]
-
-    def sums(self, values: Floats) -> Floats:
-        """(..., row, cell) in, the sum of value x term (..., row, term) out."""
-        return values @ self.terms.T if self.terms.ndim == 2 else (self.terms @ values[..., None])[..., 0]
+        return type(self)(self.terms[:terms], self.products, self.pair[:terms, :terms].copy())
 
     def squares(self, weights: Floats) -> Floats:
-        """(..., row, cell) in, the sum of weight x term x term (..., row, term, term) out."""
-        if self.products is None or self.pair is None:
-            return (self.terms * weights[..., None, :]) @ self.terms.swapaxes(1, 2)
-        return (weights @ self.products.T).take(self.pair, axis=-1)
+        """(..., cell) in, the sum of weight x term x term (..., term, term) out."""
+        return (weights @ self.products).take(self.pair, axis=-1)
 
 
 @dataclass(frozen=True)
@@ -92,7 +72,7 @@ class CumulativeLogit:
         return len(self.trials)
 
     def rows(self, which: Ints) -> Self:
-        return type(self)(self.design.rows(which), self.counts[:, which], self.trials[:, which])
+        return type(self)(self.design, self.counts.take(which, 1), self.trials.take(which, 1))
 
     def first(self, terms: int) -> Self:
         """Return the model with only the design's leading terms."""
@@ -124,20 +104,17 @@ class CumulativeLogit:
         odds *= inverse
         odds *= expected
         information = self.design.squares(odds)
-        gradient = self.design.sums(np.subtract(self.counts[1:], expected, out=expected))
+        gradient = np.subtract(self.counts[1:], expected, out=expected) @ self.design.terms.T
         if self.steps == 1:
             return value[0], gradient[0], information[0]
         return self._join_steps(coefficients, value, gradient, information)
 
-    def along(self, directions: Floats) -> Floats:
-        """Return how fast each logit changes along each of `directions` (row, q, p): (step, row, q, cell)."""
-        rows, q, p = directions.shape
-        return self.by_step(directions.reshape(-1, p)).reshape(self.steps, rows, q, -1) @ self.design.terms
-
     def influence(self, coefficients: Floats, directions: Floats) -> Floats:
         """Return one examinee's score along each of `directions` (row, q, p): (category, row, cell, q)."""
         above = self.probabilities(coefficients)[..., None]
-        along = self.along(directions).swapaxes(2, 3)
+        rows, q, p = directions.shape
+        along = self.by_step(directions.reshape(-1, p)).reshape(self.steps, rows, q, -1) @ self.design.terms
+        along = along.swapaxes(2, 3)
         influence = np.zeros((self.steps + 1, *along.shape[1:]))
         influence[1:] += (1 - above) * along
         influence[:-1] -= above * along
@@ -148,8 +125,8 @@ class CumulativeLogit:
 
     def _against(self, coefficients: Floats) -> Floats:
         """Return the log odds against reaching each step."""
-        logits = self.design.times(-self.by_step(coefficients))
-        return logits.clip(-MOST_LOGIT, MOST_LOGIT, out=logits)
+        logits = -self.by_step(coefficients) @ self.design.terms
+        return logits.clip(-MOST_LOGIT, MOST_LOGIT, logits)
 
     def _join_steps(
         self, coefficients: Floats, values: Floats, gradients: Floats, informations: Floats

@@ -17,6 +17,7 @@ from difkit.methods.regression import (
     EXPLODED_VARIANCE,
     Fit,
     Observed,
+    Scale,
     by_observed_categories,
     first_guess,
     matching_terms,
@@ -33,13 +34,8 @@ def logistic(table: CountTable, _: MethodSettings) -> Columns:
 
 
 def _three_models(observed: Observed) -> Columns:
-    table = observed.table
-    # The solver sees X standardized, which keeps its matrices well conditioned.
-    in_cell = table.totals.sum((0, 1))
-    centre = in_cell @ table.score / in_cell.sum()
-    spread = np.sqrt(in_cell @ (table.score - centre) ** 2 / in_cell.sum()) or 1.0
-    x = np.tile((table.score - centre) / spread, 2)
-    reference = np.repeat([1.0, 0.0], len(table.score))
+    table, scale = observed.table, Scale.of(observed.table)
+    x, reference = scale.in_both_groups(table)
     design = Design.of([*matching_terms(table, x), reference, reference * x])
     fits = _nested_fits(CumulativeLogit.of(design, observed.close_up(table.counts)))
 
@@ -50,7 +46,7 @@ def _three_models(observed: Observed) -> Columns:
         status[separated] = SEPARATED
     status[~(fits[0].converged & fits[1].converged & fits[2].converged) | fits[2].exploded(2)] = NOT_CONVERGED
 
-    contrasts = _raw_scale(observed, fits[2], centre, spread)
+    contrasts = _raw_scale(observed, fits[2], scale)
     betas, model_based, covariances = [], [], []
     for size, fit in enumerate(fits, start=2):
         contrast = contrasts[:, :size, : fit.coefficients.shape[1]]
@@ -80,7 +76,7 @@ def _nested_fits(full: CumulativeLogit) -> list[Fit]:
     return fits
 
 
-def _raw_scale(observed: Observed, full: Fit, centre: float, spread: float) -> Floats:
+def _raw_scale(observed: Observed, full: Fit, scale: Scale) -> Floats:
     """Return the matrices (row, 4, p) that turn the solver's coefficients into b0 to b3.
 
     With forms, b0 and b1 are the examinees' means. An ordered item's b0 is its first threshold.
@@ -98,8 +94,8 @@ def _raw_scale(observed: Observed, full: Fit, centre: float, spread: float) -> F
         sizes = table.totals.sum(1) @ (table.form[:, None] == forms) * (np.abs(variance) < EXPLODED_VARIANCE)
         shares = sizes[:, 1:] / np.maximum(sizes.sum(1, keepdims=True), 1e-100)
         contrasts[:, 0, own[1:] - 1] = contrasts[:, 1, own[1:]] = shares
-    contrasts[:, 1::2] /= spread
-    contrasts[:, 0::2] -= centre * contrasts[:, 1::2]
+    contrasts[:, 1::2] /= scale.spread
+    contrasts[:, 0::2] -= scale.centre * contrasts[:, 1::2]
     return contrasts
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from difkit.arrays import Bools, Floats, Ints
 from difkit.methods.likelihood import CumulativeLogit
 from difkit.methods.newton import add_ridge, maximize
 from difkit.tables.matching import Columns, place
-from difkit.tables.table import CountTable
+from difkit.tables.table import REFERENCE, CountTable
 
 # A coefficient with a standard error above 100, in logits per SD, has no finite estimate worth the name.
 EXPLODED_VARIANCE = 1e4
@@ -63,14 +63,33 @@ def by_observed_categories(table: CountTable, kernel: Callable[[Observed], Colum
     return columns
 
 
+class Scale(NamedTuple):
+    """The solver sees the matching score standardized, which keeps its matrices well conditioned."""
+
+    centre: float
+    spread: float
+
+    @classmethod
+    def of(cls, table: CountTable) -> "Scale":
+        share = table.in_cell / table.in_cell.sum()
+        centre = share @ table.score
+        return cls(centre, np.sqrt(share @ (table.score - centre) ** 2) or 1.0)
+
+    def in_both_groups(self, table: CountTable) -> Floats:
+        """Return the standardized score and G, (2, group x cell)."""
+        terms = np.zeros((2, 2, len(table.score)))
+        terms[0], terms[1, REFERENCE] = (table.score - self.centre) / self.spread, 1
+        return terms.reshape(2, -1)
+
+
 def matching_terms(table: CountTable, x: Floats) -> list[Floats]:
     """Return the terms without group: 1, x, an intercept and a slope for each further form, the share blank.
 
-    `x` is (group x cell,) or (row, group x cell).
+    `x` and each term are (group x cell,).
     """
-    terms = [np.ones(x.shape[-1]), x]
+    terms = [np.ones(len(x)), x]
     for form in range(1, table.form[-1] + 1):
-        taken = np.tile(table.form == form, 2) * terms[0]
+        taken = np.tile(table.form == form, 2) * 1.0
         terms += [taken, taken * x]
     if table.blank.any():
         terms.append(np.tile(table.blank, 2))
@@ -79,21 +98,16 @@ def matching_terms(table: CountTable, x: Floats) -> list[Floats]:
 
 def first_guess(likelihood: CumulativeLogit) -> Floats:
     """Return starting values from the item's correlation with x, as if x were normal. They save two iterations."""
-    x, counts = likelihood.design.terms[..., 1, :], likelihood.counts
-    size, total, squares = (
-        np.vecdot(counts, np.ones(counts.shape[-1])),
-        np.vecdot(counts, x),
-        np.vecdot(counts, x * x),
-    )
+    one, x = likelihood.design.terms[:2]
+    size, total, squares = (likelihood.counts @ np.array([one, x, x * x]).T).transpose(2, 0, 1)
     examinees = size.sum(0)
-    share, scores = size / examinees, np.arange(len(counts))
+    share, scores = size / examinees, np.arange(len(size))
     mean, mean_score = total.sum(0) / examinees, scores @ share
     variance = squares.sum(0) / examinees - mean**2 + 1e-9
     covariance = scores @ total / examinees - mean * mean_score
     unexplained = 1 - covariance**2 / (variance * (scores**2 @ share - mean_score**2))
     above = share[:0:-1].cumsum(0)[::-1]
     slope = covariance / (variance * (above * (1 - above)).sum(0) * np.maximum(unexplained, 0.3))
-    slope = slope.clip(-3 / np.sqrt(variance), 3 / np.sqrt(variance))
     start = np.zeros((len(slope), likelihood.steps + len(likelihood.design) - 1))
     start[:, : likelihood.steps] = (
         np.log(above / (1 - above)) * np.sqrt(1 + 0.35 * slope**2 * variance) - slope * mean

@@ -1,12 +1,14 @@
-"""Logistic regression on estimated true scores: the model behind the default verdict.
+"""The two groups' item curves, compared at equal estimated true score: the model behind the default verdict.
 
-    logit = b0 + b1 T + b2 T^2 + b3 G + b4 T G
+    logit = b0 + b1 X + b2 X^2 + b3 G + b4 X G
 
-T is Kelley's estimate of true score from the anchor without the studied item. The square takes up the bend that
-guessing gives an item's curve, which would otherwise pass for DIF between groups at different levels.
+X is the score on the anchor without the studied item. The square takes up the bend that guessing gives a curve,
+which would otherwise pass for DIF between groups at different levels. Each group's curve is then read at the X
+that gives that group the same Kelley estimate of true score. The gap between the two logits is a straight line in
+u, the true score in SDs from the mean; everything reported is a point on that line, or its slope.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,41 +18,42 @@ from difkit.methods.distributions import estimate, upper_tail
 from difkit.methods.kelley import TrueScores
 from difkit.methods.likelihood import CumulativeLogit, Design
 from difkit.methods.method import Columns, Method
-from difkit.methods.regression import Fit, Observed, by_observed_categories, first_guess, matching_terms
+from difkit.methods.regression import (
+    Fit,
+    Observed,
+    Scale,
+    by_observed_categories,
+    first_guess,
+    matching_terms,
+)
 from difkit.methods.status import NOT_CONVERGED
 from difkit.settings.methods import MethodSettings
-from difkit.tables.table import FOCAL, CountTable
+from difkit.tables.table import FOCAL, REFERENCE, CountTable
 
 # Kelley's estimate is linear and the truth is not, so the correction is itself a little wrong. These shares of
-# it are added to the standard errors of the uniform effect, the crossing effect and the difference. They are about the size of the
+# it are added to the standard errors of a point on the line and of its slope. They are about the size of the
 # error that remained in simulated short tests with guessing and a 1 SD gap.
-CORRECTION_ERROR = np.array([0.12, 0.3, 0.12])
+CORRECTION_ERROR = np.array([0.12, 0.35])
 # Averaging a logistic curve over a normal of variance v divides its logit by sqrt(1 + 0.346 v).
 FLATTENING = 0.346
 MOST_FLATTENING = 0.5
+# Groups are compared where their scores overlap. There a floor or a ceiling matters less than it does to either
+# group as a whole, so each group's reliability is moved halfway to the mean of the two.
+BLEND = np.array([[0.75, 0.25], [0.25, 0.75]])
+_SIGN = np.array([[1.0], [-1.0]])
 
 
-@dataclass(frozen=True)
-class _Model:
-    """The fitted model. Cell arrays are (row, group x cell)."""
+class _Path(NamedTuple):
+    """Each group as u runs along the true score. Arrays are (row, 2, group, form): at u = 0, and for each unit."""
 
-    observed: Observed
-    scores: TrueScores
-    fit: Fit
-    separated: Ints
-    # The true score, standardized, and the SD that it was divided by.
-    t: Floats
-    spread: Floats
-
-    def slope(self) -> Floats:
-        """Return the logit's derivative by the true score, in each cell."""
-        table, b = self.observed.table, self.fit.coefficients[:, self.fit.likelihood.steps :]
-        by_form = np.concatenate([b[:, :1], b[:, :1] + b[:, 2 : 2 * table.form[-1] + 1 : 2]], axis=1)
-        slope = 2 * b[:, -3, None] * self.t + (
-            by_form[:, np.tile(table.form, 2)] if table.form[-1] else by_form
-        )
-        slope[:, : len(table.score)] += b[:, -1, None]
-        return slope / self.spread
+    # The standardized X at which the group has that true score.
+    x: Floats
+    # The derivative of the group's logit by X there.
+    slope: Floats
+    # (row, 1, group, form) Each form's share in the comparison; negative for the focal group.
+    share: Floats
+    # (row, group, form)
+    reliability: Floats
 
 
 def true_score_regression(table: CountTable, _: MethodSettings) -> Columns:
@@ -58,94 +61,139 @@ def true_score_regression(table: CountTable, _: MethodSettings) -> Columns:
     return by_observed_categories(table, _effects)
 
 
-def _fit(observed: Observed) -> _Model:
-    table = observed.table
-    scores = TrueScores.of(table)
-    totals, value = table.totals.reshape(len(table), -1), scores.value.reshape(len(table), -1)
-    examinees = totals.sum(1)
-    t = value - (np.vecdot(totals, value) / examinees)[:, None]
-    spread = np.sqrt(np.vecdot(totals, t * t) / examinees)[:, None] + 1e-12
-    t /= spread
-    reference = np.repeat([1.0, 0.0], len(table.score))
-    design = Design.of([*matching_terms(table, t), t * t, reference, reference * t])
+def _effects(observed: Observed) -> Columns:
+    table, scale = observed.table, Scale.of(observed.table)
+    x, reference = scale.in_both_groups(table)
+    design = Design.of([*matching_terms(table, x), x * x, reference, reference * x])
     likelihood = CumulativeLogit.of(design, observed.close_up(table.counts))
     fit = Fit.of(likelihood, first_guess(likelihood))
-    separated = fit.exploded(2).nonzero()[0]
-    return _Model(
-        observed, scores, fit.with_firth(separated) if len(separated) else fit, separated, t, spread
-    )
+    if len(separated := fit.exploded(2).nonzero()[0]):
+        fit = fit.with_firth(separated)
+    scores = TrueScores.of(table)
+    path = _path(scores, scale, fit)
+    contrast = _contrast(path, fit)
+    line = np.vecdot(contrast, fit.coefficients[:, None])
+    covariance, best_known = _covariance(observed, fit, separated, contrast, scores, scale, path)
+    b = fit.coefficients
+    correction = line[:, 0] - b[:, -2] - b[:, -1] * contrast[:, 0, -1]
+    allowance = (CORRECTION_ERROR * correction[:, None]) ** 2
 
+    def error_at(u: Floats) -> Floats:
+        return np.sqrt(
+            covariance[:, 0, 0] + u * (2 * covariance[:, 0, 1] + u * covariance[:, 1, 1]) + allowance[:, 0]
+        )
 
-def _effects(observed: Observed) -> Columns:
-    model = _fit(observed)
-    table, fit, scores = observed.table, model.fit, model.scores
-    above, slope = fit.likelihood.probabilities(fit.coefficients), model.slope()
-    weights = fit.likelihood.trials * above * (1 - above)
-    difference, by_coefficient, by_score = _difference(model, above, slope)
-
-    # Three statistics: the gap between the groups at the score where it is known best, its change for each SD
-    # of true score, and the difference in expected score.
-    contrast = np.zeros((len(table), 3, fit.coefficients.shape[1]))
-    contrast[:, 0, -2] = contrast[:, 1, -1] = 1
-    contrast[:, 0, -1] = -fit.covariance[:, -2, -1] / fit.covariance[:, -1, -1]
-    contrast[:, 2, -2:] = by_coefficient
-    errors = _errors(model, contrast, weights * slope)
-
-    # An item's curve over estimated scores is flatter than over true ones, and so is a gap between two curves.
-    weight = weights.sum(0)
-    blur = np.vecdot(weight * slope, slope * scores.uncertainty.reshape(len(table), -1)) / weight.sum(1)
-    sharpen = (1 - np.minimum(FLATTENING * blur, MOST_FLATTENING)) ** -0.5
+    # A curve over estimated scores is flatter than over true ones, and so is a gap between two curves.
+    slope = path.slope[:, 0] + best_known[:, None, None] * path.slope[:, 1]
+    blur = np.abs(path.share[:, 0]) / 2 * slope**2 * scores.variance * (1 / path.reliability - 1)
+    sharpen = (1 - np.minimum(FLATTENING * blur.sum((1, 2)) / scale.spread**2, MOST_FLATTENING)) ** -0.5
+    uniform = line[:, 0] + best_known * line[:, 1], error_at(best_known)
+    crossing = line[:, 1], np.sqrt(covariance[:, 1, 1] + allowance[:, 1])
     columns = {"status": (~fit.converged | fit.exploded(2)) * np.int8(NOT_CONVERGED)}
-    for k, (name, stem) in enumerate((("effect", "effect"), ("crossing_effect", "crossing"))):
-        effect, se = sharpen * np.vecdot(contrast[:, k], fit.coefficients), sharpen * errors[:, k]
-        columns |= estimate(name, effect, se, table.df)
+    for name, stem, (effect, se) in (
+        ("effect", "effect", uniform),
+        ("crossing_effect", "crossing", crossing),
+    ):
+        columns |= estimate(name, sharpen * effect, sharpen * se, table.df)
         columns[f"{stem}_p"] = 2 * upper_tail(np.abs(effect / se), table.df)
-        columns[f"_{stem}_min_p"] = min_effect_p(effect, se, table.df)
-    df = np.full(len(table), np.inf) if table.df is None else table.df
-    return columns | {"difference": difference, "difference_se": errors[:, 2], "_slope": by_score, "_df": df}
+        columns[f"_{stem}_min_p"] = min_effect_p(columns[name], columns[f"{name}_se"], table.df)
+
+    difference, rate, typical = _difference(observed, fit, path, line)
+    steepness = (path.slope[:, 0] + typical[:, None, None] * path.slope[:, 1]) / path.reliability
+    return columns | {
+        "difference": difference,
+        "difference_se": rate * error_at(typical),
+        # The reference curve's mean slope, in item points for each point of true score.
+        "_slope": rate * np.vecdot(steepness[:, REFERENCE], path.share[:, 0, REFERENCE]) / scale.spread,
+        "_df": np.full(len(table), np.inf) if table.df is None else table.df,
+    }
 
 
-def _errors(model: _Model, contrast: Floats, response: Floats) -> Floats:
-    """Return the contrasts' standard errors: from the fit, the means and reliabilities behind T, and T's own error.
-
-    `response` (step, row, cell) is how fast the expected counts change with the true score.
-    """
-    table, fit, scores = model.observed.table, model.fit, model.scores
-    directions = contrast @ fit.covariance
-    # The derivative of each contrast by each cell's true score: (row, contrast, group x cell).
-    pull = -(fit.likelihood.along(directions) * response[:, :, None]).sum(0)
-    through_moments = scores.influence(pull.reshape(*pull.shape[:2], 2, -1))
-    flat = through_moments.reshape(pull.shape)
-    variance = np.vecdot(directions, contrast) + np.vecdot(
-        flat * flat, table.totals.reshape(len(table), 1, -1)
+def _path(scores: TrueScores, scale: Scale, fit: Fit) -> _Path:
+    size, reliability, mean = (
+        scores.size,
+        BLEND @ scores.reliability,
+        (scores.mean - scale.centre) / scale.spread,
     )
-    if table.sampling is not None:
-        influence = model.observed.open_up(fit.likelihood.influence(fit.coefficients, directions))
-        covariance = table.sampling.covariance(influence + np.moveaxis(through_moments, 1, -1))
-        variance *= table.sampling.kish[:, None]
-        finite = np.setdiff1d(np.arange(len(table)), model.separated)
-        variance[finite] = covariance.diagonal(axis1=1, axis2=2)[finite]
-    correction = np.vecdot(pull, (scores.value - table.score).reshape(len(table), 1, -1))[:, [0, 0, 2]]
-    return np.sqrt(variance + (CORRECTION_ERROR * correction) ** 2)
+    on_form = size.sum(1, keepdims=True)
+    towards_middle = (size * mean).sum(1, keepdims=True) / on_form - mean
+    spread = size * (reliability**2 * scores.variance / scale.spread**2 + towards_middle**2)
+    sd = np.sqrt(spread.sum((1, 2), keepdims=True) / on_form.sum(2, keepdims=True))
+    x = np.empty((len(size), 2, *size.shape[1:]))
+    x[:, 0], x[:, 1] = mean + towards_middle / reliability, sd / reliability
+
+    b = fit.coefficients[:, fit.likelihood.steps :]
+    slope = 2 * b[:, -3, None, None, None] * x
+    slope[:, 0] += b[:, 0, None, None]
+    slope[:, 0, REFERENCE] += b[:, -1, None]
+    slope[:, 0, :, 1:] += b[:, None, 2 : 2 * size.shape[2] - 1 : 2]
+    overlap = size[:, :1] * size[:, 1:] / on_form
+    return _Path(x, slope, (_SIGN * overlap / overlap.sum(2, keepdims=True))[:, None], reliability)
 
 
-def _difference(model: _Model, above: Floats, slope: Floats) -> tuple[Floats, Floats, Floats]:
+def _contrast(path: _Path, fit: Fit) -> Floats:
+    """Return the matrices (row, 2, p) that turn the coefficients into the line's height at u = 0 and its slope."""
+    weighed, first = path.share * path.x, fit.likelihood.steps
+    apart = weighed.sum(2)
+    contrast = np.zeros((len(weighed), 2, fit.coefficients.shape[1]))
+    contrast[..., first] = apart.sum(2)
+    contrast[..., first + 2 : first + 2 * apart.shape[2] - 1 : 2] = apart[..., 1:]
+    contrast[..., -3] = (weighed * path.x[:, :1]).sum((2, 3)) * (1, 2)
+    contrast[:, 0, -2] = 1
+    contrast[..., -1] = weighed[:, :, REFERENCE].sum(2)
+    return contrast
+
+
+def _covariance(
+    observed: Observed,
+    fit: Fit,
+    separated: Ints,
+    contrast: Floats,
+    scores: TrueScores,
+    scale: Scale,
+    path: _Path,
+) -> tuple[Floats, Floats]:
+    """Return the covariance of the line's height and slope, and the u at which the fit knows its height best.
+
+    It includes the sampling error of the means and reliabilities, which matters in a short test.
+    """
+    directions = contrast @ fit.covariance
+    of_fit = directions @ contrast.swapaxes(1, 2)
+    reliability, pull = path.reliability[:, None], path.share * path.slope
+    from_mean = path.x[:, 0] - (scores.mean - scale.centre) / scale.spread
+    by_mean, by_reliability = pull * (1 - 1 / reliability) / scale.spread, -pull * from_mean[:, None]
+    by_reliability[:, 1] -= pull[:, 0] * path.x[:, 1]
+    by_reliability = BLEND @ (by_reliability / reliability)
+    covariance = of_fit + scores.covariance(by_mean, by_reliability)
+    if (sampling := observed.table.sampling) is not None:
+        influence = observed.open_up(fit.likelihood.influence(fit.coefficients, directions))
+        under_design = sampling.covariance(influence + scores.influence(by_mean, by_reliability))
+        under_design[separated] = covariance[separated] * sampling.kish[separated, None, None]
+        covariance = under_design
+    return covariance, -of_fit[:, 0, 1] / of_fit[:, 1, 1]
+
+
+def _difference(observed: Observed, fit: Fit, path: _Path, line: Floats) -> tuple[Floats, Floats, Floats]:
     """Return how much more the focal group would score on the item if it had the reference group's curve.
 
-    Also its derivative by the two group coefficients (row, 2), and that curve's mean slope by the true score.
+    Also that difference's derivative by the line's height, and the u on which the derivative centres.
     """
-    observed, b = model.observed, model.fit.coefficients
     table = observed.table
-    focal = slice(len(table.score), None)
-    own, t = above[..., focal], model.t[:, focal]
-    share = table.totals[:, FOCAL] / table.totals[:, FOCAL].sum(1, keepdims=True)
-    raised = own * np.exp((b[:, -2, None] + b[:, -1, None] * t).clip(-50, 50))
+    cells, focal = len(table.score), path.x[:, :, FOCAL]
+    origin, unit = (focal[..., table.form] if table.form[-1] else focal).swapaxes(0, 1)
+    u = (fit.likelihood.design.terms[1, cells:] - origin) / unit
+    own = fit.likelihood.probabilities(fit.coefficients)[..., cells:]
+    raised = own * np.exp((line[:, :1] + line[:, 1:] * u).clip(-50, 50))
     raised /= raised + (1 - own)
-    rate = share * observed.over_steps(raised * (1 - raised))
+    counts, size = table.totals[:, FOCAL], table.margins[..., FOCAL].sum(0)
+    # At the curves' midpoint, so that the derivative does not vanish where one curve is at its ceiling.
+    middle = (raised + own) / 2
+    rates = counts * observed.over_steps(middle * (1 - middle))
+    rate = np.maximum(rates.sum(1), 1e-100)
     return (
-        np.vecdot(share, observed.over_steps(raised - own)),
-        np.stack([rate.sum(1), np.vecdot(rate, t)], axis=1),
-        np.vecdot(rate, slope[:, focal] + b[:, -1, None] / model.spread),
+        np.vecdot(counts, observed.over_steps(raised - own)) / size,
+        rate / size,
+        np.vecdot(rates, u) / rate,
     )
 
 

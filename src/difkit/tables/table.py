@@ -47,7 +47,13 @@ class CountTable:
     @cached_property
     def totals(self) -> Floats:
         """(row, group, cell) Examinees in each cell."""
-        return self.counts.sum(0)
+        return self.counts[0] + self.counts[1] if len(self.counts) == 2 else self.counts.sum(0)
+
+    @cached_property
+    def in_cell(self) -> Floats:
+        """(cell,) Responses in each cell, over all rows and groups."""
+        flat = self.totals.reshape(-1, len(self.score))
+        return np.ones(len(flat)) @ flat
 
     @cached_property
     def margins(self) -> Floats:
