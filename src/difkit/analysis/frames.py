@@ -7,11 +7,12 @@ import numpy as np
 import polars as pl
 
 from difkit.analysis.verdict import DIF_TYPES, EVIDENCE
-from difkit.arrays import Array, Ints
+from difkit.arrays import Array, Bools, Ints
 from difkit.data.responses import Comparisons
 from difkit.methods.classes import LETTERS
 from difkit.methods.method import Columns
 from difkit.methods.status import STATUSES
+from difkit.tables.table import REFERENCE
 
 _WORDS = {
     "status": STATUSES,
@@ -32,31 +33,37 @@ class Tabulator:
 
     def by_comparison(self, columns: Columns) -> pl.DataFrame:
         """Return columns shaped (comparison, ...) as a table with a row for each element."""
-        return self._frame(columns, items=False)
+        return self._frame(columns, None, items=False)
 
-    def by_item(self, columns: Columns) -> pl.DataFrame:
-        """Return columns shaped (comparison, item, ...) as a table with a row for each element."""
-        return self._frame(columns, items=True)
+    def by_item(self, columns: Columns, keep: Bools | None = None) -> pl.DataFrame:
+        """Return columns shaped (comparison, item, ...) as a table with a row for each element that is kept."""
+        return self._frame(columns, keep, items=True)
 
-    def _frame(self, columns: Columns, items: bool) -> pl.DataFrame:
+    def _frame(self, columns: Columns, keep: Bools | None, items: bool) -> pl.DataFrame:
         responses = self.comparisons.responses
         grouping = responses.groupings[self.comparisons.grouping]
-        shape = next(iter(columns.values())).shape
-        position = np.indices(shape).reshape(len(shape), -1)
+        position = (np.ones(next(iter(columns.values())).shape, bool) if keep is None else keep).nonzero()
+        flat = {name: values.ravel() if keep is None else values[keep] for name, values in columns.items()}
         pairs = self.comparisons.pairs[position[0]]
-        keys = [
-            *([words("item", responses.items, position[1])] if items else []),
-            words("group", [grouping.name], 0 * position[0]),
-            words("reference", grouping.labels, pairs[:, 0]),
-            words("focal", grouping.labels, pairs[:, 1]),
-        ]
-        sides = {}
-        for name in columns.keys() & _SIDES:
-            side = columns[name].ravel()
-            sides[name] = words(
-                name, grouping.labels, np.where(side < 0, -1, pairs[np.arange(len(side)), side])
-            )
-        return pl.DataFrame([*keys, *(sides[n] if n in sides else series(n, v) for n, v in columns.items())])
+        made = {
+            **({"item": words("item", responses.items, position[1])} if items else {}),
+            "group": pl.Series("group", [grouping.name] * len(pairs), pl.String),
+            "reference": words("reference", grouping.labels, pairs[:, 0]),
+            "focal": words("focal", grouping.labels, pairs[:, 1]),
+        }
+        # polars makes one long column and slices it several times faster than it makes many short ones.
+        numbers = [values for values in flat.values() if values.dtype == np.float64]
+        joined, start = series("", np.concatenate(numbers or [[]])), 0
+        for name, values in flat.items():
+            if name in _SIDES:
+                labels = np.where(values < 0, -1, np.where(values == REFERENCE, *pairs.T))
+                made[name] = words(name, grouping.labels, labels)
+            elif values.dtype == np.float64:
+                made[name] = joined.slice(start, len(values)).alias(name)
+                start += len(values)
+            else:
+                made[name] = series(name, values)
+        return pl.DataFrame(list(made.values()))
 
 
 def words(name: str, vocabulary: Sequence[str] | Sequence[bool], codes: Ints) -> pl.Series:

@@ -1,48 +1,41 @@
 """What every analysis states about its groups: their sizes, score distributions, ability gap and reliability."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from difkit.arrays import Floats, Ints
+from difkit.arrays import Floats
+from difkit.data.responses import Comparisons
 from difkit.methods.method import Columns
 from difkit.methods.moments import cohen_d, cronbach_alpha
 from difkit.tables.counter import Counter
 from difkit.tables.matching import item_moments
 from difkit.tables.profile import Profile, profile
 
+_SIDES = ("reference", "focal")
+
 
 def describe_groups(counter: Counter) -> Columns:
     """Return a value for each comparison. Scores are totals, prorated over blanks, or the outside score."""
     comparisons = counter.comparisons
-    responses = comparisons.responses
-    labels, pairs = np.unique(comparisons.pairs, return_inverse=True)
-    pairs, labels = pairs.reshape(-1, 2), labels.tolist()
+    responses, pairs = comparisons.responses, comparisons.pairs
     grouping = responses.groupings[comparisons.grouping]
-    heads = np.array(grouping.sizes)[comparisons.pairs]
-    own = None
-    if not responses.bank:
-        on_total = replace(comparisons, responses=replace(responses, has_match=False))
-        own = profile(Counter(on_total) if responses.has_match else counter, labels)
-    if own is None or responses.has_match:
-        # Any one item's panel holds every examinee, except in a bank, where each is counted once for each answer.
-        items = np.arange(len(responses.items) if responses.bank else 1)
-        profiles = [profile(panel, labels) for _, panel in counter.panels(items)]
-    else:
-        profiles = [own]
-    weight, total, squares = sum(np.array([p.weight, p.total, p.squares]).sum(-1)[:, pairs] for p in profiles)  # type: ignore[misc]
+    heads = np.array(grouping.sizes)[pairs]
+    blank_rate, alpha = np.full(pairs.shape, np.nan), np.full(len(pairs), np.nan)
     with np.errstate(divide="ignore", invalid="ignore"):
-        mean = total / weight
-        variance = np.maximum(squares / weight - mean**2, 0) * heads / (heads - 1)
-        nothing = np.full(heads.shape, np.nan)
-        blank_rate = nothing if own is None else (1 - own.answered.sum(1) / own.weight.sum(1))[pairs].clip(0)
-        gap, alpha = cohen_d(mean, variance, heads), nothing[:, 0] if own is None else _alpha(own, pairs)
+        if not responses.bank:
+            own = profile(counter.on_total(), pairs)
+            sums = np.array([own.weight, own.total, own.squares, own.answered]).sum(-1)
+            blank_rate, alpha = np.maximum(1 - sums[3] / sums[0], 0), _alpha(own)
+        if responses.has_match:
+            sums = _outside_score_sums(comparisons)
+        mean = sums[1] / sums[0]
+        variance = np.maximum(sums[2] / sums[0] - mean**2, 0) * heads / (heads - 1)
+        gap = cohen_d(mean, variance, heads)
     by_group = {"n": heads, "mean": mean, "sd": np.sqrt(variance), "blank_rate": blank_rate}
     return {
         **{
-            f"{name}_{group}": values[:, g]
+            f"{name}_{side}": values[:, g]
             for name, values in by_group.items()
-            for g, group in enumerate(("reference", "focal"))
+            for g, side in enumerate(_SIDES)
         },
         "unlabelled": np.full(len(heads), grouping.unlabelled),
         "gap": np.where(np.isfinite(gap), gap, np.nan),
@@ -50,9 +43,23 @@ def describe_groups(counter: Counter) -> Columns:
     }
 
 
-def _alpha(own: Profile, pairs: Ints) -> Floats:
+def _outside_score_sums(comparisons: Comparisons) -> Floats:
+    """Return the weighted sums of the outside score's powers 0, 1 and 2: (power, comparison, group)."""
+    responses = comparisons.responses
+    sums = np.zeros((3, len(responses.groupings[comparisons.grouping].labels) + 1))
+    for chunk in responses.chunks() if responses.examinees is None else [responses.examinees]:
+        assert chunk.match is not None
+        labels, weight = (
+            chunk.groups[:, comparisons.grouping] + np.intp(1),
+            1 if chunk.weight is None else chunk.weight,
+        )
+        sums += [np.bincount(labels, weight * chunk.match**power, sums.shape[1]) for power in range(3)]
+    return sums[:, comparisons.pairs + 1]
+
+
+def _alpha(own: Profile) -> Floats:
     """Return alpha for both groups together, at the number of items answered, averaged over the forms."""
-    _, weight, total, squares, _, shortness, item_counts = (sums[pairs].sum(1) for sums in own)
+    weight, total, squares, _, shortness, item_counts = (sums.sum(1) for sums in own)
     answers, item_squares = item_moments(item_counts)
     given = (answers > 0).sum(-1)
     answered = given * weight / shortness

@@ -118,8 +118,8 @@ def _purification(outcome: Outcome, tabulate: Tabulator) -> pl.DataFrame:
 def _curves(outcome: Outcome, tabulate: Tabulator) -> pl.DataFrame:
     curves = dict(zip(score_bins.FIELDS, np.moveaxis(outcome.final["_curves"], 2, 0), strict=True))
     for name in ("n_reference", "n_focal"):
-        curves[name] = np.nan_to_num(curves[name]).round().astype(np.int64)
-    return tabulate.by_item(curves).filter(~np.isnan(curves["score"].ravel()))
+        curves[name] = np.fmax(curves[name], 0).round().astype(np.int64)
+    return tabulate.by_item(curves, ~np.isnan(curves["score"]))
 
 
 def _steps(outcome: Outcome, tabulate: Tabulator) -> pl.DataFrame | None:
@@ -127,4 +127,4 @@ def _steps(outcome: Outcome, tabulate: Tabulator) -> pl.DataFrame | None:
         return None
     columns = dict(zip(steps.FIELDS, np.moveaxis(outcome.final["_steps"], 2, 0), strict=True))
     step, top = np.indices(columns["p"].shape)[2] + 1, tabulate.comparisons.responses.top[:, None]
-    return tabulate.by_item({"step": step, **columns}).filter(((step <= top) & (top > 1)).ravel())
+    return tabulate.by_item({"step": step, **columns}, (step <= top) & (top > 1))

@@ -55,9 +55,9 @@ def total_score_tables(outcome: Outcome, groups: Columns, cut: float | None) -> 
     comparisons = outcome.start.comparisons
     responses, effect = comparisons.responses, score_effect(outcome, groups)
     totals = cache(lambda: _count_totals(outcome))
-    shown = effect.flagged.any(1).nonzero()[0]
+    shown = np.flatnonzero(effect.flagged.any(1))
     curves = np.empty((len(_CURVES), len(shown), POINTS_ON_CURVE))
-    for place, comparison in enumerate(shown):
+    for place, comparison in enumerate(shown.tolist()):
         curves[:, place] = _test_curves(outcome, effect, comparison)
         unfitted = np.isnan(outcome.final["_curves"][comparison, :, 0]).all(-1)
         if unfitted.any() and not responses.bank:
@@ -113,10 +113,8 @@ def _test_curves(outcome: Outcome, effect: ScoreEffect, comparison: int) -> Floa
 
 def _count_totals(outcome: Outcome) -> _Totals:
     """The analysis has already counted these, unless it matched on an outside score."""
-    counter = outcome.start.counter
+    counter = outcome.start.counter.on_total()
     responses, pairs = counter.comparisons.responses, counter.comparisons.pairs
-    if responses.has_match:
-        counter = Counter(replace(counter.comparisons, responses=replace(responses, has_match=False)))
     everything = np.ones(len(responses.items), bool).tobytes()
     tallies = counter.tallies([(label, everything) for label in pairs.ravel().tolist()])
     counts = counts_by_form(tallies, counter.grid)

@@ -30,39 +30,62 @@ class TrueScores:
     mean: Floats
     variance: Floats
     reliability: Floats
+    # (row, 1, cell) What is taken off X to bring it to a common share of blanks.
+    blank_part: Floats
 
     @classmethod
-    def of(cls, table: CountTable) -> Self:
-        """Reliability is Cronbach's alpha for the number of items answered. An outside score is taken as exact."""
+    def of(cls, table: CountTable, *, at_equal_blanks: bool = False) -> Self:
+        """Reliability is Cronbach's alpha for the number of items answered. An outside score is taken as exact.
+
+        A model that holds the share of blanks constant needs the groups' moments `at_equal_blanks` too. Otherwise
+        examinees who omit what they would miss have their lower ability counted twice.
+        """
         member = table.form[:, None] == np.arange(table.form[-1] + 1)
         centre = table.score[len(table.score) // 2]
-        x = table.score - centre
-        powers = np.array([np.ones(len(x)), x, x * x, 1 / table.answered])[:, :, None] * member
-        size, *sums = (table.totals.reshape(-1, len(x)) @ powers).reshape(4, len(table), 2, -1)
-        size = np.maximum(size, 1e-100)
-        mean, squares, shortness = sums / size
+        x, blank = table.score - centre, table.blank
+        totals = table.totals.reshape(-1, len(x))
+        size = np.maximum(totals @ member, 1e-100).reshape(len(table), 2, -1)
+
+        def means(*values: Floats) -> Floats:
+            return (totals @ (np.array(values)[:, :, None] * member)).reshape(-1, *size.shape) / size
+
+        def pooled(values: Floats) -> Floats:
+            return (size * values).sum(1, keepdims=True) / size.sum(1, keepdims=True)
 
         def steady(values: Floats) -> Floats:
-            if size.min() >= FEWEST_FOR_VARIANCE:
-                return values
-            pooled = (size * values).sum(1, keepdims=True) / size.sum(1, keepdims=True)
-            return np.where(size < FEWEST_FOR_VARIANCE, pooled, values)
+            few = size < FEWEST_FOR_VARIANCE
+            return np.where(few, pooled(values), values) if few.any() else values
 
-        variance, reliability = np.maximum(steady(squares - mean**2), 1e-12), np.ones(size.shape)
+        mean, squares, shortness = means(x, x * x, 1 / table.answered)
+        variance, error, blank_part = steady(squares - mean**2), np.zeros(size.shape), np.zeros((1, 1, 1))
         if table.item_variance is not None:
-            # var X = true + error x shortness, where true + length x error = length^2 x item variance.
+            # var X = true + error, where true + length x error / shortness = length^2 x item variance.
             length = table.length[:, None, None]
             error = (length**2 * steady(table.item_variance) - variance) / np.maximum(
-                length - shortness, 1e-9
+                length / shortness.clip(1) - 1, 1e-9
             )
-            reliability = np.minimum(np.maximum(1 - error * shortness / variance, LEAST_RELIABILITY), 1)
-        return cls(table, size, mean + centre, variance, reliability)
+        if at_equal_blanks and blank.any():
+            share, blank_squares, products = means(blank, blank**2, blank * x)
+            spread, together = steady(blank_squares - share**2), steady(products - share * mean)
+            slope = pooled(together) / (pooled(spread) + 1e-12)
+            mean, variance = (
+                mean - slope * (share - pooled(share)),
+                variance - slope * (2 * together - slope * spread),
+            )
+            blank_part = slope[..., table.form] * (blank - pooled(share)[..., table.form])
+        variance = np.maximum(variance, 1e-12)
+        reliability = np.minimum(np.maximum(1 - error / variance, LEAST_RELIABILITY), 1)
+        return cls(table, size, mean + centre, variance, reliability, blank_part)
+
+    @property
+    def deviation(self) -> Floats:
+        """(row, group, cell) X minus its group's mean."""
+        return self.table.score - self.blank_part - self.mean[..., self.table.form]
 
     @property
     def value(self) -> Floats:
         """(row, group, cell) The estimated true score."""
-        mean = self.mean[..., self.table.form]
-        return mean + self.reliability[..., self.table.form] * (self.table.score - mean)
+        return self.table.score - (1 - self.reliability[..., self.table.form]) * self.deviation
 
     def covariance(self, by_mean: Floats, by_reliability: Floats) -> Floats:
         """Return the covariance (row, q, q) that sampling error in these moments gives to q statistics.
@@ -78,8 +101,7 @@ class TrueScores:
 
     def influence(self, by_mean: Floats, by_reliability: Floats) -> Floats:
         """Return one examinee's influence on the same statistics: (row, group, cell, q)."""
-        form = self.table.form
-        deviation = self.table.score - self.mean[..., form]
+        form, deviation = self.table.form, self.deviation
         on_reliability = (1 - self.reliability[..., form]) * (deviation**2 / self.variance[..., form] - 1)
         moves = by_mean[..., form] * deviation[:, None] + by_reliability[..., form] * on_reliability[:, None]
         return np.moveaxis(moves / np.maximum(self.size, 1)[:, None, :, form], 1, -1)

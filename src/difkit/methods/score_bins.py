@@ -3,7 +3,7 @@
 import numpy as np
 
 from difkit.arrays import Floats
-from difkit.tables.table import CountTable
+from difkit.tables.table import FOCAL, REFERENCE, CountTable
 
 BINS = 12
 FIELDS = (
@@ -25,11 +25,11 @@ def binned_curves(table: CountTable, fitted: Floats) -> Floats:
     Bins hold about equal numbers of examinees. Both groups' fitted scores are averaged over the bin's examinees
     of both groups, so that the curves differ by DIF alone.
     """
-    pooled = table.totals.sum(1)
-    values, level = np.unique(table.score, return_inverse=True)
-    at_level = np.bincount(level, pooled.sum(0), len(values))
-    bins = np.minimum((at_level.cumsum() - at_level / 2) * BINS // at_level.sum(), BINS - 1)
-    member = (bins[level, None] == np.arange(BINS)).astype(float)
+    pooled = table.totals[:, REFERENCE] + table.totals[:, FOCAL]
+    order = table.score.argsort()
+    scores, below = table.score[order], np.concatenate([[0], table.in_cell[order].cumsum()])
+    rank = (below[scores.searchsorted(table.score)] + below[scores.searchsorted(table.score, "right")]) / 2
+    member = (np.minimum(rank * BINS // below[-1], BINS - 1)[:, None] == np.arange(BINS)).astype(float)
 
     def add(cells: Floats) -> Floats:
         return (cells.reshape(-1, len(member)) @ member).reshape(*cells.shape[:-1], BINS)
@@ -38,7 +38,7 @@ def binned_curves(table: CountTable, fitted: Floats) -> Floats:
     sizes = counts.sum(0)
     both = sizes.sum(1, keepdims=True)
     heads = sizes if table.sampling is None else add(table.sampling.cell_heads)
-    observed = np.tensordot(np.arange(len(counts)), counts, 1) / sizes
+    observed = (np.arange(len(counts))[:, None, None, None] * counts).sum(0) / sizes
     observed[heads < FEWEST_SHOWN] = np.nan
     score = (pooled @ (member * table.score[:, None]))[:, None] / both
     return np.concatenate([score, heads, observed, add(fitted * pooled[:, None]) / both], axis=1)

@@ -69,7 +69,7 @@ def _effects(observed: Observed) -> Columns:
     fit = Fit.of(likelihood, first_guess(likelihood))
     if len(separated := fit.exploded(2).nonzero()[0]):
         fit = fit.with_firth(separated)
-    scores = TrueScores.of(table)
+    scores = TrueScores.of(table, at_equal_blanks=True)
     path = _path(scores, scale, fit)
     contrast = _contrast(path, fit)
     line = np.vecdot(contrast, fit.coefficients[:, None])

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -34,6 +36,16 @@ class Counter:
             )
         return [self._known[request] for request in requests]
 
+    def on_total(self) -> Self:
+        """Return a counter that matches on the test's own score: this one, unless there is an outside score."""
+        return self._on_total if self.comparisons.responses.has_match else self
+
+    @cached_property
+    def _on_total(self) -> Self:
+        return type(self)(
+            replace(self.comparisons, responses=replace(self.comparisons.responses, has_match=False))
+        )
+
     def design_tallies(self, requests: Sequence[Request], items: Ints) -> list[Tally]:
         """Return tallies of a few items by replicate or else by cluster. They are too large to remember."""
         survey = self.comparisons.responses.survey
@@ -41,6 +53,24 @@ class Counter:
         weigh = _replicate_changes if replicated else _weight
         grouping = self.comparisons.grouping
         return tally(self.grid, grouping, requests, weigh=weigh, items=items, by_cluster=not replicated)
+
+    @cached_property
+    def zones(self) -> Floats:
+        """(label,) The effective number of variance zones over which replicate weights spread each group.
+
+        A zone's examinees are reweighted alike, so each zone adds one eigenvalue, its share of the group's
+        weight, to the cross-products of the changes. Kish's formula on those needs only two traces.
+        """
+        responses, grouping = self.comparisons.responses, self.comparisons.grouping
+        assert responses.survey
+        replicates = responses.survey.replicates
+        products = np.zeros((len(responses.groupings[grouping].labels), replicates, replicates))
+        for chunk in responses.chunks():
+            changes = _replicate_changes(chunk) / np.sqrt(_weight(chunk))
+            for label in np.unique(self.comparisons.pairs):
+                own = changes[chunk.groups[:, grouping] == label]
+                products[label] += own.T @ own
+        return products.trace(axis1=1, axis2=2) ** 2 / np.maximum((products**2).sum((1, 2)), 1e-300)
 
     def panels(self, items: Ints) -> Iterator[tuple[Ints, Self]]:
         """Yield (items, a counter of only those items), for matching on an outside score.

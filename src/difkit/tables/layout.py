@@ -162,13 +162,17 @@ class Part:
         tallies = self.counter.design_tallies(self.requests, self.columns)
         if survey.replicates:
             changes = self._gather(tallies, slice(None), cells) * scale
-            df = np.full(len(heads), survey.replicates - 1.0)
+            zones = self.counter.zones[[label for label, _ in self.requests]]
+            df = np.full(len(heads), zones.min().round() - 1)
             return Sampling(heads, kish, df, survey.replicate_factor, replicates=changes)
         split, df = self._by_cluster(tallies, cells, scale[:, 0])
         return Sampling(heads, kish, df, survey.clusters / max(survey.clusters - 1, 1), clusters=split)
 
     def _by_cluster(self, tallies: list[Tally], cells: Ints, scale: Floats) -> tuple[ClusterCounts, Floats]:
-        """Return the counts by cluster, and as degrees of freedom the rarer group's clusters less one."""
+        """Return the counts by cluster, and as degrees of freedom the rarer group's clusters less one.
+
+        Clusters are counted by Kish's formula: a group that lies mostly in two schools has little more than two.
+        """
         cluster, cell = np.divmod(np.concatenate([tally.cells for tally in tallies]), self.counter.grid.size)
         group = np.arange(2).repeat([len(tally.cells) for tally in tallies])
         moved = cell + self.direction * np.arange(self.categories)[:, None]
@@ -177,11 +181,11 @@ class Part:
             1, 2, 0
         )
         counts = counts * scale * (cells[position] == moved)[:, None]
-        present = counts.any(0)
-        reached = [
-            np.logical_or.reduceat(present[:, group == g], run_starts(cluster[group == g]), axis=1).sum(1)
-            for g in range(2)
-        ]
+        in_slot = counts.sum(0)
+        sizes = (
+            np.add.reduceat(in_slot[:, group == g], run_starts(cluster[group == g]), axis=1) for g in range(2)
+        )
+        reached = [(size.sum(1) ** 2 / np.maximum(np.vecdot(size, size), 1e-300)).round() for size in sizes]
         order = cluster.argsort(kind="stable")
         place = group * len(cells) + position
         return ClusterCounts(cluster[order], place[:, order], counts[..., order]), np.minimum(*reached) - 1.0
