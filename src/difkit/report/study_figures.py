@@ -54,15 +54,18 @@ def chief(record: StudyRecord, names: Collection[str]) -> str:
     return next((name for name in preferred if name in names), "rates")
 
 
-def _rate_axis(dif_type: str, rows: pl.DataFrame, label: str = "") -> Axis:
+def _rate_axis(dif_type: str, rows: pl.DataFrame, *, upright: bool) -> Axis:
     highest = rows.select((pl.col("rate") + 2 * pl.col("se").fill_null(0)).max()).item() or 0
     top = max(0.1, 1.1 * highest) if dif_type == "none" else 1
-    return Axis(label, (-0.03 * top, 1.03 * top), format=".0%", grid=True)
+    # Few ticks, because a panel may be narrow.
+    ticks = None if dif_type == "none" or upright else [(share, f"{share:.0%}") for share in (0, 0.5, 1)]
+    return Axis("", (-0.03 * top, 1.03 * top), ticks, ".0%", grid=True)
 
 
 def _columns(plots: list[Plot]) -> int:
     """Return how many panels, one for each kind of DIF, share a row."""
-    return 2 if len(plots) == 4 else len(plots)
+    long_labels = any(len(text) > 10 for plot in plots for _, text in plot.y.ticks or ())
+    return min(2, len(plots)) if len(plots) == 4 or long_labels else len(plots)
 
 
 def _bounds(rows: pl.DataFrame) -> tuple[list[float | None], list[float | None]]:
@@ -91,7 +94,11 @@ def _rates(record: StudyRecord) -> Figure:
         if dif_type == "none" and (alpha := _alpha(record)):
             marks.insert(0, Rule(x=alpha, label="Significance level"))
         tests = Axis("", (len(rows) - 0.5, -0.5), list(enumerate(rows["test"])))
-        plots.append(Plot(marks, _rate_axis(dif_type, rows), tests, TITLES[dif_type], 60 + 22 * len(rows)))
+        plots.append(
+            Plot(
+                marks, _rate_axis(dif_type, rows, upright=False), tests, TITLES[dif_type], 60 + 22 * len(rows)
+            )
+        )
     caption = "Over all conditions, with 95% Monte Carlo intervals."
     return Figure(plots, "Share of items flagged", caption, _columns(plots))
 
@@ -116,7 +123,7 @@ def _along_factor(record: StudyRecord, factor: str) -> Figure:
         for k, test in enumerate(tests):
             nudge = 0 if numeric else 0.6 * ((k + 0.5) / len(tests) - 0.5)
             marks += _series(rows.filter(test=test), k, test, nudge, curve=numeric)
-        rate = _rate_axis(dif_type, rows)
+        rate = _rate_axis(dif_type, rows, upright=numeric)
         if numeric:
             ticks = [(value, f"{value:,g}") for value in place.values()] if len(place) == 2 else None
             plots.append(Plot(marks, Axis(factor, ticks=ticks), rate, TITLES[dif_type]))

@@ -17,7 +17,7 @@ from difkit.studies.recorded import methods_of
 
 # Longer tables are shown in the terminal only with --all.
 MOST_TERMINAL_ROWS = 40
-MOST_PAGE_ROWS = 3000
+MOST_PAGE_ROWS = 400
 _MEANINGS = {
     "lrt_joint": "T1, likelihood ratio: any DIF",
     "lrt_uniform": "T2, likelihood ratio: uniform DIF",
@@ -227,11 +227,9 @@ def _anova(record: StudyRecord, *, main_effects: bool) -> list[Table]:
 
 def _details(record: StudyRecord) -> list[Block]:
     spec = record.spec
-    every = Table(
-        record.rates.head(MOST_PAGE_ROWS),
-        note=f"The first {MOST_PAGE_ROWS:,} rows; a .csv holds all." * (len(record.rates) > MOST_PAGE_ROWS),
-        searchable=True,
-    )
+    every: Block = Folded("Every rate", [Table(record.rates, searchable=True)])
+    if len(record.rates) > MOST_PAGE_ROWS:
+        every = Paragraph(f"For all {len(record.rates):,} rates, save the study as .csv or .xlsx.")
     parts = spec.model_dump(include={"data", "factors", "analysis"})
     design = [
         (f"{part}: {key}", _in_words(value)) for part, table in parts.items() for key, value in table.items()
