@@ -1,6 +1,6 @@
 """How often the tests reject a fair item at .05: on ordered items, and in clustered, weighted samples.
 
-Run: python benchmarks/check_survey.py [ordered|survey] (about 3 minutes for both). It fails if a test that
+Run: python benchmarks/check_survey.py [ordered|survey] (about 2 minutes for both). It fails if a test that
 should keep its size leaves Bradley's (1978) liberal bounds, .025 to .075.
 """
 
@@ -22,6 +22,8 @@ TESTS = {
     "MH": "mh",
     "MH z": "mh_z",
     "GMH": "gmh",
+    "Steps": "steps",
+    "Effect": "effect",
 }
 # (examinees a group, categories, ability gap in SD, share blank)
 ORDERED = [
@@ -33,14 +35,15 @@ ORDERED = [
     (500, 5, 0.5, 0),
 ]
 ORDERED += [(500, 5, 1, 0)]
-# (schools, categories, whether whole schools belong to one group, share blank, designs)
+# (schools, how many of them are the focal group or 0 if all are mixed, categories, share blank, designs)
 SURVEYS = [
-    (126, 2, False, 0, ("ignored", "weights", "cluster", "fay", "jk2")),
-    (126, 2, True, 0, ("ignored", "weights", "cluster", "fay", "jk2")),
-    (126, 2, True, 0.05, ("cluster",)),
-    (126, 4, True, 0, ("ignored", "cluster", "fay")),
-    (30, 2, False, 0, ("cluster",)),
-    (30, 2, True, 0, ("cluster",)),
+    (126, 0, 2, 0, ("ignored", "weights", "cluster")),
+    (126, 63, 2, 0, ("ignored", "weights", "cluster", "fay", "jk2")),
+    (126, 63, 2, 0.05, ("cluster",)),
+    (126, 63, 4, 0, ("ignored", "cluster", "fay")),
+    (30, 15, 2, 0, ("cluster",)),
+    (126, 10, 2, 0, ("cluster", "fay")),
+    (126, 4, 2, 0, ("cluster", "fay")),
 ]
 PUPILS = 20
 
@@ -53,10 +56,12 @@ def answer(rng, ability, categories, blank, taught=0):
     return np.where(rng.random(scores.shape) < blank, np.nan, scores)
 
 
-def school_sample(rng, schools, categories, whole, blank):
+def school_sample(rng, schools, focal_schools, categories, blank):
     """Return (scores, focal, each design's options). Schools differ in ability, and in which items they teach."""
     school = np.arange(schools).repeat(PUPILS)
-    focal = (rng.permutation(schools) % 2 == 1)[school] if whole else rng.random(len(school)) < 0.5
+    focal = (
+        rng.permutation(schools)[school] < focal_schools if focal_schools else rng.random(len(school)) < 0.5
+    )
     ability = 0.5 * rng.normal(size=schools)[school] + 0.87 * rng.normal(size=len(school))
     scores = answer(rng, ability, categories, blank, rng.normal(0, 0.5, (schools, ITEMS))[school])
     weight = np.exp(rng.normal(0, 0.4, schools)[school] + rng.normal(0, 0.3, len(school)))
@@ -107,17 +112,17 @@ def ordered(replications=200):
 
 
 def survey(replications=100):
-    heading(f"Surveys, {replications} replications", "Schools", "Groups", "Categories", "Blank", "Design")
-    for number, (schools, categories, whole, blank, names) in enumerate(SURVEYS):
+    heading(f"Surveys, {replications} replications", "Schools", "Focal", "Categories", "Blank", "Design")
+    for number, (schools, focal_schools, categories, blank, names) in enumerate(SURVEYS):
         rng, found = np.random.default_rng([2, number]), {name: [] for name in names}
         for _ in range(replications):
-            scores, focal, designs = school_sample(rng, schools, categories, whole, blank)
+            scores, focal, designs = school_sample(rng, schools, focal_schools, categories, blank)
             for name in names:
                 found[name].append(p_values(scores, focal, **designs[name]))
         for name in names:
-            labels = schools, "whole schools" if whole else "within schools", categories, blank, name
-            # The small samples show where design-based tests stop being exact.
-            yield report(labels, found[name]) or name in ("ignored", "weights") or schools < 50
+            labels = schools, focal_schools or "mixed", categories, blank, name
+            # The rows with few schools show where design-based tests stop being exact.
+            yield report(labels, found[name]) or name in ("ignored", "weights") or 0 < focal_schools < 20
 
 
 if __name__ == "__main__":

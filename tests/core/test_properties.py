@@ -74,13 +74,13 @@ def test_the_unit_of_an_outside_score_changes_no_test(scale, shift):
     np.testing.assert_allclose(other["beta3"] * scale, one["beta3"], atol=1e-7)
 
 
-def problem(categories, own_terms):
+def problem(categories):
     """Return a likelihood of three rows, and a point at which to look at it."""
     rng = np.random.default_rng(categories)
-    terms = rng.normal(size=(4, 3, 15) if own_terms else (4, 15))
+    terms = rng.normal(size=(4, 15))
     terms[0] = 1
     # Two terms that are never both present, as with forms.
-    terms[2, ..., :7] = terms[3, ..., 7:] = 0
+    terms[2, :7] = terms[3, 7:] = 0
     thresholds = -np.sort(rng.normal(size=(3, categories - 1))) - 0.3 * np.arange(categories - 1)
     counts = rng.uniform(0, 5, (categories, 3, 15))
     return CumulativeLogit.of(Design.of(terms), counts), np.c_[thresholds, rng.normal(size=(3, 3))]
@@ -89,15 +89,14 @@ def problem(categories, own_terms):
 def log_probabilities(likelihood, point):
     """(category, row, cell), straight from the model's definition."""
     steps = likelihood.steps
-    slopes = (point[:, steps:, None] * likelihood.design.terms[..., 1:, :]).sum(1)
+    slopes = (point[:, steps:, None] * likelihood.design.terms[1:]).sum(1)
     above = expit(point[:, :steps].T[..., None] + slopes)
     return np.log(-np.diff(above, axis=0, prepend=1, append=0))
 
 
-@pytest.mark.parametrize("own_terms", [False, True])
 @pytest.mark.parametrize("categories", [2, 3, 6])
-def test_likelihood_and_its_derivatives(categories, own_terms):
-    likelihood, point = problem(categories, own_terms)
+def test_likelihood_and_its_derivatives(categories):
+    likelihood, point = problem(categories)
     value, gradient, information = likelihood.evaluate(point)
     np.testing.assert_allclose(value, (likelihood.counts * log_probabilities(likelihood, point)).sum((0, 2)))
     p = point.shape[1]
@@ -112,7 +111,7 @@ def test_likelihood_and_its_derivatives(categories, own_terms):
 
 @pytest.mark.parametrize("categories", [2, 5])
 def test_the_solver_recovers_from_a_bad_start(categories):
-    likelihood, point = problem(categories, own_terms=False)
+    likelihood, point = problem(categories)
     with np.errstate(all="ignore"):
         near, far = maximize(likelihood, point), maximize(likelihood, 5 * point)
     assert near.converged.all() and far.converged.all()

@@ -52,12 +52,14 @@ def test_too_few_is_under_twenty_in_either_group(answers, group):
 @pytest.mark.parametrize(
     "options", [{}, {"match": SCORES.sum(1)}, {"weights": np.ones(400)}], ids=list("abc")
 )
-def test_an_item_that_nobody_answered(options):
-    items = analyze(as_frame(with_first_item(np.nan), GROUP), "group", items="Q*", **options).items
+def test_an_item_that_nobody_in_the_comparison_answered(options):
+    group = np.where(np.arange(400) % 10 == 0, "other", GROUP)
+    scores = with_first_item(np.where(group == "other", SCORES[:, 0], np.nan))
+    items = analyze(scores, group, focal="foc", **options).items
     assert_unjudged(items.row(0, named=True), "too_few")
     assert (items["n_reference"][0], items["n_focal"][0]) == (0, 0)
     columns = ["status", "beta2", "beta2_se", "lrt_joint_p", "mh_log_or", "mh_p"]
-    assert_same(items[1:][columns], analyze(SCORES[:, 1:], GROUP, **options).items[columns])
+    assert_same(items[1:][columns], analyze(SCORES[:, 1:], group, focal="foc", **options).items[columns])
 
 
 @pytest.mark.parametrize(
@@ -145,7 +147,7 @@ def awkward_data():
         "all too few": (SCORES[few], GROUP[few]),
         "ordered, all too few": (ordered[few], GROUP[few]),
         "one examinee": (SCORES[:201], GROUP[:201]),
-        "a group left everything blank": (np.where(FOCAL[:, None], np.nan, SCORES), GROUP),
+        "a group answered one item": (np.where(FOCAL[:, None] & (np.arange(10) > 0), np.nan, SCORES), GROUP),
         "two items": (SCORES[:, :2], GROUP),
         "identical items": (SCORES[:, [0] * 6], GROUP),
         "one total": (np.c_[SCORES[:, :3], 1 - SCORES[:, :3]], GROUP),

@@ -7,7 +7,7 @@ from core.persons import analyze, assert_row, assert_same, matched, with_blanks
 from core.r_results import GROUP, SCHOOL, TESTS, WEIGHT, design
 from scipy import stats
 
-from support import exam
+from support import as_frame
 
 ESTIMATES = [
     "beta2",
@@ -70,8 +70,18 @@ def test_clusters_of_one_are_plain_weights():
     assert_same(clustered[columns], analyze(TESTS["ordered_blanks"], GROUP, weights=WEIGHT).items[columns])
 
 
-@pytest.mark.parametrize(("name", "df"), [("weights", 479), ("cluster", 23), ("jk1", 23), ("fay", 15)])
-def test_p_values_and_intervals_use_the_degrees_of_freedom_of_the_design(name, df):
+def degrees_of_freedom(name):
+    """Kish's effective number of schools, or of pairs of schools, in the rarer group, less one."""
+    if name == "weights":
+        return len(GROUP) - 1
+    unit = SCHOOL if name == "cluster" else (SCHOOL + 1) // 2
+    sizes = [np.bincount(unit, WEIGHT * np.equal(GROUP, label)) for label in ("ref", "foc")]
+    return round(min(size.sum() ** 2 / (size @ size) for size in sizes)) - 1
+
+
+@pytest.mark.parametrize("name", ["weights", "cluster", "fay", "brr", "jk2", "jk2-full"])
+def test_p_values_and_intervals_use_the_degrees_of_freedom_of_the_design(name):
+    df = degrees_of_freedom(name)
     row = analyze(TESTS["ordered"], GROUP, **design(name)).items.row(0, named=True)
     degrees = {"lrt_joint": 2, "lrt_uniform": 1, "wald_nonuniform": 1, "wald_joint": 2, "mh": 1, "gmh": 4}
     expected = {f"{stem}_p": stats.f.sf(row[f"{stem}_chi2"] / q, q, df) for stem, q in degrees.items()}
@@ -127,9 +137,9 @@ def test_design_based_tests_keep_their_size_where_plain_ones_do_not():
         assert 0.025 < (corrected[f"{stem}_p"] < 0.05).mean() < 0.075, stem
 
 
-def test_a_group_in_one_cluster_cannot_be_judged():
-    scores, group = exam(200, 6, seed=2)
-    items = analyze(scores, group, cluster=np.where(group == "foc", 99, np.arange(400) % 20)).items
+@pytest.mark.parametrize("name", ["cluster", "fay", "jk1", "jk2"])
+def test_a_group_in_one_school_cannot_be_judged(name):
+    items = analyze(TESTS["binary"], np.where(SCHOOL == 5, "foc", "ref"), **design(name)).items
     assert set(items["status"]) == {"too_few"}
     assert items["severity"].null_count() == items["beta2_se"].null_count() == 6
 
@@ -142,3 +152,10 @@ def test_items_that_cannot_be_estimated_leave_the_others_alone(name):
     assert items["status"].to_list() == ["no_variation", "too_few", *["ok"] * 4]
     alone = analyze(scores[:, 2:], GROUP, **design(name)).items
     assert_same(items[2:], alone, ignore=["item"])
+
+
+@pytest.mark.parametrize("method", ["jk2", "jk2-full"])
+def test_jackknife_zones_give_the_replicates_that_r_was_given(method):
+    frame = as_frame(TESTS["binary"], GROUP, JKZONE=(SCHOOL + 1) // 2, JKREP=SCHOOL % 2)
+    built = analyze(frame, "group", weights=WEIGHT, jackknife_zones="JKZONE,JKREP", replicate_method=method)
+    assert_same(built.items, analyze(TESTS["binary"], GROUP, **design(method)).items)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from functools import cached_property
 from typing import Self
 
 import numpy as np
