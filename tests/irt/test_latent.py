@@ -12,6 +12,7 @@ from difkit.irt import fit, samples
 from difkit.irt.layout import Layout
 from difkit.irt.marginal import Group
 from difkit.methods.latent import latent_tests
+from difkit.methods.status import STATUSES
 from difkit.settings.methods import MethodSettings
 from difkit.tables.matching import Matching
 
@@ -31,6 +32,10 @@ def mixed(n=400, seed=0):
     scores[:, ::2] = scores[:, ::2] >= 2
     scores[np.random.default_rng(seed).random(scores.shape) < 0.1] = -1
     return scores, focal
+
+
+def statuses(found):
+    return [STATUSES[code] for code in found["status"]]
 
 
 def assert_same(first, second, names=TESTS, tolerance=0.01):
@@ -93,7 +98,7 @@ def test_finds_the_gap_and_the_unfair_item(latent):
     assert found["focal_mean"][0] == pytest.approx(-1, abs=0.1)
     assert found["focal_sd"][0] == pytest.approx(1, abs=0.1)
     assert found["b_focal"][0] - found["b_reference"][0] == pytest.approx(0.5, abs=0.15)
-    assert found["shift"][0] > 0 and found["signed_area"][0] == pytest.approx(0.4, abs=0.12)
+    assert found["difference"][0] > 0 and found["signed_area"][0] == pytest.approx(0.4, abs=0.12)
     for test in ("uniform_p", "joint_p", "wald_p"):
         assert found[test][0] < 1e-6 and found[test][1:].min() > 0.001
 
@@ -106,15 +111,26 @@ def test_the_three_kinds_of_test_agree_in_large_samples(latent):
 
 def test_an_item_outside_the_anchor_gets_the_test_that_it_would_get_inside(latent):
     inside, outside = (latent(*mixed(), free=free) for free in ([], [0]))
-    for name in ("uniform_chi2", "joint_chi2", "shift", "difference"):
+    for name in ("uniform_chi2", "joint_chi2"):
         assert outside[name][0] == pytest.approx(inside[name][0], rel=0.002)
+
+
+def test_one_step_differences_are_near_the_final_ones(compare, latent):
+    scores, focal = data(2000, 20, gap=0.5, harder=[0.4], categories=3)
+    early = latent_tests(replace(Matching.of(compare(scores, focal)), final=False), MethodSettings())
+    final = latent(scores, focal, free=[0])
+    for name in ("difference", "unsigned_difference"):
+        assert early[f"irt_{name}"][0, 0] == pytest.approx(final[name][0], rel=0.1)
+    # The same examinees, on the item as the reference group met it.
+    lost = (data(2000, 20, gap=0.5, categories=3)[0] - scores)[focal, 0].mean()
+    assert final["difference"][0] == pytest.approx(lost, abs=0.04)
 
 
 def test_swapping_the_groups_flips_the_signs(latent):
     scores, focal = mixed()
     first, second = latent(scores, focal, free=[0]), latent(scores, ~focal, free=[0])
     assert_same(first, second, ("uniform_chi2", "joint_chi2", "loglik"), tolerance=0.1)
-    assert first["shift"][0] > 0 > second["shift"][0]
+    assert first["difference"][0] > 0 > second["difference"][0]
     assert first["signed_area"][0] == pytest.approx(
         -second["signed_area"][0] * first["focal_sd"][0], rel=0.01
     )
@@ -173,6 +189,7 @@ def test_items_that_cannot_be_estimated_get_no_values(latent):
         found = latent(scores, focal, free=free, irt_lrt=True)
         for name in (*TESTS, "lrt_joint_p", "unsigned_area", "difference"):
             assert np.isnan(found[name]).tolist() == [True] * 3 + [False] * 7
+        assert statuses(found) == ["no_variation", "too_few", "too_few"] + ["ok"] * 7
 
 
 @pytest.mark.parametrize("free", [[], [0]])
@@ -181,7 +198,7 @@ def test_an_item_that_one_group_never_passes_is_significant(latent, model, free)
     scores, focal = data(300, 10)
     scores[focal, 0] = 0
     found = latent(scores, focal, free=free, irt_model=model)
-    assert found["uniform_p"][0] < 1e-10 and found["difference"][0] > 0.1
+    assert found["uniform_p"][0] < 1e-10 and found["unsigned_difference"][0] > 0.1
     assert np.isnan([found["wald_p"][0], found["signed_area"][0]]).all()
 
 
@@ -201,18 +218,23 @@ def test_a_lone_anchor_cannot_be_tested(latent, model):
     found = latent(*data(500, 6), free=range(1, 6), irt_model=model, irt_lrt=True)
     for name in (*TESTS, "lrt_uniform_chi2", "lrt_joint_chi2"):
         assert np.isnan(found[name]).tolist() == [True] + [False] * 5
+    assert statuses(found) == ["no_overlap"] + ["ok"] * 5
 
 
-def test_data_that_allow_no_fit_give_no_values(latent):
+def test_data_that_allow_no_fit_give_no_values_and_say_why(latent, monkeypatch):
     scores, focal = data(100, 6)
     apart = np.where(focal[:, None] == (np.arange(6) < 3), scores, -1)
-    for found in (
-        latent(scores[:, :2], focal),
-        latent(*data(15, 6)),
-        latent(apart, focal),
-        latent(0 * scores, focal),
+    monkeypatch.setattr(fit, "_ROUNDS", (1,))
+    for status, found in (
+        ("too_few", latent(scores[:, :2], focal)),
+        ("too_few", latent(*data(15, 6))),
+        ("too_few", latent(apart, focal)),
+        ("no_variation", latent(0 * scores, focal)),
+        ("no_overlap", latent(scores * focal[:, None], focal)),
+        ("not_converged", latent(scores, focal)),
     ):
-        assert all(np.isnan(values).all() for values in found.values())
+        assert set(statuses(found)) == {status}
+        assert all(np.isnan(values).all() for name, values in found.items() if name != "status")
 
 
 def test_noise_gives_no_crash_and_no_excess_of_flags(latent):

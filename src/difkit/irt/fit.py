@@ -22,6 +22,8 @@ _TOLERANCE = 1e-5
 _ROUNDS = (4, *[15] * 20)
 _HALVINGS = 12
 _LONGEST_STEP = 1.5
+# A slope or intercept of this size is on its way to infinity.
+_DIVERGED = 60
 # A group over three times this size is first fitted on a part of this size.
 _PILOT = 8000
 
@@ -128,7 +130,9 @@ def _maximise(
     for steps in _ROUNDS[kept is not None :]:
         if point and regrid and (finer := _finer(point)):
             point, settled = _evaluate(finer, constraints, point.estimates), False
-        if point is None or settled:
+        if point is None or np.abs(point.estimates).max() > _DIVERGED:
+            return None
+        if settled:
             return point
         try:
             before, (point, settled) = point, _climb(point, kept or point.kept(rough=True), steps)
@@ -170,10 +174,10 @@ def _climb(point: Point, kept: Kept, steps: int) -> tuple[Point, bool]:
         direction = _direction(point.gradient, covariance, history)
         if 0 <= (decrement := float(direction @ point.gradient)) < _TOLERANCE:
             return point, True
-        if taken == steps or not (better := _line_search(point, direction)):
+        if taken == steps or not decrement > 0 or not (better := _line_search(point, direction)):
             break
         moved, bent = better.estimates - point.estimates, point.gradient - better.gradient
-        if moved @ bent > 0:
+        if moved @ bent > 1e-12:
             history.append((moved, bent))
         point = better
     return point, False

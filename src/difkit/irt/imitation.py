@@ -18,7 +18,7 @@ from difkit.irt.samples import Sample, Scores, in_slabs
 class Imitation:
     """Each new examinee copies a real one's blanks, and takes an ability from that one's posterior.
 
-    So the ability distribution keeps its shape, and its relation to blanks and forms.
+    So the ability distribution keeps much of its shape, and of its relation to blanks and forms.
     """
 
     # (real examinee, item)

@@ -24,8 +24,8 @@ def score_tests(fit: Fit, items: Ints) -> Floats:
     less what estimating every other parameter explains. The uniform test shifts all intercepts alike.
 
     The four rows, NaN where a test cannot be made, are the uniform and the joint chi-square, and two one-step
-    estimates: the logit by which the item is harder for the focal group, and the mean absolute gap between
-    the expected scores over the focal group, as a share of the item's range.
+    estimates: the reference's expected score less the focal group's, and the size of that difference, each
+    averaged over the focal group's abilities.
     """
     point, constraints = fit.point, fit.point.constraints
     layout, may_depart = constraints.layout, testable(constraints)
@@ -43,11 +43,12 @@ def score_tests(fit: Fit, items: Ints) -> Floats:
         own = np.flatnonzero(layout.owner[rows] == item)
         block, alike = np.ix_(own, own), (rows[own] >= layout.n_items).astype(float)
         if (variance := alike @ information[block] @ alike) > _IDENTIFIED * (alike @ raw[block] @ alike):
-            pull = alike @ gradient[own]
-            results[[0, 2], item] = pull**2 / variance, -pull / variance
+            results[0, item] = (alike @ gradient[own]) ** 2 / variance
         if (change := _solve(information[block], gradient[own], raw[block])) is not None:
-            gap = np.abs(change @ response[own]) @ point.focal.group.density
-            results[[1, 3], item] = change @ gradient[own], gap
+            lost = -(change @ response[own]) * point.focal.group.density
+            # A straight line overshoots where the DIF is huge.
+            top = layout.highest[item] - layout.lowest[item]
+            results[1:, item] = change @ gradient[own], *np.clip([lost.sum(), np.abs(lost).sum()], -top, top)
     return results
 
 
@@ -81,16 +82,17 @@ def wald_tests(fit: Fit, items: Ints, linking: bool = False) -> Floats:
 
 def _solve(matrix: Floats, vector: Floats, raw: Floats) -> Floats | None:
     """Return matrix^-1 vector, or None if the matrix is singular on the scale of `raw`."""
+    if not (raw.diagonal() > 0).all():
+        return None
     scale = np.sqrt(raw.diagonal())
     values, vectors = np.linalg.eigh(matrix / scale / scale[:, None])
     return vectors @ ((vector / scale) @ vectors / values) / scale if values[0] > _IDENTIFIED else None
 
 
 def _score_response(fit: Fit) -> Floats:
-    """Return the derivative of the focal group's expected share of an item's range, shaped (parameter, node)."""
+    """Return the derivative of the focal group's expected scores, shaped (parameter, node)."""
     layout, curves = fit.point.constraints.layout, fit.point.focal.curves
-    share = layout.cell_code / fit.point.focal.group.sample.top[layout.cell_column]
     response = np.zeros((layout.size, curves.probability.shape[1]))
-    by_link = (share[:, None] * curves.probability)[layout.link_cell] * curves.derivative
+    by_link = (layout.cell_code[:, None] * curves.probability)[layout.link_cell] * curves.derivative
     np.add.at(response, layout.link_parameter, by_link)
     return response

@@ -5,19 +5,20 @@ estimates the gap instead. The tests are Rao's score tests (Glas, 1998), Lord's 
 likelihood-ratio tests (Thissen, Steinberg and Wainer, 1988); the areas are Raju's (1988).
 """
 
+from itertools import chain
+
 import numpy as np
 
 from difkit import progress
 from difkit.arrays import Bools
 from difkit.errors import InputError
-from difkit.irt.fit import Fit
-from difkit.irt.samples import paired_samples
+from difkit.irt.samples import Sample, paired_samples
 from difkit.methods import classes
 from difkit.methods.distributions import chi2_tail
-from difkit.methods.latent_model import check_model, fit_comparison
-from difkit.methods.latent_tests import Values, parameter_columns, score_columns, separate_columns
+from difkit.methods.latent_model import check_model, fit_comparison, item_status
+from difkit.methods.latent_tests import parameter_columns, score_columns, separate_columns
 from difkit.methods.method import Columns, Method, PValues
-from difkit.methods.status import FEWEST_EXAMINEES
+from difkit.methods.status import NO_OVERLAP, NOT_CONVERGED, OK
 from difkit.settings.methods import MethodSettings
 from difkit.tables.matching import Matching
 
@@ -25,8 +26,8 @@ from difkit.tables.matching import Matching
 MODERATE, LARGE = 0.05, 0.10
 
 _COLUMNS = """
-    uniform_chi2 uniform_p joint_chi2 joint_df joint_p shift difference wald_chi2 wald_p signed_area unsigned_area
-    lrt_uniform_chi2 lrt_uniform_p lrt_joint_chi2 lrt_joint_p
+    uniform_chi2 uniform_p joint_chi2 joint_df joint_p difference unsigned_difference
+    wald_chi2 wald_p signed_area unsigned_area lrt_uniform_chi2 lrt_uniform_p lrt_joint_chi2 lrt_joint_p
     a_reference a_focal b_reference b_focal c focal_mean focal_sd loglik
 """
 
@@ -37,41 +38,52 @@ def latent_tests(matching: Matching, settings: MethodSettings) -> Columns:
     if comparisons.responses.has_match:
         raise InputError("--methods irt matches on latent ability, not on --match. Leave out one of the two.")
     check_model(comparisons.responses, settings, "--methods irt")
-    names = _COLUMNS.split()
-    columns = {f"irt_{name}": np.full(shape, np.nan) for name in names}
-    studied = (
-        np.ones(shape[1], bool) if matching.studied is None else np.isin(range(shape[1]), matching.studied)
-    )
-    for index, samples in enumerate(paired_samples(comparisons)):
-        if fit := fit_comparison(samples, matching.anchors[index], settings):
-            fitted = fit.point.constraints.layout.columns
-            enough = np.minimum(*(sample.moments.answered for sample in samples)) >= FEWEST_EXAMINEES
-            for name, values in _statistics(
-                fit, (enough & studied)[fitted], settings, matching.final
-            ).items():
-                columns[name][index, fitted] = values
-        progress.advance("Fitting the latent model", index + 1, shape[0])
-    for name in names:
-        if name.endswith("_p"):
-            degrees = 1 if "uniform" in name else columns["irt_joint_df"]
-            columns[f"irt_{name}"] = chi2_tail(columns[f"irt_{name[:-2]}_chi2"], degrees)
-    return columns
+    studied = np.isin(range(shape[1]), range(shape[1]) if matching.studied is None else matching.studied)
+    found = []
+    for samples, anchor in zip(paired_samples(comparisons), matching.anchors, strict=True):
+        found.append(_one_comparison(samples, anchor, studied, settings, matching.final))
+        progress.advance("Fitting the latent model", len(found), shape[0])
+    columns = {name: np.array([one[name] for one in found]) for name in found[0]}
+    for test in METHOD.tests:
+        degrees = 1 if test.endswith("uniform") else columns["irt_joint_df"]
+        columns[f"{test}_p"] = chi2_tail(columns[f"{test}_chi2"], degrees)
+    return columns | {"_irt_share": columns["irt_unsigned_difference"] / comparisons.responses.top}
 
 
-def _statistics(fit: Fit, tested: Bools, settings: MethodSettings, final: bool) -> Values:
-    values = score_columns(fit, tested, final and settings.irt_lrt) | parameter_columns(fit)
-    return values | separate_columns(fit, tested) if final else values
+def _one_comparison(
+    samples: tuple[Sample, Sample], anchor: Bools, studied: Bools, settings: MethodSettings, final: bool
+) -> Columns:
+    status = item_status(samples, anchor)
+    tested = (status == OK) & studied
+    columns = {f"irt_{name}": np.full(len(anchor), np.nan) for name in _COLUMNS.split()}
+    if fit := fit_comparison(samples, anchor, settings):
+        fitted = fit.point.constraints.layout.columns
+        parts = [score_columns(fit, tested[fitted], final and settings.irt_lrt), parameter_columns(fit)]
+        if final:
+            parts.append(separate_columns(fit, np.isfinite(parts[0]["irt_joint_chi2"])))
+        # Differences from the separate estimates replace the score tests' one-step ones.
+        for name, values in chain.from_iterable(part.items() for part in parts):
+            columns[name][fitted[~np.isnan(values)]] = values[~np.isnan(values)]
+    untested = tested & np.isnan(columns["irt_joint_chi2"])
+    # An anchor item of a converged fit goes untested only if no other item links the groups.
+    status[untested] = np.where(anchor[untested] & (fit is not None), NO_OVERLAP, NOT_CONVERGED)
+    return {"irt_status": status} | columns
 
 
 def classify(columns: Columns, p: PValues, settings: MethodSettings) -> Columns:
     """Class B needs a significant joint test, and expected scores that differ by .05 of the item's range."""
-    joint, size = p("irt_joint"), columns["irt_difference"]
+    joint, size = p("irt_joint"), columns["_irt_share"]
     return {"irt_class": classes.graded((joint < settings.alpha) & (size >= MODERATE), size >= LARGE, joint)}
 
 
 METHOD = Method(
     name="irt",
     title="the two-group item response model",
+    citation=(
+        "Glas, C. A. W. (1998). Detection of differential item functioning using Lagrange multiplier tests. "
+        "Statistica Sinica, 8(3), 647-667."
+    ),
+    in_text="Glas, 1998",
     from_responses=latent_tests,
     tests=("irt_uniform", "irt_joint", "irt_wald", "irt_lrt_uniform", "irt_lrt_joint"),
     classify=classify,

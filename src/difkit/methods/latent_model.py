@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from difkit.arrays import Bools
+from difkit.arrays import Array, Bools
 from difkit.data.responses import Responses
 from difkit.errors import InputError, listing
 from difkit.irt.constraints import FREE, TIED
 from difkit.irt.fit import Fit, fit_groups
 from difkit.irt.layout import Layout
 from difkit.irt.samples import Sample
-from difkit.methods.status import FEWEST_EXAMINEES
+from difkit.methods.status import FEWEST_EXAMINEES, NO_OVERLAP, NO_VARIATION, OK, TOO_FEW
 from difkit.settings.methods import MethodSettings
 
 # The information is a dense matrix, so memory grows with the square of this number and time with its cube.
@@ -34,16 +34,27 @@ def check_model(responses: Responses, settings: MethodSettings, option: str) -> 
         )
 
 
+def item_status(samples: tuple[Sample, Sample], anchor: Bools) -> Array:
+    """Return each item's status as far as it is known before fitting."""
+    reference, focal = (sample.moments for sample in samples)
+    varies = (reference.counts + focal.counts > 0).sum(axis=1) > 1
+    linked = (anchor & reference.varies & focal.varies).any()
+    status = np.full(
+        len(anchor), TOO_FEW if varies.sum() < FEWEST_ITEMS else OK if linked else NO_OVERLAP, np.int8
+    )
+    status[~varies] = NO_VARIATION
+    status[np.minimum(reference.answered, focal.answered) < FEWEST_EXAMINEES] = TOO_FEW
+    return status
+
+
 def fit_comparison(samples: tuple[Sample, Sample], anchor: Bools, settings: MethodSettings) -> Fit | None:
     """Return the fit with the anchor's items tied across the groups, or None if the data allow none."""
+    if not (item_status(samples, anchor) == OK).any():
+        return None
     reference, focal = (sample.moments for sample in samples)
     layout = Layout(reference.counts + focal.counts > 0, _guessing(samples[0].top == 1, settings))
-    fewer = np.minimum(reference.answered, focal.answered)[layout.columns]
-    linking = (anchor & reference.varies & focal.varies)[layout.columns]
-    if layout.n_items < FEWEST_ITEMS or fewer.max() < FEWEST_EXAMINEES or not linking.any():
-        return None
     # An item that only one group saw has nothing to differ from.
-    freedom = np.where(anchor[layout.columns] | (fewer == 0), TIED, FREE)
+    freedom = np.where(anchor | (reference.answered * focal.answered == 0), TIED, FREE)[layout.columns]
     rasch, priors = settings.irt_model == "rasch", settings.irt_priors == "weak"
     return fit_groups(samples, layout, freedom, rasch=rasch, priors=priors)
 

@@ -6,6 +6,7 @@ from difkit import progress
 from difkit.arrays import Bools, Floats, Ints
 from difkit.irt.areas import signed_area, unsigned_area
 from difkit.irt.constraints import FREE, SHIFTED, TIED
+from difkit.irt.curves import expected_scores
 from difkit.irt.fit import Fit
 from difkit.irt.inference import score_tests, testable, wald_tests
 
@@ -34,8 +35,8 @@ def score_columns(fit: Fit, tested: Bools, likelihood_ratios: bool) -> Values:
         "irt_joint_df": np.where(
             tested, np.bincount(constraints.layout.owner, testable(constraints)), np.nan
         ),
-        "irt_shift": found[2],
-        "irt_difference": found[3],
+        "irt_difference": found[2],
+        "irt_unsigned_difference": found[3],
         "irt_lrt_uniform_chi2": ratios[0],
         "irt_lrt_joint_chi2": ratios[1],
     }
@@ -57,7 +58,7 @@ def parameter_columns(fit: Fit) -> Values:
 
 
 def separate_columns(fit: Fit, tested: Bools) -> Values:
-    """Return Lord's test and Raju's areas, which compare an item's separate estimates in the two groups.
+    """Return Lord's test, Raju's areas and the differences, from an item's separate estimates in each group.
 
     Items outside the anchor have those already. For the anchor, one more fit frees every item, and keeps the
     groups on the scale that the anchor gave.
@@ -65,14 +66,13 @@ def separate_columns(fit: Fit, tested: Bools) -> Values:
     tied = fit.point.constraints.freedom == TIED
     varies = np.all([group.sample.moments.varies for group in fit.point.groups], axis=0)
     varies = varies[fit.point.constraints.layout.columns]
-    found = np.full((3, len(tied)), np.nan)
-    found[:, ~tied] = _separately(fit, np.flatnonzero(~tied & varies), linking=False)[:, ~tied]
+    found = np.where(tied, np.nan, _separately(fit, np.flatnonzero(~tied & varies), linking=False))
     if (tested & tied).any() and (freed := fit.refit(np.full(len(tied), FREE))):
-        linked = _separately(freed, np.flatnonzero(tied & varies), linking=True)
-        found[:, tied] = linked[:, tied]
-    found[1:, ~np.all(_spanned(fit), axis=0)] = np.nan
-    found[:, ~tested | np.isnan(found[0])] = np.nan
-    return {"irt_wald_chi2": found[0], "irt_signed_area": found[1], "irt_unsigned_area": found[2]}
+        found = np.where(tied, _separately(freed, np.flatnonzero(tied & varies), linking=True), found)
+    found[1:3, ~np.all(_spanned(fit), axis=0)] = np.nan
+    found[:, ~tested] = np.nan
+    names = "wald_chi2", "signed_area", "unsigned_area", "difference", "unsigned_difference"
+    return {f"irt_{name}": values for name, values in zip(names, found, strict=True)}
 
 
 def _with(fit: Fit, item: int, freedom: int, near: Fit | None = None) -> Fit | None:
@@ -95,13 +95,18 @@ def _likelihood_ratios(fit: Fit, null: Fit, item: int) -> list[float]:
 
 
 def _separately(fit: Fit, items: Ints, linking: bool) -> Floats:
-    layout, at = fit.point.constraints.layout, fit.point.parameters
+    layout, at, group = fit.point.constraints.layout, fit.point.parameters, fit.point.focal.group
     reference, focal = layout.items(at.reference), layout.items(at.focal)
+    found = np.full((5, layout.n_items), np.nan)
+    found[0] = wald_tests(fit, items, linking)
     # Between a rising and a falling curve the area is infinite.
     rising = (reference.a > 0) & (focal.a > 0)
-    areas = [area(reference.take(rising), focal.take(rising)) for area in (signed_area, unsigned_area)]
-    found = np.full((3, layout.n_items), np.nan)
-    found[0], found[1:, rising] = wald_tests(fit, items, linking), areas
+    found[1:3, rising] = [
+        area(reference.take(rising), focal.take(rising)) for area in (signed_area, unsigned_area)
+    ]
+    ability = at.mean + at.sd * group.nodes
+    lost = expected_scores(reference, ability) - expected_scores(focal, ability)
+    found[3:] = group.density @ lost, group.density @ np.abs(lost)
     return found
 
 
