@@ -218,6 +218,7 @@ def test_options_of_raw_answers():
     found = difkit.screen(data, key={name: "B" if name == "Q1" else "A" for name in data.columns})
     assert found.items["suspect_key"].to_list() == [True] + [False] * 11
     assert found.items["blank_rate"].to_list() == pytest.approx((answers == "").mean(axis=0))
+    assert "The key of Q1 may be A:" in found.summary()
     total = pl.Series(scores[:, 1:].sum(axis=1) + (answers[:, 0] == "B"))
     place = ((total.rank("average") - 0.5) / 600).to_numpy()
     first = found.options.filter(pl.col("item") == "Q1")

@@ -15,7 +15,7 @@ from difkit.screening.partitions import best_partition, improve, signed_sum
 from difkit.screening.unavailable import Unavailable
 from difkit.screening.unidimensional import ABILITIES, UnidimensionalTest, item_curves
 
-from support import exam
+from support import as_frame, exam
 
 P, I = np.ogrid[1:301, 1:13]  # noqa: E741
 # Data that any language can make exactly. sirt gives the same DETECT on them with min_cell 1.
@@ -173,6 +173,13 @@ def test_the_seed_decides_and_row_order_does_not():
     other = difkit.screen(scores, seed=2)
     assert other.dimtest.p != first.dimtest.p
     assert other.detect.exploratory == first.detect.exploratory
+
+
+def test_column_order_changes_nothing():
+    data = as_frame(*exam(300, 20))
+    first, turned = (difkit.screen(frame, group="group") for frame in (data, data.select(data.columns[::-1])))
+    assert turned.detect.value == pytest.approx(first.detect.value)
+    assert turned.dimtest.p == pytest.approx(first.dimtest.p)
 
 
 @pytest.mark.parametrize(

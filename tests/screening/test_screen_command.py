@@ -46,6 +46,7 @@ def test_outputs_hold_the_result(capsys, exam_file, tmp_path):
     assert pl.read_csv(tmp_path / "s.csv")["correlation"].equals(found.items["correlation"])
     page = (tmp_path / "s.html").read_text()
     assert page.count("<svg") >= 2
+    assert "difkit screen exam.csv --group group --min-discrimination 0.1" in page
     assert f"{found.alpha:.3f}" in page
 
 

@@ -67,12 +67,14 @@ def sections(record: ScreeningRecord) -> list[Block]:
         blocks += [Heading("Impact", 2), *_impact(record)]
     blocks += [Heading("Dimensionality", 2), *_dimensionality(record), *_dimensionality_detail(record)]
     if record.treatment:
-        blocks += [Heading("How the screening treated the data", 2), Bullets(record.treatment)]
+        blocks += [Heading("How the data were treated", 2), Bullets(record.treatment)]
     return blocks
 
 
 def document(record: ScreeningRecord, settings: ReportSettings) -> Document:
     """Return the whole report."""
+    from difkit.report.write_up import command
+
     tiles = [
         ("Cronbach's alpha", as_text(record.alpha, ".2f")),
         ("DETECT, cross-validated", as_text(record.detect.value, ".2f")),
@@ -82,9 +84,7 @@ def document(record: ScreeningRecord, settings: ReportSettings) -> Document:
     blocks: list[Block] = [Paragraph(words.finding(record), "lead"), Facts(tiles, tiles=True)]
     blocks += [Heading(block.text) if isinstance(block, Heading) else block for block in sections(record)]
     blocks += [Heading("About this report"), *[Bullets(notes := _reading_notes(record))] * bool(notes)]
-    blocks.append(
-        Paragraph(f"Made by difkit {record.version}, with the seed {record.settings.seed}.", "note")
-    )
+    blocks += [Paragraph("To repeat the screening:"), Paragraph(command(record, "screen"), "code")]
     blocks.append(Folded("Glossary", [Facts(GLOSSARY)]))
     subtitle = " · ".join(filter(None, [in_words(record.source, 3), _extent(record).rstrip(".")]))
     return Document(settings.title or "Screening of the test", blocks, subtitle)
@@ -158,7 +158,7 @@ def _extent(record: ScreeningRecord) -> str:
 
 
 def _reading_notes(record: ScreeningRecord) -> list[str]:
-    notes = [f"Left out {counted(n, 'examinee')}: {reason}." for reason, n in record.left_out]
+    notes = [f"Left out {counted(n, 'examinee')}: {reason}." for reason, n in record.left_out if n]
     if record.lowest_code:
         notes.append(f"Scores are counted from 0, which stands for the file's {record.lowest_code}.")
     return [*notes, *record.notes]

@@ -12,6 +12,7 @@ LEVEL = 0.05
 WEAK, LOW_ALPHA, SMALL_GAP = 0.2, 0.7, 0.2
 # Below this, DIMTEST and cross-validated DETECT often miss a second ability.
 FEW_EXAMINEES = 1000
+SMALLEST_GROUP = 20
 
 
 def is_ordered(record: ScreeningRecord) -> bool:
@@ -62,6 +63,8 @@ def about_items(record: ScreeningRecord) -> Iterator[str]:
     fault = "reversed wording (see --reverse)" if is_ordered(record) else "a wrong key"
     if suspects := _names(items.filter("suspect_key").sort("correlation")):
         yield f"Negative correlation with {rest}, which suggests {fault}: {in_words(suspects, 20)}."
+    if suspects and record.options is not None:
+        yield from _likelier_keys(record.options, suspects[:8])
     if unrated := _names(items.filter(correlation.is_null())):
         yield f"No correlation, because the item or {rest} does not vary: {in_words(unrated)}."
     minimum = record.settings.min_discrimination
@@ -74,13 +77,21 @@ def about_items(record: ScreeningRecord) -> Iterator[str]:
             f"{items.height - len(record.dropped):,}."
             + (f" Alpha went from {change}." * (record.alpha is not None))
         )
-    if weak:
+    if weak and not is_adaptive(record):
         yield (
             f"Correlation under {WEAK}, too weak to add much to the score: {in_words(weak)}. "
             f"--min-discrimination {WEAK} drops such items."
         )
-    if not (suspects or unrated or weak or record.dropped):
+    if not record.dropped and (items["correlation"] >= WEAK).all(ignore_nulls=False):
         yield f"Every item has a correlation of at least {WEAK} with {rest}."
+
+
+def _likelier_keys(options: pl.DataFrame, suspects: list[str]) -> Iterator[str]:
+    lead = pl.col("share_high") - pl.col("share_low")
+    for item in suspects:
+        best = options.filter(pl.col("item") == item, lead > 0).top_k(1, by=lead).filter(~pl.col("keyed"))
+        for option, high, low in best.select("option", "share_high", "share_low").rows():
+            yield f"The key of {item} may be {option}: {high:.0%} of high scorers chose it, and {low:.0%} of low."
 
 
 def about_reliability(record: ScreeningRecord) -> str:
@@ -101,11 +112,13 @@ def about_impact(record: ScreeningRecord) -> str:
     rated = record.impact.drop_nulls("cohen_d")
     if rated.is_empty():
         return "The groups' scores cannot be compared: there are too few, or they do not vary."
-    row = rated.sort(pl.col("cohen_d").abs()).row(-1, named=True)
+    # A handful of examinees would often have the largest gap by chance.
+    sizeable = pl.min_horizontal("n_reference", "n_focal") >= SMALLEST_GROUP
+    row = rated.sort(sizeable, pl.col("cohen_d").abs()).row(-1, named=True)
     size = abs(row["cohen_d"])
     higher, lower = (row["reference"], row["focal"])[:: 1 if row["cohen_d"] >= 0 else -1]
     where = f"{row['group']}" + f", booklet '{row['form']}'" * bool(row["form"])
-    text = f"The largest gap ({where}): " if rated.height > 1 else "The group "
+    text = f"The largest gap ({where}): " if rated.filter(sizeable).height > 1 else "The group "
     text += f"'{higher}' scores {size:.2f} SD above '{lower}' ({_p(row['p'])}), "
     text += f"which explains {as_text(row['r2'], '.1%')} of the variance in scores. "
     if size < SMALL_GAP:

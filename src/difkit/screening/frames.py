@@ -12,6 +12,8 @@ from difkit.screening.classical import Classical, ItemStatistics, Reliability
 from difkit.screening.passes import EVERYONE, Subgroup
 from difkit.screening.record import Detect, Dimtest
 
+# With fewer answers, a negative correlation is as likely to be chance as a wrong key.
+FEWEST_TO_SUSPECT = 20
 TYPES = {
     **dict.fromkeys(("item", "group", "label", "reference", "focal", "form", "option"), pl.String),
     **dict.fromkeys(("n", "n_reference", "n_focal", "top", "cluster"), pl.Int64),
@@ -51,7 +53,7 @@ def item_table(
         {
             **_statistics(responses, statistics),
             "top": responses.top,
-            "suspect_key": statistics.correlation < 0,
+            "suspect_key": (statistics.correlation < 0) & (statistics.n >= FEWEST_TO_SUSPECT),
             "dropped": [item in dropped for item in items],
             "cluster": [cluster.get(item, np.nan) for item in items],
             "assessed": [item in assessed for item in items],

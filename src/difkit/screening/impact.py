@@ -35,7 +35,8 @@ def impact(responses: Responses, offered: Bools, *, outside: bool = False) -> It
         assert score is not None
         return _score_sums(block, score, form, len(points), responses.survey)
 
-    sums = add_up(responses, compared(responses), work, "Impact")
+    scored = responses.select(np.arange(0)) if outside else responses
+    sums = add_up(scored, compared(responses), work, "Impact")
     for index, grouping in enumerate(responses.groupings):
         for focal in grouping.focal:
             pair = [sums.get(Subgroup(index, label)) for label in (grouping.reference, focal)]

@@ -65,15 +65,14 @@ def screen_responses(
 def _treatment(responses: Responses, adaptive: bool, alpha: float | None) -> Iterator[str]:
     """Yield what a reader must know of how these data were handled."""
     if adaptive:
-        yield f"{NO_TOTAL} There is no alpha. Correlations and impact use the outside score."
+        yield f"{NO_TOTAL} There is no alpha, and correlations and impact use the outside score."
+        yield "Correlations run low where an item was given to a narrow range of ability."
     elif alpha is None:
         yield "There is no alpha, because the total score does not vary or nobody answered two items."
     if responses.forms:
         yield "Alpha is that of a booklet of average length. Groups are compared within each booklet."
     if responses.has_blanks and not adaptive:
         yield "Item statistics and alpha use every answer that was given. Impact uses prorated totals."
-    if responses.missing == "wrong":
-        yield "Blanks count as wrong answers."
     if survey := responses.survey:
         yield f"Statistics are weighted, and the t test of impact is design-based ({survey.description})."
         if survey.clusters or survey.replicates:

@@ -59,9 +59,10 @@ def complete_sample(responses: Responses, found: Classical, rng: np.random.Gener
         "no sampling weights": responses.survey is not None,
     }
     changes = "; ".join(text for text, applies in used.items() if applies)
+    items = tuple(responses.items[i] for i in held[varies])
     return Sample(
-        _shuffled(scores.compress(varies, axis=1), rng),
-        tuple(responses.items[i] for i in held[varies]),
+        _shuffled(scores.compress(varies, axis=1), items, rng),
+        items,
         responses.forms[form] if responses.forms else None,
         (f"DIMTEST and DETECT use {changes}.",) if changes else (),
     )
@@ -100,10 +101,10 @@ def _split_evenly(scores: Array) -> Array:
     return (scores > np.abs(above - 0.5).argmin(axis=0)).view(np.int8)
 
 
-def _shuffled(scores: Array, rng: np.random.Generator) -> Array:
-    # Sorting by a hash of the answers first makes the result independent of the file's row order.
+def _shuffled(scores: Array, items: tuple[str, ...], rng: np.random.Generator) -> Array:
+    # Sorting by a hash of the answers first makes the result independent of the order of rows and columns.
     # The hash is a sum of whole numbers under 2^53, so floats hold it exactly.
-    codes = rng.integers(2**43, size=scores.shape[1]).astype(np.float64)
+    codes = rng.integers(2**43, size=len(items)).astype(np.float64)[np.argsort(items).argsort()]
     hashes = np.concatenate(
         [scores[i : i + ROWS_AT_ONCE] @ codes for i in range(0, len(scores), ROWS_AT_ONCE)]
     )

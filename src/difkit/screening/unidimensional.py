@@ -62,7 +62,8 @@ class UnidimensionalTest:
             population[:-1] -= right
             population[1:] += right
         chances = np.minimum(np.rint(curves[assessed] * 2**16), 2**16 - 1).astype(np.uint16)
-        return cls(population / population.sum(), chances)
+        # Sorted, so that the order of the file's columns does not change the draws.
+        return cls(population / population.sum(), chances[np.lexsort(chances.T)])
 
     def draw(self, n: int, rng: np.random.Generator) -> tuple[Bools, Ints]:
         """Return (item, examinee) answers in order of the other items' score, and each score's count."""
