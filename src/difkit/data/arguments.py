@@ -59,7 +59,7 @@ def _several(given: Any, option: str) -> dict[str, Any]:
         option == "replicate_weights" and isinstance(given, list | tuple) and given and _holds_data(given[0])
     ):
         parts = list(given) if hasattr(given[0], "dtype") else list(zip(*given, strict=False))
-    elif _holds_data(given) and (isinstance(given, list | tuple) or len(given) < 200 or option != "group"):
+    elif _holds_data(given) and (isinstance(given, list | tuple) or len(given) < 20 or option != "group"):
         # Labels repeat, and the names of columns do not.
         entries = list(given)
         names = [entry for entry in entries if isinstance(entry, str)]

@@ -85,6 +85,16 @@ def _look_like_items(
         return [i for i in profiles if i not in others], notes
     filled = {i: seen for i, seen in profiles.items() if seen}
     unlike = {} if key else _unlike_in_values(filled, names, settings, usual)
+    if not settings.group and settings.correct is None:
+        # Screening needs no group, but the file still holds one.
+        words = [
+            i for i in filled if names[i] in unlike and all(as_number(text) is None for text in filled[i])
+        ]
+        notes += (
+            [f"Skipped, as words rather than scores: {listing(names[i] for i in words)}."] if words else []
+        )
+        for i in words:
+            del profiles[i], filled[i], unlike[names[i]]
     refuse_unlike(
         [names[i] for i in filled],
         settings,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -25,7 +26,7 @@ def encode(
 ) -> tuple[dict[str, Array], int, bool]:
     """Return ("scores" and perhaps "answers", each (examinee, item); the highest code; whether any is blank)."""
     columns = _item_columns(batch, items)
-    as_is = isinstance(scorer, Codes) and not scorer.pair and not scorer.missing
+    as_is = isinstance(scorer, Codes) and scorer.as_is
     if as_is and isinstance(columns, np.ndarray) and columns.itemsize == 1 and columns.T.flags.c_contiguous:
         # Seen as unsigned, a negative number is a large one, so one pass checks everything.
         highest = int(columns.T.view(np.uint8).max(initial=0))
@@ -85,28 +86,43 @@ def _fill_from_columns(
     out: dict[str, Array], columns: Sequence[Column] | Array, rows: slice, scorer: Scorer
 ) -> None:
     by_item = {name: np.empty(array.shape[::-1], array.dtype) for name, array in out.items()}
-    for first, count, cells in _tiles([column[rows] for column in columns]):
-        for name, tile in _mark(cells, first, 0, scorer, count).items():
-            by_item[name][first : first + count] = tile
+    for first, alike in _tiles([column[rows] for column in columns]):
+        for name, tile in _mark_columns(alike, first, scorer).items():
+            by_item[name][first : first + len(alike)] = tile
     for name, array in out.items():
         for start in range(0, len(array), _TRANSPOSED_ROWS):
             array[start : start + _TRANSPOSED_ROWS] = by_item[name][:, start : start + _TRANSPOSED_ROWS].T
 
 
-def _tiles(columns: list[Column]) -> Iterator[tuple[int, int, Column]]:
-    """Yield (first item, items, cells) of neighbouring columns: numbers as (item, row), text end to end."""
+def _tiles(columns: list[Column]) -> Iterator[tuple[int, list[Column]]]:
+    """Yield (first item, neighbouring columns that all hold numbers or all hold text)."""
     first = 0
     for numeric, alike in groupby(columns, _holds_numbers):
         run = list(alike)
         # Each piece of text costs several calls to polars, so its tiles are larger.
         width = max(_TILE_CELLS * (1 if numeric else 10) // len(run[0]), 1)
-        for tile in (run[i : i + width] for i in range(0, len(run), width)):
-            if numeric:
-                arrays = [column.to_numpy() if isinstance(column, pl.Series) else column for column in tile]
-                yield first, len(tile), np.array(arrays) if len(arrays) > 1 else arrays[0][None]
-            else:
-                yield first, len(tile), pl.concat([as_texts(column) for column in tile])
-            first += len(tile)
+        yield from ((first + i, run[i : i + width]) for i in range(0, len(run), width))
+        first += len(run)
+
+
+def _mark_columns(columns: list[Column], first: int, scorer: Scorer) -> dict[str, Array]:
+    if not _holds_numbers(columns[0]):
+        return _mark(pl.concat([as_texts(column) for column in columns]), first, 0, scorer, len(columns))
+    series = [
+        column for column in columns if isinstance(column, pl.Series) and column.dtype.is_signed_integer()
+    ]
+    if (
+        isinstance(scorer, Codes)
+        and scorer.as_is
+        and len(series) == len(columns)
+        and any(map(pl.Series.has_nulls, series))
+    ):
+        # NumPy could hold the nulls only as floats, which takes twice as long.
+        extremes: list[Any] = [extreme or 0 for column in series for extreme in (column.min(), column.max())]
+        if min(extremes) >= 0 and max(extremes) <= HIGHEST_CODE:
+            return {"scores": np.array([column.fill_null(BLANK).to_numpy() for column in series], np.int8)}
+    arrays = [column.to_numpy() if isinstance(column, pl.Series) else column for column in columns]
+    return _mark(np.array(arrays) if len(arrays) > 1 else arrays[0][None], first, 0, scorer)
 
 
 def _holds_numbers(column: Column) -> bool:

@@ -113,7 +113,7 @@ def read_key(settings: ReadSettings, given: Any, names: Sequence[str]) -> Key:
     if settings.key != GIVEN_KEY:
         from difkit.data.formats.files import read_cells
 
-        return _from_cells(read_cells(data_paths(settings.key)[0], settings.encoding), names)
+        return _from_cells(read_cells(data_paths(settings.key)[0], settings.encoding, sheet="key"), names)
     if given is None:
         raise InputError("The key was given in Python. Save it in a file, and name that with --key.")
     if hasattr(given, "columns"):

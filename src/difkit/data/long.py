@@ -286,6 +286,7 @@ def _bank(
         has_blanks=matrix.nnz < examinees.kept * len(items),
         lowest_code=scale.lowest,
         bank=bank,
+        examinees=chunk(slice(None), np.empty((matrix.shape[0], 0), np.int8)),
         missing=rule,
         notes=(*coded.notes, *scale.notes, *examinees.notes),
         **described,

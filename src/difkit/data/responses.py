@@ -88,6 +88,8 @@ class Responses:
     lowest_code: int = 0
     # For long data with an outside score: item index in, a one-column chunk of those who answered it out.
     bank: Callable[[int], Chunk] | None = None
+    # With a bank: every examinee, as a chunk of no items.
+    examinees: Chunk | None = None
     # The rule for blanks that was applied: match, wrong or drop.
     missing: str = "match"
     # Examinees left out of every comparison, as (reason, how many).

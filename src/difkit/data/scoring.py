@@ -75,6 +75,7 @@ class Codes:
             if common and right not in common:
                 raise InputError(f"--correct is '{settings.correct}', but the items hold {listing(common)}.")
             self.pair = {right: 1} | dict.fromkeys([text for text in common if text != right][:1], 0)
+        self.as_is = not self.pair and not self.missing
 
     def mark(self, distinct: Sequence[Any], cells: Ints, items: Ints) -> dict[str, Array]:
         lookup = np.array([self._code(plain(value)) for value in distinct], np.int8)

@@ -10,7 +10,7 @@ import polars as pl
 
 from difkit.arrays import Array, Bools, Ints
 from difkit.data.names import fold, tidy
-from difkit.data.values import Column, as_list, plain
+from difkit.data.values import Column, as_list, as_text, plain
 from difkit.errors import InputError, listing
 
 _PROFILED_ROWS = 200
@@ -53,13 +53,17 @@ class Batch:
 
     def sample(self, column: int) -> list[Any]:
         """Return a column's values in a few rows, spread evenly so that sorted data show all their parts."""
-        return as_list(self.column(column)[:: len(self) // _PROFILED_ROWS | 1])
+        values, step = self.column(column), len(self) // _PROFILED_ROWS | 1
+        return as_list(values.gather_every(step) if isinstance(values, pl.Series) else values[::step])
 
     def profile(self, column: int) -> Counter[str]:
         """Count the values of `sample`, each in its plain spelling."""
         sample = self.sample(column)
         counts: Counter[str] = Counter()
-        hashable = map(str, sample) if any(isinstance(v, list | dict) for v in sample[:5]) else sample
+        nested = isinstance(values := self.column(column), pl.Series) and (
+            values.dtype.is_nested() or values.dtype == pl.Object
+        )
+        hashable = map(as_text, sample) if nested else sample
         for value, count in Counter(hashable).items():
             counts[plain(value)] += count
         return counts

@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -41,7 +42,12 @@ def plain(value: object) -> str:
     >>> [plain(value) for value in (" B", "1,0", 1.0, True, "2.50", None)]
     ['b', '1', '1', '1', '2.5', '']
     """
-    text = fold(unicodedata.normalize("NFKC", as_text(value)))
+    return _plain(as_text(value))
+
+
+@lru_cache(maxsize=1024)
+def _plain(text: str) -> str:
+    text = fold(unicodedata.normalize("NFKC", text))
     # Long runs of digits are identifiers or strings of responses, which a float would round.
     number = None if text.isdigit() and len(text) > 4 else as_number(text)
     return _TRUTH.get(text, text) if number is None else as_text(number + 0.0)

@@ -60,14 +60,14 @@ def read_file(path: Path, settings: ReadSettings, opened: ExitStack) -> Table:
     return replace(table, batches=batches)
 
 
-def read_cells(path: Path, encoding: str | None) -> list[list[str]]:
-    """Return the rows of a small file as text. Of a workbook, that is the sheet named Key or else the first."""
+def read_cells(path: Path, encoding: str | None, sheet: str = "") -> list[list[str]]:
+    """Return the rows of a small file as text. Of a workbook, that is the first sheet with `sheet` in its name."""
     with ExitStack() as opened, _refusing_damage(file := _open(path, opened)):
         if file.kind == "workbook":
             from difkit.data.formats.workbook import sheets
 
             found = dict(sheets(file.stream.read(), None, file.source))
-            keys = [cells for name, cells in found.items() if "key" in name.lower()] or list(found.values())
+            keys = [cells for name, cells in found.items() if sheet in name.lower()] or list(found.values())
             return [list(row) for row in keys[0].fill_null("").rows()] if keys else []
         content = b""
         for block in file.text(encoding):
@@ -82,7 +82,7 @@ def _open(path: Path, opened: ExitStack) -> _File:
     if piped and (sys.stdin is None or sys.stdin.isatty()):
         raise InputError("'-' reads standard input, but nothing is piped in. Name a file instead.")
     try:
-        stream = io.BufferedReader(sys.stdin.buffer) if piped else opened.enter_context(path.open("rb"))  # type: ignore[arg-type]
+        stream = io.BufferedReader(sys.stdin.buffer) if piped else opened.enter_context(path.open("rb"))  # type: ignore[arg-type, type-var]
         if piped:
             opened.callback(stream.detach)
         start = stream.peek(32)

@@ -55,7 +55,7 @@ def utf8_blocks(blocks: Iterator[bytes], encoding: str | None, source: str) -> I
         try:
             if decoder is None and (encoding or not block.isascii() or b"\0" in block[:4]):
                 encoding = encoding or _detect(block, source)
-                b"".decode(encoding)
+                "".encode(encoding)  # Refuses the codecs that are not for text, such as zip.
                 decoder = codecs.getincrementaldecoder(encoding)()
             if decoder:
                 block = decoder.decode(block).removeprefix("\ufeff").encode()
