@@ -70,9 +70,9 @@ def test_a_mark_stands_where_the_axis_says(show, result):
         box = element.bounding_box()
         return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
-    zero, half, name = (middle(plot.locator(f'text:text-is("{text}")')) for text in ("0", "0.5", "Q1"))
+    zero, one, name = (middle(plot.locator(f'text:text-is("{text}")')) for text in ("0", "1", "Q1"))
     x, y = middle(plot.locator('path:has(title:text("Q1:"))'))
-    assert 0.5 * (x - zero[0]) / (half[0] - zero[0]) == pytest.approx(result.items["effect"][0], abs=0.01)
+    assert (x - zero[0]) / (one[0] - zero[0]) == pytest.approx(result.items["effect"][0], abs=0.01)
     assert y == pytest.approx(name[1], abs=3)
 
 

@@ -157,7 +157,7 @@ def test_a_new_method_is_reported_without_editing_the_reports(result, tmp_path, 
     extended = replace(
         result, items=items, settings=result.settings.model_copy(update={"methods": ("novel",)})
     )
-    assert "significant: Q3; class B or C: Q3" in extended.summary()
+    assert "significant for Q3; class B or C for Q3" in extended.summary()
     assert all(phrase in page_text(extended, tmp_path) for phrase in ("a novel test", ".012", "7.654"))
     assert "novel_class" in extended.agreement.class_counts["rule"]
 

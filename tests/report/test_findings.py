@@ -2,11 +2,12 @@ import re
 import shlex
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 import pytest
 
 import difkit
-from difkit.report import comparison, write_up
+from difkit.report import comparison, findings, write_up
 from difkit.report.terminal import width
 
 from support import as_frame, exam, run
@@ -50,7 +51,7 @@ def test_summaries_fit_80_columns(result, rich, awkward):
     ("n", "phrase"), [(60, "the data are too thin to tell"), (6000, "ruled out for all 12 items")]
 )
 def test_no_flags_is_not_the_same_as_fair(n, phrase):
-    text = words(difkit.analyze(as_frame(*exam(n, seed=1)), group="group"))
+    text = words(difkit.analyze(as_frame(*exam(n, seed=0)), group="group"))
     assert text.startswith("None of the 12 items shows") and phrase in text
 
 
@@ -93,9 +94,24 @@ def test_crossing_curves_are_described_on_the_right_sides(tmp_path):
     ).read_text("utf-8")
 
 
-def test_codes_are_named_with_their_column():
-    names = [comparison.group_name("sex", label) for label in ("1", "F", "yes", "18-30", "female", "女")]
-    assert names == ["sex 1", "sex F", "sex yes", "sex 18-30", "female", "女"]
+def test_codes_and_shared_labels_are_named_with_their_column(result):
+    keys = [("sex", "1", "F"), ("sex", "1", "女"), ("home", "city", "other"), ("language", "Hindi", "other")]
+    record = replace(result, comparisons=pl.DataFrame(keys, ["group", "reference", "focal"], orient="row"))
+    assert list(comparison.comparison_titles(record).values()) == [
+        "sex F against sex 1",
+        "女 against sex 1",
+        "home other against city",
+        "language other against Hindi",
+    ]
+
+
+def test_many_groups_are_summed_up_item_by_item():
+    scores, group = exam(2400, seed=4, harder=[0.9, -0.9])
+    group = np.where(group == "ref", group, np.resize(["aa", "bb", "cc"], len(group)))
+    sentences = list(findings.directions_by_item(comparison.comparisons(difkit.analyze(scores, group=group))))
+    assert len(sentences) == 2
+    assert re.fullmatch(r"\w+1 favours ref over \w\w, \w\w and \w\w\.", min(sentences))
+    assert re.fullmatch(r"\w+2 favours \w\w, \w\w and \w\w over ref\.", max(sentences))
 
 
 def test_the_methods_paragraph_follows_the_settings(result, frame):

@@ -30,6 +30,7 @@ from difkit.settings.base import flag
 from difkit.settings.reporting import ReportSettings
 
 MOST_CARDS = 200
+_MOST_BULLETS = 8
 _TEST_CURVES = "test-curves"
 
 
@@ -70,7 +71,7 @@ def summary(record: AnalysisRecord, all_items: bool) -> list[Block]:
         blocks += _prose(findings.evidence(view), findings.unjudged(view), findings.chance(view))
         blocks += _prose(findings.score_effect(view))
     if lines := [line for view in views for line in technical.method_lines(view)]:
-        blocks += [Heading("Other methods"), Facts(lines)]
+        blocks += [Heading("Other methods"), Bullets(lines)]
     blocks += dif_tables.further_sections(record, brief=True)
     blocks += [Heading("Who was compared"), Facts(list(_sample(record, views, counts=True)))]
     blocks += [Bullets(record.notes)] if record.notes else []
@@ -133,7 +134,7 @@ def _sample(record: AnalysisRecord, views: Sequence[Comparison], counts: bool) -
         yield "Matched on", anchors[0]
     else:
         yield from (
-            ("Matched on", f"[{view.title}] {text}") for view, text in zip(views, anchors, strict=True)
+            ("Matched on", f"({view.title}) {text}") for view, text in zip(views, anchors, strict=True)
         )
     if record.survey:
         yield "Survey design", record.survey
@@ -141,13 +142,16 @@ def _sample(record: AnalysisRecord, views: Sequence[Comparison], counts: bool) -
 
 def _opening(record: AnalysisRecord, views: Sequence[Comparison]) -> Iterator[Block]:
     yield Paragraph(findings.headline(views), "lead")
+    leanings = [sentence for view in views for sentence in findings.directions(view)]
+    if len(views) > 1 and len(leanings) > _MOST_BULLETS:
+        leanings = list(findings.directions_by_item(views))
+    if len(leanings) > _MOST_BULLETS:
+        leanings[_MOST_BULLETS - 1 :] = ["The rest are under Items to review."]
+    if leanings:
+        yield Bullets(leanings) if len(leanings) > 1 else Paragraph(leanings[0])
     if len(views) == 1:
-        yield from _prose(findings.directions(views[0]))
         yield from _prose(*(say(views[0]) for say in (findings.evidence, findings.unjudged, findings.chance)))
     else:
-        # Many groups would give a wall of sentences, and the cards say the same.
-        if 0 < len(leanings := [sentence for view in views for sentence in findings.directions(view)]) <= 8:
-            yield Bullets(leanings)
         yield from (Paragraph(f"{view.title}. {s}") for view in views for s in findings.unjudged(view))
     yield Paragraph(
         "DIF, or differential item functioning, means that people of equal ability do differently on an "
@@ -166,8 +170,8 @@ def _outcomes(view: Comparison) -> dict[str, int]:
     return {
         "Large DIF (C)": found["C"],
         "Moderate DIF (B)": found["B"],
-        "Moderate DIF ruled out": found["ruled_out"],
-        "Too few data to tell": found["inconclusive"],
+        "Cleared (A)": found["ruled_out"],
+        "Too few data to tell (A)": found["inconclusive"],
         "Negligible (A)": found[None],
         "Not judged": found["-"],
     }
@@ -185,9 +189,7 @@ def _tally(views: Sequence[Comparison]) -> Table:
 
 
 def _cards(views: Sequence[Comparison], texts: Mapping[str, str]) -> Iterator[Block]:
-    flagged = sorted(
-        ((view, row) for view in views for row in view.flagged), key=lambda pair: worst_first(pair[1])
-    )
+    flagged = [flag for flags in findings.flags_by_item(views).values() for flag in flags]
     if not flagged:
         return
     yield Heading("Items to review")
@@ -198,7 +200,9 @@ def _cards(views: Sequence[Comparison], texts: Mapping[str, str]) -> Iterator[Bl
         "fair item the lines coincide."
     )
     if len(flagged) > MOST_CARDS:
-        yield Paragraph(f"These are the worst {MOST_CARDS}. The table of all items has the rest.", "warning")
+        yield Paragraph(
+            f"These are the first {MOST_CARDS} flags. The table of all items has the rest.", "warning"
+        )
     for view, row in flagged[:MOST_CARDS]:
         yield _card(view, row, texts.get(row["item"], ""))
 
@@ -216,8 +220,9 @@ def _card(view: Comparison, row: Row, wording: str) -> Card:
     ]
     if row["dif_type"] in ("nonuniform", "mixed"):
         facts.insert(2, ("Change with ability", f"{as_text(row['crossing_effect'], '+.2f')} for each SD"))
+    sentences = findings.item_sentences(view, row)
     blocks: list[Block] = [Paragraph(wording, "quote")] if wording else []
-    blocks += [*_prose(findings.item_sentences(view, row)), Facts(facts)]
+    blocks += [Paragraph(next(sentences), "lead"), *map(Paragraph, sentences), Facts(facts)]
     blocks.append(Figure([dif_figures.item_plot(view, row)]))
     if steps := dif_tables.steps(view, row):
         blocks.append(Folded("Each step of the scale", [steps]))
@@ -262,7 +267,4 @@ def _methods(record: AnalysisRecord, views: Sequence[Comparison]) -> Iterator[Bl
 def _settings(record: AnalysisRecord) -> Iterator[tuple[str, str]]:
     for name, value in record.settings.model_dump().items():
         if value is not None and value is not False and value != ():
-            yield (
-                flag(name),
-                ", ".join(value) if isinstance(value, tuple) else "yes" if value is True else str(value),
-            )
+            yield flag(name), "yes" if value is True else write_up.typed(value)

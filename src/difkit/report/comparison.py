@@ -1,6 +1,6 @@
 """An analysis seen one comparison of groups at a time, and what the groups are called."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,17 +14,33 @@ from difkit.methods.method import Method
 Row = dict[str, Any]
 FLAGS = ("B", "C")
 SEVERITY_WORDS = {"A": "negligible", "B": "moderate", "C": "large"}
+_VAGUE_LABELS = ("yes", "no", "true", "false", "low", "high")
 
 
-def group_name(group: str, label: str) -> str:
-    """Return a label that stands on its own: "female", but "gender 1" and "bilingual yes"."""
-    code = len(label) < 2 and label.isascii()
-    code |= not any(map(str.isalpha, label)) or label.lower() in ("yes", "no", "true", "false")
-    return f"{group} {label}" if code else label
+def group_names(record: AnalysisRecord) -> dict[tuple[str, str], str]:
+    """Return, by column and label, a name that stands on its own: "female", but "sex 1" and "income low"."""
+    pairs = {
+        (group, label) for group, *labels in record.comparisons.select(KEYS).iter_rows() for label in labels
+    }
+    uses = Counter(label for _, label in pairs)
+    return {
+        (group, label): f"{group} {label}" if _is_code(label) or uses[label] > 1 else label
+        for group, label in pairs
+    }
 
 
-def comparison_title(group: str, reference: str, focal: str) -> str:
-    return f"{group}: {focal} against {reference}"
+def _is_code(label: str) -> bool:
+    letter = len(label) < 2 and label.isascii()
+    return letter or not any(map(str.isalpha, label)) or label.lower() in _VAGUE_LABELS
+
+
+def comparison_titles(record: AnalysisRecord) -> dict[tuple[str, ...], str]:
+    """Return each comparison's title, by its keys."""
+    names = group_names(record)
+    return {
+        (group, reference, focal): f"{names[group, focal]} against {names[group, reference]}"
+        for group, reference, focal in record.comparisons.select(KEYS).iter_rows()
+    }
 
 
 def worst_first(row: Row) -> tuple[int, float]:
@@ -38,10 +54,8 @@ class Comparison:
 
     record: AnalysisRecord
     about: Row
-
-    @property
-    def title(self) -> str:
-        return comparison_title(*(self.about[key] for key in KEYS))
+    title: str
+    names: dict[tuple[str, str], str]
 
     @property
     def reference(self) -> str:
@@ -56,7 +70,7 @@ class Comparison:
         return self.record.comparisons.height == 1
 
     def name(self, label: str) -> str:
-        return group_name(self.about["group"], label)
+        return self.names[self.about["group"], label]
 
     def sides(self, label: str) -> tuple[str, str]:
         """Return the names of the group with this label and of the other."""
@@ -92,7 +106,10 @@ class Comparison:
 
 
 def comparisons(record: AnalysisRecord) -> list[Comparison]:
-    return [Comparison(record, about) for about in record.comparisons.to_dicts()]
+    names, titles = group_names(record), comparison_titles(record).values()
+    return [
+        Comparison(record, *each, names) for each in zip(record.comparisons.to_dicts(), titles, strict=True)
+    ]
 
 
 def is_ordered(row: Row) -> bool:

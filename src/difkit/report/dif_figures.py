@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from difkit.report.comparison import FLAGS, SEVERITY_WORDS, Comparison, Row, is_ordered
+from difkit.report.comparison import FLAGS, SEVERITY_WORDS, Comparison, Row, has_ordered, is_ordered
 from difkit.report.document import as_text
 from difkit.report.figure import (
     CLASS_COLORS,
@@ -30,7 +30,7 @@ MODERATE, LARGE = 0.426, 0.638
 # A longer test's items stand side by side, and only the flagged ones are named.
 _MOST_ROWS = 40
 _WIDEST_EFFECT = 3.0
-_BAND_TINTS = {"B": "#fdf6e4", "C": "#fbeeec"}
+_BAND_TINTS = {"B": "#fdf5df", "C": "#fcf3f1"}
 _EFFECT_LABEL = "Effect at equal ability (log odds ratio)"
 
 
@@ -49,9 +49,11 @@ def overview(views: Sequence[Comparison]) -> Figure:
         "strong enough."
     )
     if any(row["evidence"] == "inconclusive" for row in rows):
-        caption += " To rule DIF out, the data must also show that the groups' curves do not cross much."
+        caption += " It is cleared only if the data rule out moderate DIF, including curves that cross."
     if any(row["severity"] in FLAGS and row["dif_type"] in ("nonuniform", "mixed") for row in rows):
         caption += " An item whose curves cross can be flagged although its average effect is small."
+    if has_ordered(views[0].record):
+        caption += " An item favours the group that scores higher on it."
     if any(abs(row["effect"]) > limit for row in rows):
         caption += " Effects beyond the scale are drawn on its edge."
     plots = [(_listed if listed else _side_by_side)(view, limit) for view in views]
@@ -79,7 +81,7 @@ def _band_letters(limit: float) -> Iterator[tuple[float, str]]:
 
 def _effects(placed: Sequence[tuple[int, Row]], limit: float, size: float, upright: bool) -> Iterator[Mark]:
     kinds = {
-        "A, moderate DIF ruled out": ("A", "ruled_out"),
+        "A, cleared": ("A", "ruled_out"),
         "A, too few data to tell": ("A", "inconclusive"),
         "A, negligible": ("A", None),
         **{f"{grade}, {SEVERITY_WORDS[grade]} DIF": (grade, "flagged") for grade in FLAGS},
@@ -122,6 +124,11 @@ def _listed(view: Comparison, limit: float) -> Plot:
             Label(at, -1.2, grade, CLASS_COLORS[grade], shift=(7 * (not at), 0))
             for at, grade in _band_letters(limit)
         ),
+        *(
+            Line([-limit, row["effect"]], [at, at], FAINT, dash="dotted", width=1)
+            for at, row in enumerate(rows)
+            if row["severity"] in FLAGS
+        ),
         *_effects(list(enumerate(rows)), limit, 7, upright=False),
     ]
     if view.alone:
@@ -137,7 +144,7 @@ def _listed(view: Comparison, limit: float) -> Plot:
 
 def _side_by_side(view: Comparison, limit: float) -> Plot:
     placed = [(at, row) for at, row in enumerate(view.items, 1) if _drawn(row)]
-    count, height, top = len(view.items), 380 if view.alone else 280, 1.3 * limit
+    count, height, top = len(view.items), 400 if view.alone else 340, 1.17 * limit
     marks = [
         *_bands(upright=True),
         *(
@@ -161,18 +168,21 @@ def _names(placed: Sequence[tuple[int, Row]], top: float, x_pixels: float, y_pix
     taken: list[tuple[float, float, float]] = []
     for at, row in flagged:
         name, sign = shortened(row["item"], 14), math.copysign(1, row["effect"])
+        name += " (crossing)" * (row["dif_type"] == "nonuniform")
         reach = 7 * len(name) / x_pixels
         # Near either end of the axis the name leans inwards.
         share = 0 if at < reach / 2 else 1 if at > placed[-1][0] - reach / 2 else 0.5
         left, right = at - share * reach, at + (1 - share) * reach
         under = [_tip(other, sign) for place, other in flagged if left <= place <= right]
-        y = max(under) + 9 / y_pixels
+        # Names also clear the other items' intervals, unless those are very long.
+        crowd = (_tip(other, sign) for place, other in placed if left <= place <= right)
+        y = max([*under, *(tip for tip in crowd if tip < top / 2)]) + 9 / y_pixels
         while any(
             left < end and right > start and abs(sign * y - at_y) * y_pixels < 12
             for start, end, at_y in taken
         ):
             y += 13 / y_pixels
-        if y < top - 24 / y_pixels:
+        if y < top - (24 if left < 0.4 * len(placed) else 8) / y_pixels:
             taken.append((left, right, sign * y))
             yield Line(
                 [at, at], [sign * _tip(row, sign), sign * (y - 7 / y_pixels)], FAINT, dash="dotted", width=1
@@ -187,7 +197,10 @@ def _tip(row: Row, sign: float) -> float:
 
 def _score_axis(view: Comparison) -> Axis:
     outside = view.record.settings.match
-    return Axis(f"Matching score ({shortened(outside)})" if outside else "Matching score")
+    if outside:
+        return Axis(f"Matching score ({shortened(outside)})")
+    recoded = view.record.lowest_code and has_ordered(view.record)
+    return Axis("Matching score (answers counted from 0)" if recoded else "Matching score")
 
 
 def item_plot(view: Comparison, row: Row, title: str = "") -> Plot:
@@ -196,7 +209,7 @@ def item_plot(view: Comparison, row: Row, title: str = "") -> Plot:
     lowest = view.record.lowest_code if ordered else 0
     scores = [b["score"] for b in bins]
     most = max((b[f"n_{side}"] or 0 for b in bins for side in ("reference", "focal")), default=0) or 1
-    marks: list[Mark] = [Rule(x=row["crossing_score"], dash="dotted", color=INK)] if crosses(row) else []
+    marks: list[Mark] = []
     for index, (side, name) in enumerate((("reference", view.reference), ("focal", view.focal))):
         color, shape, dash = series_style(index)
         fitted, observed = (
@@ -209,6 +222,8 @@ def item_plot(view: Comparison, row: Row, title: str = "") -> Plot:
             Line(scores, fitted, color, label, dash),
             Points(scores, observed, color, label, shape, sizes),
         ]
+    if crosses(row):
+        marks.append(Rule(x=row["crossing_score"], color=INK, label="curves cross", dash="dotted"))
     top = (row["n_categories"] or 2) - 1
     limits = (lowest - 0.02 * top, lowest + 1.02 * top)
     y = (

@@ -6,22 +6,22 @@ import polars as pl
 
 from difkit.analysis.agreement import KEYS
 from difkit.analysis.record import AnalysisRecord
-from difkit.report.comparison import Comparison, Row, comparison_title, group_name, has_blanks, has_ordered
+from difkit.report.comparison import Comparison, Row, comparison_titles, group_names, has_blanks, has_ordered
 from difkit.report.document import Block, Column, Heading, Paragraph, Table, as_text, in_words
 from difkit.report.findings import short_finding
 from difkit.report.vocabulary import title
 
 ITEM = Column("item", "Item")
 _FINDINGS_NOTE = (
-    "A is negligible, B moderate and C large. For class A, the finding says whether moderate DIF is ruled "
-    "out or the data are too thin to tell."
+    "A is negligible, B moderate and C large. Cleared: moderate DIF is ruled out. Cannot tell: the data "
+    "are too thin for that."
 )
 
 
 def keyed(record: AnalysisRecord, frame: pl.DataFrame, columns: Sequence[Column], **options: object) -> Table:
     """Return a table whose second column names the comparison, if there are several."""
     if record.comparisons.height > 1:
-        titles = [comparison_title(*keys) for keys in frame.select(KEYS).iter_rows()]
+        titles = list(map(comparison_titles(record).get, frame.select(KEYS).iter_rows()))
         frame = frame.with_columns(comparison=pl.Series(titles, dtype=pl.String))
         columns = [columns[0], Column("comparison", "Comparison"), *columns[1:]]
     return Table(frame, columns, **options)  # type: ignore[arg-type]
@@ -29,21 +29,17 @@ def keyed(record: AnalysisRecord, frame: pl.DataFrame, columns: Sequence[Column]
 
 def verdicts(record: AnalysisRecord, rows: Sequence[Row]) -> tuple[pl.DataFrame, list[Column], str]:
     """Return the frame, columns and note that give these items' verdicts."""
-    ordered = has_ordered(record)
+    ordered, names = has_ordered(record), group_names(record)
     numbers = ["difference", "effect", "effect_low", "effect_high", "mh_delta", "calibrated_p"]
-    texts = [*KEYS, "item", "severity", "favors", "ets_lr", "ets_mh", "jodoin_gierl"]
+    texts = [*KEYS, "item", "severity"]
     frame = pl.DataFrame(
         [
             *(pl.Series(name, [row[name] for row in rows], pl.String) for name in texts),
             *(pl.Series(name, [row.get(name) for row in rows], pl.Float64) for name in numbers),
+            pl.Series("favors", [_favoured(row, names) for row in rows], pl.String),
             pl.Series("finding", [short_finding(row) for row in rows], pl.String),
         ]
-    ).with_columns(
-        gap=pl.col("difference") * (1 if ordered else 100),
-        favors=pl.col("favors").fill_null(
-            pl.when(pl.col("finding") == "nonuniform").then(pl.lit("(varies)"))
-        ),
-    )
+    ).with_columns(gap=pl.col("difference") * (1 if ordered else 100))
     columns = [
         ITEM,
         Column("severity", "Class", "class"),
@@ -55,13 +51,19 @@ def verdicts(record: AnalysisRecord, rows: Sequence[Row]) -> tuple[pl.DataFrame,
         Column("effect_high", "95% high", "+.2f"),
     ]
     unit = "points of the item's scale" if ordered else "percentage points"
-    references = {group_name(*pair) for pair in record.comparisons.select("group", "reference").iter_rows()}
+    references = {names[pair] for pair in record.comparisons.select("group", "reference").iter_rows()}
     reference = references.pop() if len(references) == 1 else "reference"
     note = (
         f"Gap: {unit} at equal ability. Effect: log odds ratio, with its interval. Both are positive where "
         f"the item favours the {reference} group."
     )
     return frame, columns, note
+
+
+def _favoured(row: Row, names: dict[tuple[str, str], str]) -> str | None:
+    if row["favors"] is not None:
+        return names[row["group"], row["favors"]]
+    return "(varies)" if row["dif_type"] == "nonuniform" else None
 
 
 def all_items(record: AnalysisRecord, views: Sequence[Comparison]) -> Table:
@@ -174,6 +176,7 @@ def _bundles(record: AnalysisRecord, frame: pl.DataFrame, brief: bool) -> Table:
 
 
 def _cutoffs(record: AnalysisRecord, frame: pl.DataFrame, brief: bool) -> Table:
+    frame = frame.drop_nulls("chance_flags")
     names = [name if brief else title(name) for name in frame["statistic"]]
     columns = [
         Column("name", "Statistic"),

@@ -4,8 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import median
 
+from difkit.analysis.agreement import methods_run
 from difkit.analysis.record import AnalysisRecord
-from difkit.report.comparison import SEVERITY_WORDS, Comparison, Row, is_ordered, worst_first
+from difkit.report.comparison import SEVERITY_WORDS, Comparison, Row, further_methods, is_ordered, worst_first
 from difkit.report.document import as_text, counted, in_words
 
 # Status: (for a table, for a sentence).
@@ -20,7 +21,7 @@ KIND_WORDS = {
     "nonuniform": "nonuniform: the advantage changes with ability",
     "mixed": "mixed: an overall advantage that changes with ability",
 }
-EVIDENCE_WORDS = {"ruled_out": "DIF ruled out", "inconclusive": "cannot tell"}
+EVIDENCE_WORDS = {"ruled_out": "cleared", "inconclusive": "cannot tell"}
 
 
 def worst_classes(views: Sequence[Comparison]) -> dict[str, str | None]:
@@ -67,13 +68,48 @@ def directions(view: Comparison) -> Iterator[str]:
         }[way]
 
 
+def directions_by_item(views: Sequence[Comparison]) -> Iterator[str]:
+    """Yield a sentence for each flagged item, worst first, that covers all its comparisons."""
+    for item, flags in flags_by_item(views).items():
+        ways: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for view, row in flags:
+            way = (
+                "varies"
+                if row["favors"] is None
+                else "for"
+                if row["favors"] == row["reference"]
+                else "against"
+            )
+            ways[way, view.reference].append(view.focal)
+        parts = []
+        for (way, reference), names in ways.items():
+            focal = in_words(names, 5)
+            phrases = {
+                "for": f"favours {reference} over {focal}",
+                "against": f"favours {focal} over {reference}",
+                "varies": f"sets {focal} apart from {reference} in a way that depends on the score",
+            }
+            parts.append(phrases[way])
+        yield f"{item} {'; it '.join(parts)}."
+
+
+def flags_by_item(views: Sequence[Comparison]) -> dict[str, list[tuple[Comparison, Row]]]:
+    """Return where each item is flagged, with the items and each one's flags worst first."""
+    flags = defaultdict(list)
+    for view, row in sorted(
+        ((v, r) for v in views for r in v.flagged), key=lambda flag: worst_first(flag[1])
+    ):
+        flags[row["item"]].append((view, row))
+    return flags
+
+
 def item_sentences(view: Comparison, row: Row) -> Iterator[str]:
     """Yield whom a flagged item favours and by how much, and where its curves cross."""
     if row["favors"] is None:
-        yield "Who has the advantage depends on the score."
+        yield f"{'Who has the advantage' if crosses(row) else 'The gap'} depends on the score."
     else:
         yield f"Favours the {view.name(row['favors'])} group."
-    if row["difference"] is not None:
+    if row["difference"] is not None and row["favors"] is not None:
         yield _amount(view, row)
     if crosses(row):
         high, low = view.sides(row["favors_high"])
@@ -129,8 +165,8 @@ def evidence(view: Comparison) -> Iterator[str]:
         )
     if sizes := [row["detectable_effect"] for row in thin if row["detectable_effect"] is not None]:
         yield (
-            f"There, this sample would reliably find only effects above about {median(sizes):.2f}; "
-            "moderate DIF starts at 0.43."
+            f"On {'it' if len(thin) == 1 else 'those'}, this sample reliably finds only effects above about "
+            f"{median(sizes):.2f} (moderate DIF starts at 0.43)."
         )
 
 
@@ -190,12 +226,13 @@ def chance(view: Comparison) -> Iterator[str]:
 
 def matching(view: Comparison) -> str:
     """Return which items formed the matching score."""
+    titles = {method.name: method.title for method in (*methods_run(()), *further_methods(view.record))}
     methods = defaultdict(list)
     for row in view.rows(view.record.purification):
-        methods[_anchor(view, row)].append(row["method"])
+        methods[_anchor(view, row)].append(titles.get(row["method"]) or row["method"])
     if len(methods) == 1:
         return f"{next(iter(methods))}."
-    return " ".join(f"For {in_words(names)}: {anchor}." for anchor, names in methods.items())
+    return "; ".join(f"for {in_words(names)}, {anchor}" for anchor, names in methods.items()) + "."
 
 
 def _anchor(view: Comparison, row: Row) -> str:

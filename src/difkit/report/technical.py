@@ -11,7 +11,7 @@ from difkit.methods.method import Method
 from difkit.report.comparison import Comparison, further_methods
 from difkit.report.dif_tables import ITEM, keyed
 from difkit.report.document import Block, Column, Folded, Paragraph, Table, in_words
-from difkit.report.vocabulary import NAMES, described, title
+from difkit.report.vocabulary import described, title
 
 _MOST_COLUMNS = 9
 # A method's estimates are the columns that start with its name, and these.
@@ -34,7 +34,7 @@ _TESTS_NOTE = (
 )
 
 
-def method_lines(view: Comparison) -> Iterator[tuple[str, str]]:
+def method_lines(view: Comparison) -> Iterator[str]:
     """Yield what each method that was asked for found, in a line."""
     items = view.part(view.record.items)
     for method in further_methods(view.record):
@@ -43,14 +43,9 @@ def method_lines(view: Comparison) -> Iterator[tuple[str, str]]:
         found = {"significant": pl.col(p) < view.record.settings.alpha} if p else {}
         if rules := _present(items, list(method.classes)):
             found["class B or C"] = flagged(items, rules[0])
-        parts = [
-            f"{word}: {in_words(items.filter(rule)['item'].to_list()) or 'none'}"
-            for word, rule in found.items()
-        ]
-        yield (
-            view.titled(_capitalised(method.title)),
-            "; ".join(parts) + "." if parts else "no item has a result.",
-        )
+        names = {word: in_words(items.filter(rule)["item"].to_list()) for word, rule in found.items()}
+        text = "; ".join(f"{word} for {some or 'no item'}" for word, some in names.items())
+        yield f"{view.titled(_capitalised(method.title))}: {text or 'no item has a result'}."
 
 
 def method_results(record: AnalysisRecord) -> Iterator[Block]:
@@ -110,7 +105,8 @@ def _table(
 ) -> Block:
     if frame.is_empty():
         return Paragraph(f"{caption}: there are none.")
-    named = [pl.col(name).replace(NAMES) for name in ("rule", "first", "second") if name in frame.columns]
+    rules = [name for name in ("rule", "first", "second") if name in frame.columns]
+    named = [pl.Series(name, list(map(title, frame[name]))) for name in rules]
     return keyed(record, frame.with_columns(named), columns, caption=caption, note=note)
 
 

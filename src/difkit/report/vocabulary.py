@@ -17,6 +17,8 @@ NAMES = {
     "delta_mcfadden_total": "McFadden ΔR² total",
     "zumbo_thomas": "Zumbo-Thomas",
     "crane": "Crane",
+    "std_class": "P-DIF class",
+    "std_p_dif": "P-DIF",
     "effect": "Effect",
     "beta2": "β2",
     "beta3": "β3",
@@ -55,7 +57,7 @@ GLOSSARY = (
         "can cross; or there is some of each.",
     ),
     (
-        "Ruled out, cannot tell",
+        "Cleared, cannot tell",
         "An item that is not flagged is cleared only if the data show that its effect is less than moderate. "
         "Otherwise more examinees are needed.",
     ),
@@ -92,5 +94,7 @@ def described(column: pl.Series, prefix: str = "") -> Column:
     elif column.name.endswith("_df"):
         form = "g"
     return Column(
-        column.name, title(column.name if column.name in NAMES else column.name.removeprefix(prefix)), form
+        column.name,
+        title(column.name if column.name.startswith(tuple(NAMES)) else column.name.removeprefix(prefix)),
+        form,
     )

@@ -1,6 +1,7 @@
 """A document as a Word file, with numbered tables and figures in APA style."""
 
 import io
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -50,7 +51,10 @@ _STYLES = {
 }
 _PARAGRAPH_STYLES = {"plain": "Normal", "warning": "Normal"}
 _TEXT_TWIPS = round(drawing.WIDTH_INCHES * 1440)
-_TALLEST_INCHES = 7.8
+_LETTER_TWIPS = 100
+_TALLEST_INCHES = 7.6
+# A figure is shrunk by these factors, so that the overview fits the first page and two cards fit a page.
+_FIGURE_SCALE, _CARD_SCALE = 0.85, 0.72
 
 
 def render(document: Document) -> bytes:
@@ -99,6 +103,8 @@ class _Writer:
                 case Bullets(lines):
                     for line in lines:
                         self.paragraph(line, "List Bullet")
+                case Facts(pairs, tiles=True):
+                    self.paragraph(" · ".join(f"{term}: {value}" for term, value in pairs), "Normal")
                 case Facts(pairs):
                     for term, value in pairs:
                         self.paragraph(value, "Fact", f"{term}: ")
@@ -114,13 +120,16 @@ class _Writer:
 
     def card(self, card: Card, depth: int) -> None:
         """Write a card, keeping its words on the same page as its figure."""
-        self.paragraph(f"{card.title} ({card.badge})" if card.badge else card.title, f"Heading {depth}")
+        self.paragraph(f"{card.title}: {card.badge}" if card.badge else card.title, f"Heading {depth}")
         self.keep_with_next = any(isinstance(block, Figure) for block in card.blocks)
         for block in card.blocks:
             if isinstance(block, Figure):
                 self.keep_with_next = False
-                block = replace(block, title=block.title or card.title)
-            self.add([block], 3)
+                self.figure(replace(block, title=block.title or card.title), _CARD_SCALE)
+            elif isinstance(block, Paragraph) and block.style == "lead":
+                self.paragraph("", "Normal", block.text)
+            else:
+                self.add([block], 3)
 
     def caption(self, kind: str, title: str) -> None:
         self.numbers[kind] += 1
@@ -135,10 +144,10 @@ class _Writer:
         note = self.paragraph(table.note, "Note", "Note. " * bool(table.note))
         note._p.addprevious(parse_xml(_table_xml(table)))
 
-    def figure(self, figure: Figure) -> None:
+    def figure(self, figure: Figure, scale: float = _FIGURE_SCALE) -> None:
         self.caption("Figure", figure.title)
         # Many plots go in several pictures, so that none is taller than a page.
-        rows = max(1, int(640 // (max(plot.height for plot in figure.plots) + 70)))
+        rows = max(1, int(830 // (max(plot.height for plot in figure.plots) + 70)))
         for start in range(0, len(figure.plots), step := rows * figure.columns):
             part = replace(figure, title="", plots=figure.plots[start : start + step])
             holder = self.file.add_paragraph()
@@ -146,7 +155,7 @@ class _Writer:
                 figure.plots
             )
             picture = holder.add_run().add_picture(io.BytesIO(drawing.render(part, "png")))
-            shrink = min(1, Inches(_TALLEST_INCHES) / picture.height)
+            shrink = min(scale, Inches(_TALLEST_INCHES) / picture.height)
             picture.width, picture.height = int(picture.width * shrink), int(picture.height * shrink)
             picture._inline.docPr.set("descr", printable(figure.title or figure.caption))
         if figure.caption:
@@ -224,8 +233,13 @@ def _shade(value: object, form: str) -> list[Markup]:
 
 
 def _widths(table: Table, rows: Sequence[Sequence[tuple[Any, str]]]) -> list[int]:
-    letters = [
-        2 + min(24, max(map(width, ["xxx", *column.heading.split(), *(row[i][1] for row in rows)])))
-        for i, column in enumerate(table.columns)
-    ]
-    return [_TEXT_TWIPS * count // sum(letters) for count in letters]
+    """Give each column room for its longest word, and share the rest by the length of its cells."""
+    least, wanted = [], []
+    for place, column in enumerate(table.columns):
+        texts = {row[place][1] for row in rows}
+        words = [word for text in (column.heading, *texts) for word in re.split(r"\s|(?<=\w-)", text)]
+        least.append(200 + _LETTER_TWIPS * min(16, max(map(width, words))))
+        wanted.append(min(40, max(map(width, [column.heading[:6], *texts]))) ** 2 + 30)
+    spare = _TEXT_TWIPS - sum(least)
+    shares = wanted if spare > 0 else least
+    return [room + spare * share // sum(shares) for room, share in zip(least, shares, strict=True)]

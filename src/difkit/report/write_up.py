@@ -66,7 +66,7 @@ def command(record: AnalysisRecord | ScreeningRecord, subcommand: str = "analyze
         if name == "methods" or "," in (type(record.settings).model_fields[name].title or ""):
             values = (",".join(values),)
         for one in values:
-            text = str(one)
+            text = typed(one)
             words += (
                 [flag(name)]
                 if one is True
@@ -75,6 +75,13 @@ def command(record: AnalysisRecord | ScreeningRecord, subcommand: str = "analyze
                 else [flag(name), text]
             )
     return shlex.join(words)
+
+
+def typed(value: object) -> str:
+    """Return a setting's value as one would type it."""
+    if isinstance(value, tuple):
+        return ", ".join(value)
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 def _sample(record: AnalysisRecord, views: Sequence[Comparison]) -> Iterator[str]:
