@@ -220,7 +220,7 @@ def test_sheets_are_chosen_by_name_or_number_and_never_guessed(read, refusal, sa
     read(path, group="group", sheet=2).holds(scores, group)
 
 
-@pytest.mark.parametrize("late", ["absent", "#DIV/0!"])
+@pytest.mark.parametrize("late", ["absent", "#DIV/0!", "=A2"])
 def test_late_text_in_a_workbook_is_not_a_blank(late, refusal, save, frame):
     rows = [list(row) for row in cells(pl.concat([frame] * 10))]
     rows[1150][2] = late

@@ -17,6 +17,7 @@ from difkit.errors import InputError, listing
 from difkit.settings.reading import ReadSettings
 
 _IDENTIFYING_NAME = re.compile(r"(?i:^id|(^|[\W_])(id|name|index)$|^unnamed: \d+$|^__index)|[a-z]I[dD]$")
+_TEXT_NAME = re.compile(r"(remark|comment|note)s?", re.IGNORECASE)
 _LONG_NAME = re.compile(r"(item|question|variable)[ _]?(id|name)?", re.IGNORECASE)
 _FORM_NAME = re.compile(r"book|form$|^form|version", re.IGNORECASE)
 Profiles = dict[int, Counter[str]]
@@ -110,7 +111,7 @@ def _identifies(name: str, seen: Counter[str], usual: int) -> bool:
     words = sum(count for text, count in seen.items() if as_number(text) is None)
     if words > rows / 2:
         length = sum(len(text) * count for text, count in seen.items()) / rows
-        if length > 20 or (length > 3 and len(seen) > rows / 2):
+        if length > 20 or (length > 3 and (len(seen) > rows / 2 or _TEXT_NAME.fullmatch(name))):
             return True
     elif any("." in text and as_number(text) is not None and "e" not in text for text in seen):
         return False

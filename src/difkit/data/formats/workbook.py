@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _FILLED_COLUMN = re.compile(rb' r="([A-Z]+)\d+"[^>/]*>')
 _FILLED_LATE_ROW = re.compile(rb' r="[A-Z]+(\d{4,})"[^>/]*>')
+_UNCALCULATED = re.compile(rb'<c (r="\w+")(?: s="\d+")?><f>([^<]*)</f>(?:<v ?/>|<v></v>)?</c>')
 _REPEATS = re.compile(rb"<table:(?:covered-)?table-(row|cell)\b([^>]*)>|<table:table ")
 _REPEAT_COUNT = re.compile(rb'-repeated="(\d+)"')
 
@@ -51,6 +52,7 @@ def sheets(content: bytes, chosen: str | None, source: str) -> Iterator[tuple[st
 
     if content.startswith(b"PK"):
         _check_size(content, source)
+        content = _with_errors_as_text(content)
     book = fastexcel.read_excel(content)
     for name in book.sheet_names if chosen is None else [_sheet_name(book, chosen, source)]:
         # Left to guess a column's type, the reader would turn a late text into a null.
@@ -97,6 +99,23 @@ def _check_size(content: bytes, source: str) -> None:
                 f"{limits.MOST_WORKBOOK_BYTES // 10**6} MB unpacked. Delete any stray cell far from the table, "
                 "or save the sheet as CSV."
             )
+
+
+def _with_errors_as_text(content: bytes) -> bytes:
+    """Retype #DIV/0! and formulas that were never calculated as text. The reader would make them blanks."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        changed = {}
+        for name in archive.namelist():
+            xml = archive.read(name) if name.startswith("xl/worksheets/") else b""
+            if b' t="e"' in xml or (b"</f>" in xml and _UNCALCULATED.search(xml)):
+                text = _UNCALCULATED.sub(rb'<c \1 t="str"><v>=\2</v></c>', xml)
+                changed[name] = text.replace(b' t="e"', b' t="str"')
+        if not changed:
+            return content
+        with zipfile.ZipFile(copy := io.BytesIO(), "w") as retyped:
+            for name in dict.fromkeys(archive.namelist()):
+                retyped.writestr(name, changed.get(name) or archive.read(name))
+    return copy.getvalue()
 
 
 def _addressed_extent(xml: bytes) -> int:
