@@ -2,31 +2,31 @@
 
 Each item's `difference` is what the focal group would gain on it with the reference group's curve. The items'
 errors share a part, from misjudging the gap in ability. The unflagged items show that part, and it is taken out of
-the sum. A flagged item was also picked for its size, which overstates it, so the interval is widened to hold the one
-that allows for the picking. That one's own centre is no use: it drops to zero for any item that is barely flagged.
+the sum. A flagged item was also picked for its size, so the interval reaches further on the side of no DIF.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from difkit.analysis.engine import Outcome
 from difkit.analysis.stage import p_column
 from difkit.arrays import Bools, Floats
 from difkit.methods.classes import ETS_MODERATE, A
-from difkit.methods.distributions import CONFIDENCE, critical_value
 from difkit.methods.method import Columns
-from difkit.methods.selection import selected_limits
+from difkit.methods.selection import Z, reach_below
 
-_Z = critical_value((1 - CONFIDENCE) / 2)
+# With a gap in ability, the reference curve is carried to scores that few of that group have. This is the error
+# that it left in very large simulated samples with guessing, as a share of an item's loss for each SD of gap.
+EXTRAPOLATION_ERROR = 0.1
 
 
 class ScoreEffect(NamedTuple):
     # A value for each comparison.
     columns: Columns
-    # (comparison, item) The flagged items that have an estimate, and the focal group's loss on each of them.
+    # (comparison, item) The flagged items, in the comparisons that have an estimate.
     flagged: Bools
-    loss: Floats
     # (comparison, item) How much each item counts in the focal group's mean total.
     exposure: Floats
 
@@ -34,61 +34,58 @@ class ScoreEffect(NamedTuple):
 def score_effect(outcome: Outcome, groups: Columns) -> ScoreEffect:
     """Return the points that flagged items cost the focal group. `groups` is from `describe_groups`."""
     final = outcome.final
-    n_flagged, known = (final["severity"] > A).sum(1), np.isfinite(final["difference_se"] + final["_slope"])
-    flagged = (final["severity"] > A) & known
-    # Totals are prorated over blanks, and an item counts only for those whose form had it.
-    answered = groups["n_focal"] * (1 - np.nan_to_num(groups["blank_rate_focal"]))
-    exposure = final["n_focal"] / np.maximum(answered, 1)[:, None]
-    loss, (low, high) = np.zeros(flagged.shape), np.full((2, len(flagged)), np.nan)
-    if flagged.any():
-        loss, low, high = _estimate(outcome, flagged, known & ~flagged & outcome.start.anchors, exposure)
+    flagged, known = final["severity"] > A, np.isfinite(final["difference_se"] + final["_slope"])
+    n_flagged = flagged.sum(1)
     # Without an estimate for every flagged item, or with no item judged, a total would mislead.
-    complete = (flagged.sum(1) == n_flagged) & known.any(1)
-    points = np.where(complete, np.vecdot(exposure, loss), np.nan)
-    columns = {
-        "n_flagged": n_flagged,
-        "points": points,
-        "points_low": points - low,
-        "points_high": points + high,
-    }
-    return ScoreEffect(columns, flagged & complete[:, None], loss, exposure)
+    complete = (known | ~flagged).all(1) & known.any(1)
+    flagged &= complete[:, None]
+    # Totals are prorated over blanks, and an item counts only for those whose form had it.
+    answered = groups["n_focal"] * np.fmin(1 - groups["blank_rate_focal"], 1)
+    exposure = final["n_focal"] / np.maximum(answered, 1)[:, None]
+    points, (low, high) = np.zeros(len(flagged)), np.full((2, len(flagged)), np.nan)
+    if flagged.any():
+        fair = known & ~flagged & outcome.start.anchors
+        points, low, high = _estimate(outcome, flagged, fair, exposure, np.fmax(np.abs(groups["gap"]), 0))
+    columns = {"points": np.where(complete, points, np.nan), "points_low": low, "points_high": high}
+    return ScoreEffect({"n_flagged": n_flagged, **columns}, flagged, exposure)
 
 
-def _estimate(
-    outcome: Outcome, flagged: Bools, fair: Bools, exposure: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """Return each item's loss, and how far the interval of their total reaches below and above it."""
+def _estimate(outcome: Outcome, flagged: Bools, fair: Bools, exposure: Floats, gap: Floats) -> Floats:
+    """Return the points and their two limits: (3, comparison)."""
     final = outcome.final
-    difference, se, slope = np.where(
-        flagged | fair, [final[n] for n in ("difference", "difference_se", "_slope")], 0
-    )
+    estimates = [final[name] for name in ("difference", "difference_se", "_slope")]
+    difference, se, slope = np.where(flagged | fair, estimates, 0)
     # An error in the ability gap moves every item in proportion to its slope.
-    fair_slope = np.vecdot(fair, slope)
-    scale = np.divide(1, fair_slope, out=np.zeros(len(fair)), where=fair_slope > 0)
-    gap_error, gap_variance = np.vecdot(fair, difference) * scale, np.vecdot(fair, se**2) * scale**2
+    with np.errstate(divide="ignore", invalid="ignore"):
+        scale = np.vecdot(flagged * exposure, slope) / np.vecdot(fair, slope)
+        shared_variance = scale**2 * np.vecdot(fair, se**2)
+    # Fair items that are too few or too flat would add more error than they could take out.
+    shown = shared_variance < np.vecdot(flagged * exposure, se) ** 2
+    loss = flagged * exposure * difference
+    points = loss.sum(1) - np.where(shown, scale, 0) * np.vecdot(fair, difference)
+    other_variance = np.where(shown, shared_variance, 0) + (EXTRAPOLATION_ERROR * gap) ** 2 * (loss**2).sum(1)
 
-    loss = (difference - slope * gap_error[:, None]) * flagged
-    # The usual limits and those that allow for picking, as points from the estimate: (2, 3, comparison, item).
-    limits = np.zeros((2, 3, *flagged.shape))
-    limits[..., flagged] = _limits(outcome, flagged) * (se * exposure)[flagged]
-    # Unequal arms are combined side by side, as in Zou and Donner (2008).
-    centre, arms = limits[:, 1].sum(-1), np.abs(limits[:, ::2] - limits[:, 1:2])
-    shared = _Z**2 * np.vecdot(flagged * exposure, slope) ** 2 * gap_variance
-    # With no fair item to show the shared error, the items' errors are taken as all one.
-    reach = np.where(fair_slope > 0, np.sqrt(np.vecdot(arms, arms) + shared), arms.sum(-1))
-    below, above = np.where(flagged.any(1), [reach[:, 0] - centre, reach[:, 1] + centre], np.nan).max(1)
-    return loss, below, above
+    # The item's own interval is wider than Z errors under a design with few degrees of freedom.
+    margin = (
+        np.where(flagged, (final["effect_high"] - final["effect"]) / final["effect_se"], 0) * se * exposure
+    )
+    further = np.zeros((2, *flagged.shape))
+    further[:, flagged] = _further(outcome, flagged)
+    # Errors add up in squares. Those of barely flagged items all lean one way, and add up in full; so do all,
+    # if the fair items do not show what they share.
+    leaning = np.where(shown[:, None], further, 1)
+    reach = np.vecdot(further + leaning, margin)
+    reach += np.sqrt(np.vecdot((1 - leaning) ** 2, margin**2) + Z**2 * other_variance)
+    below, above = np.where(flagged.any(1), reach, np.nan)
+    most = (flagged * exposure) @ outcome.start.counter.comparisons.responses.top
+    return np.clip([points, points - below, points + above], -most, most)
 
 
-def _limits(outcome: Outcome, flagged: Bools) -> Floats:
-    """Return the flagged items' lower limits, centres and upper limits in standard errors: (2, 3, item)."""
+def _further(outcome: Outcome, flagged: Bools) -> Floats:
+    """Return by what share the picking lengthens each flagged item's interval below and above: (2, item)."""
     final, settings = outcome.final, outcome.settings
     effect, se = final["effect"][flagged], final["effect_se"][flagged]
-    p, deciding = (
-        np.maximum(final[name][flagged], 1e-300) for name in ("effect_p", p_column("effect", settings))
-    )
-    threshold = np.maximum(critical_value(settings.alpha / 2 * p / deciding), ETS_MODERATE / se)
-    limits = selected_limits(np.abs(effect / se), threshold)
-    # The item's own interval is wider than _Z under a design with few degrees of freedom.
-    margin = (final["effect_high"][flagged] - effect) / se
-    return np.array([np.outer([-1, 0, 1], margin), np.where(effect > 0, limits, -limits[::-1]) * margin / _Z])
+    p, deciding = (final[name][flagged] + 1e-300 for name in ("effect_p", p_column("effect", settings)))
+    # An adjusted p-value raises the bar.
+    threshold = np.maximum(-ndtri(settings.alpha / 2 * p / deciding), ETS_MODERATE / se)
+    return (reach_below(np.abs(effect / se), threshold) / Z - 1) * [effect > 0, effect < 0]

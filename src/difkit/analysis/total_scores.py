@@ -1,5 +1,6 @@
 """The tables that say whether the DIF matters: the score effect, the two test curves, and pass rates."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
@@ -10,14 +11,13 @@ import polars as pl
 from difkit.analysis.engine import Outcome
 from difkit.analysis.frames import Tabulator
 from difkit.analysis.score_effect import ScoreEffect, score_effect
-from difkit.arrays import Floats
+from difkit.arrays import Bools, Floats, Ints
 from difkit.data.responses import Responses
 from difkit.errors import InputError
-from difkit.methods import score_bins
 from difkit.methods.method import Columns
 from difkit.tables.counter import WEIGHTED, Counter
 from difkit.tables.matching import counts_by_form
-from difkit.tables.tally import Tally
+from difkit.tables.table import FOCAL, REFERENCE
 
 POINTS_ON_CURVE = 25
 _RATES = ("pass_rate_reference", "pass_rate_focal", "fair_pass_rate_reference", "fair_pass_rate_focal")
@@ -25,13 +25,29 @@ _CURVES = ("score", "expected_reference", "expected_focal")
 
 
 class _Totals(NamedTuple):
-    """Each group's examinees by their score on the whole test."""
+    """One group's examinees by their score on the whole test. Arrays are (cell,)."""
 
-    counter: Counter
-    # (comparison, group)
-    tallies: list[list[Tally]]
-    # (comparison, group, form, category, item)
+    share: Floats
+    # Points from 0, on the items answered, and the share of the form that those are.
+    points: Ints
+    answered: Floats
+    # What the file's codes add to a total on that form.
+    codes: Ints
+    # (category, item)
     item_counts: Floats
+
+    def read_off(self, totals: Floats, values: Floats) -> Floats:
+        """Return a curve's value at each cell's prorated total."""
+        return np.interp(self.points / self.answered + self.codes, np.maximum.accumulate(totals), values)
+
+    def pass_rate(self, cut: float, gain: Floats | float = 0.0) -> float:
+        """A gain of 0.3 points carries three in ten examinees up by one point."""
+        margin = self.points - np.ceil((cut - self.codes) * self.answered - 1e-9)
+        return self.share @ (margin + 1 + gain * self.answered).clip(0, 1) if len(self.share) else np.nan
+
+
+# Each comparison's reference and focal group.
+_Pairs = list[list[_Totals]]
 
 
 def check_cut_score(responses: Responses, cut: float | None) -> None:
@@ -52,93 +68,94 @@ def check_cut_score(responses: Responses, cut: float | None) -> None:
 
 def total_score_tables(outcome: Outcome, groups: Columns, cut: float | None) -> dict[str, pl.DataFrame]:
     """Return `score_effects`, and `test_curves` for the comparisons that have a flag."""
-    comparisons = outcome.start.comparisons
-    responses, effect = comparisons.responses, score_effect(outcome, groups)
-    totals = cache(lambda: _count_totals(outcome))
-    shown = np.flatnonzero(effect.flagged.any(1))
-    curves = np.empty((len(_CURVES), len(shown), POINTS_ON_CURVE))
-    for place, comparison in enumerate(shown.tolist()):
-        curves[:, place] = _test_curves(outcome, effect, comparison)
-        unfitted = np.isnan(outcome.final["_curves"][comparison, :, 0]).all(-1)
-        if unfitted.any() and not responses.bank:
-            counts = totals().item_counts[comparison].sum((0, 1))
-            means = np.arange(len(counts)) @ counts / np.maximum(counts.sum(0), 1e-100)
-            curves[1:, place] += (means * effect.exposure[comparison]) @ unfitted
-    curves[1:] += responses.lowest_code * effect.exposure[shown].sum(1)[:, None]
-
-    rates = np.full((len(_RATES), len(comparisons)), np.nan)
+    comparisons, effect = outcome.start.comparisons, score_effect(outcome, groups)
+    totals = cache(lambda: _count_totals(outcome.start.counter))
+    shown = np.flatnonzero(effect.flagged.any(1)).tolist()
+    curves = {c: _test_curves(outcome, effect, c, totals) for c in shown}
+    rates = np.full((len(comparisons), len(_RATES)), np.nan)
     if cut is not None:
-        losses = dict(zip(shown.tolist(), curves.swapaxes(0, 1), strict=True))
-        rates = np.transpose([_pass_rates(totals(), c, cut, losses.get(c)) for c in range(len(comparisons))])
-        rates[2:, np.isnan(effect.columns["points"])] = np.nan
-    cuts = {"cut_score": np.full(len(comparisons), np.nan if cut is None else float(cut))}
+        for c, (reference, focal) in enumerate(totals()):
+            rates[c] = [reference.pass_rate(cut), focal.pass_rate(cut)] * 2
+            if c in curves:
+                _, fair, real = curves[c]
+                rates[c, -1] = focal.pass_rate(cut, focal.read_off(real, fair - real))
+        rates[np.isnan(effect.columns["points"]), 2:] = np.nan
+    passing = {"cut_score": np.full(len(comparisons), cut, float), **dict(zip(_RATES, rates.T, strict=True))}
+    stacked = np.reshape(list(curves.values()), (-1, len(_CURVES), POINTS_ON_CURVE)).swapaxes(0, 1)
     flagged = Tabulator(replace(comparisons, pairs=comparisons.pairs[shown]))
     return {
-        "score_effects": Tabulator(comparisons).by_comparison(
-            effect.columns | cuts | dict(zip(_RATES, rates, strict=True))
-        ),
-        "test_curves": flagged.by_comparison(dict(zip(_CURVES, curves, strict=True))),
+        "score_effects": Tabulator(comparisons).by_comparison(effect.columns | passing),
+        "test_curves": flagged.by_comparison(dict(zip(_CURVES, stacked, strict=True))),
     }
 
 
-def _test_curves(outcome: Outcome, effect: ScoreEffect, comparison: int) -> Floats:
-    """Return _CURVES, (3, point), from Model 3's item curves. They differ only through the flagged items."""
-    responses = outcome.start.counter.comparisons.responses
-    bins = dict(zip(score_bins.FIELDS, outcome.final["_curves"][comparison].swapaxes(0, 1), strict=True))
-    filled = ~np.isnan(bins["score"])
-    heads, reference, focal = np.where(
-        filled, [bins[n] for n in ("n_focal", "fitted_reference", "fitted_focal")], 0
-    )
-    # Model 3 gives the shape of an item's gap. Its mean over the focal group is brought to the item's loss.
-    gap, room = reference - focal, focal * (responses.top[:, None] - focal)
-    short = effect.loss[comparison] * heads.sum(1) - np.vecdot(heads, gap)
-    gap += room * (short / np.maximum(np.vecdot(heads, room), 1e-100))[:, None]
-    gap *= effect.flagged[comparison, :, None]
+def _test_curves(
+    outcome: Outcome, effect: ScoreEffect, comparison: int, totals: Callable[[], _Pairs]
+) -> Floats:
+    """Return _CURVES: (3, point). The two curves differ only through the flagged items."""
+    responses, exposure = outcome.start.counter.comparisons.responses, effect.exposure[comparison]
+    score, focal_share, curves = _item_curves(outcome, effect.flagged[comparison], comparison)
+    grid, (level, gap, room) = _added_up(score, curves, exposure)
+    level += responses.lowest_code * exposure.sum()
+    mean_gap, mean_room = np.vecdot(curves[1:], focal_share) @ exposure
+    # The bins know neither the weights nor an item that could not be fitted.
+    unfitted = np.isnan(score).all(1)
+    if not responses.bank and (unfitted.any() or responses.survey):
+        reference, focal = totals()[comparison]
+        counts = reference.item_counts + focal.item_counts
+        level += (np.arange(len(counts)) @ counts / counts.sum(0).clip(1e-100) * exposure) @ unfitted
+        if responses.survey:
+            mean_gap, mean_room = (focal.share @ focal.read_off(level, values) for values in (gap, room))
+    # Model 3 gives the gap its shape. Its mean over the focal group is brought to the score effect.
+    gap += room * (effect.columns["points"][comparison] - mean_gap) / max(mean_room, 1e-100)
+    return np.array([grid, level + gap, level])
+
+
+def _item_curves(outcome: Outcome, flagged: Bools, comparison: int) -> tuple[Floats, Floats, Floats]:
+    """Return, by item and bin, the anchor's score, the share of the focal group, and three curves.
+
+    They are the focal group's item score; and for flagged items, the gap and the room that the curve has to move.
+    """
+    top = outcome.start.counter.comparisons.responses.top[:, None]
+    bins = outcome.final["_curves"][comparison].swapaxes(0, 1)
+    score, (heads, observed, fitted) = bins[0], bins[1:].reshape(3, 2, *bins.shape[1:])
+    heads, fitted = np.where(np.isnan(score), 0, [heads, fitted])
+    gap, room = flagged[:, None] * [fitted[REFERENCE] - fitted[FOCAL], fitted[FOCAL] * (top - fitted[FOCAL])]
+    # Fitted curves bend where their sum cannot, so the level is the observed one.
+    share = heads / np.maximum(heads.sum(0), 1)
+    both = (share * np.where(np.isnan(observed), fitted, observed)).sum(0)
     # An item outside the anchor was matched on the anchor and itself.
-    outside = ~outcome.purified["lr"].anchors[comparison, :, None]
-    score = bins["score"] - outside * (reference + focal) / 2
+    score = score - both * ~outcome.purified["lr"].anchors[comparison, :, None]
+    focal_share = heads[FOCAL] / np.maximum(heads[FOCAL].sum(1, keepdims=True), 1)
+    return score, focal_share, np.array([both - share[REFERENCE] * gap, gap, room])
 
-    # One interpolation serves all items, once their scores are laid end to end.
+
+def _added_up(score: Floats, curves: Floats, exposure: Floats) -> tuple[Floats, list[Floats]]:
+    """Return evenly spaced scores, and there the sum over items of each of `curves` (curve, item, bin)."""
     first, last = np.fmin.reduce(score, axis=1), np.fmax.reduce(score, axis=1)
-    fitted = ~np.isnan(first)
+    filled, fitted = ~np.isnan(score), ~np.isnan(first)
     grid = np.linspace(first[fitted].min(), last[fitted].max(), POINTS_ON_CURVE)
+    # One interpolation serves all items, once their scores are laid end to end.
     offsets = (grid[-1] - grid[0] + 1) * np.arange(len(score))[:, None]
-    wanted = (grid.clip(first[:, None], last[:, None]) + offsets)[fitted]
-    level, gaps = (
-        effect.exposure[comparison, fitted] @ np.interp(wanted, (score + offsets)[filled], values[filled])
-        for values in (focal, gap)
-    )
-    return np.array([grid, level + gaps, level])
+    wanted, known = (grid.clip(first[:, None], last[:, None]) + offsets)[fitted], (score + offsets)[filled]
+    return grid, [exposure[fitted] @ np.interp(wanted, known, values[filled]) for values in curves]
 
 
-def _count_totals(outcome: Outcome) -> _Totals:
-    """The analysis has already counted these, unless it matched on an outside score."""
-    counter = outcome.start.counter.on_total()
+def _count_totals(counter: Counter) -> _Pairs:
+    """Return each comparison's two groups. They are already counted, unless matched on an outside score."""
     responses, pairs = counter.comparisons.responses, counter.comparisons.pairs
-    everything = np.ones(len(responses.items), bool).tobytes()
-    tallies = counter.tallies([(label, everything) for label in pairs.ravel().tolist()])
-    counts = counts_by_form(tallies, counter.grid)
-    by_pair = [tallies[start : start + 2] for start in range(0, len(tallies), 2)]
-    return _Totals(counter, by_pair, counts.reshape(-1, 2, *counts.shape[1:]))
-
-
-def _pass_rates(totals: _Totals, comparison: int, cut: float, curves: Floats | None) -> list[float]:
-    """Return _RATES. A total is prorated over blanks to the items of the examinee's form."""
-    grid = totals.counter.grid
-    offered = totals.item_counts[comparison].any((0, 2))
-    rates = []
-    for tally in totals.tallies[comparison]:
-        form, amount, level = grid.unpack(tally.cells)
-        answered = (
-            np.maximum(amount, 1) / np.maximum(offered @ grid.units, 1)[form] if grid.shape[1] > 1 else 1.0
-        )
-        codes = grid.responses.lowest_code * offered.sum(1)[form]
-        # The points by which each cell clears the pass mark; -1 is a fail by one.
-        margin = level - np.ceil((cut - codes) * answered - 1e-9)
-        share = tally.sizes[:, WEIGHTED] / max(tally.sizes[:, WEIGHTED].sum(), 1e-100)
-        rates.append(share @ (margin >= 0) if len(share) else np.nan)
-    if curves is None:
-        return rates * 2
-    # A gain of 0.3 points carries three in ten of the focal group's examinees up by one point.
-    gain = np.interp(level / answered + codes, np.maximum.accumulate(curves[2]), curves[1] - curves[2])
-    return [*rates, rates[0], share @ (margin + 1 + gain * answered).clip(0, 1)]
+    if responses.has_match:
+        counter = Counter(replace(counter.comparisons, responses=replace(responses, has_match=False)))
+    grid, everything = counter.grid, np.ones(len(responses.items), bool).tobytes()
+    labels, pairs = np.unique(pairs, return_inverse=True)
+    tallies = counter.tallies([(label, everything) for label in labels.tolist()])
+    item_counts = counts_by_form(tallies, grid)
+    offered = item_counts.any((0, 2))
+    groups = []
+    for tally, counts in zip(tallies, item_counts, strict=True):
+        form, amount, points = grid.unpack(tally.cells)
+        whole = np.maximum(offered @ grid.units, 1)[form]
+        answered = np.maximum(amount, 1) / whole if responses.has_blanks else np.ones(len(form))
+        weight, codes = tally.sizes[:, WEIGHTED], responses.lowest_code * offered.sum(1)[form]
+        groups.append(_Totals(weight / weight.sum(), points, answered, codes, counts.sum(0)))
+    return [[groups[label] for label in pair] for pair in pairs.reshape(-1, 2)]

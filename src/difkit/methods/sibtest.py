@@ -119,7 +119,8 @@ def _past_crossing(difference: Floats, size: Floats, score: Floats, length: Ints
     deviation = score - centre[:, None]
     slope = np.vecdot(weight * deviation, difference) / np.vecdot(weight * deviation, deviation)
     crossing = centre - np.vecdot(weight, difference) / slope
-    return score > (crossing.round() if length.any() else crossing)[:, None]
+    # The stratum nearest the crossing counts as below it, as in R's mirt.
+    return score > np.where((length > 0) & (crossing > 1), crossing.round(), crossing)[:, None]
 
 
 def _crossing(terms: Floats, variances: Floats, past: Bools) -> Columns:

@@ -28,10 +28,12 @@ def standardization(table: CountTable, _: MethodSettings) -> Columns:
     leverage = weight * strata.size / np.where(both, strata.sizes[:, REFERENCE] * strata.sizes[:, FOCAL], 1)
     share = strata.pooled[1] * strata.inverse
     variance = np.vecdot(leverage**2 * strata.balance, share * strata.pooled[0])
+    value = -strata.mean_difference()
     if table.sampling is not None:
-        residual = (strata.scores[:, None, None] - share) * leverage
-        variance *= strata.design_effect((residual[:, :, None] * strata.group_residual)[..., None])
-    value, se = -strata.mean_difference(), np.where(variance > 0, np.sqrt(variance), np.nan)
+        fitted = share[:, None] - value[:, None, None] * strata.group_residual
+        influence = (strata.scores[:, None, None, None] - fitted) * leverage[:, None] * strata.group_residual
+        variance *= strata.design_effect(influence[..., None])
+    se = np.where(variance > 0, np.sqrt(variance), np.nan)
     return estimate("std_p_dif", value, se, table.df) | chi2_test("std", (value / se) ** 2, 1, table.df)
 
 

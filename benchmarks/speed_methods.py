@@ -1,0 +1,118 @@
+"""What the further methods, the omnibus tests and the score effect add to an analysis."""
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from check_methods import LIKERT, Condition
+
+import difkit
+from difkit.analysis.engine import run_methods
+from difkit.analysis.groups import describe_groups
+from difkit.analysis.omnibus import omnibus_table
+from difkit.analysis.total_scores import total_score_tables
+from difkit.data import load_responses
+from difkit.data.responses import Comparisons
+from difkit.settings.analysis import AnalyzeSettings
+
+from timing import DIFKIT, HEADER, Row, best_of, command
+
+BLOCK = 10_000
+
+
+def exam(n, items, steps=(0.0,)):
+    """Return the scores of n examinees. Three items are harder for the second half."""
+    condition, rng = Condition("", n // 2, items, steps=steps, unfair=3, harder=0.8), np.random.default_rng(0)
+    test, block = condition.test(rng), min(n // 2, BLOCK)
+    return np.concatenate([condition.group(rng, test, k >= n // 2, block) for k in range(0, n, block)])
+
+
+def labels(n, groups):
+    return np.arange(n) * groups // n
+
+
+def outcome_of(scores, groups, methods=()):
+    settings = AnalyzeSettings.parse({"group": "group"})
+    responses = load_responses(scores, settings, {"group": labels(len(scores), groups)})
+    grouping = responses.groupings[0]
+    pairs = np.array([(grouping.reference, focal) for focal in grouping.focal])
+    return run_methods(Comparisons(responses, pairs), settings, methods)
+
+
+def whole(scores, groups=2, **options):
+    group = labels(len(scores), groups)
+    return best_of(lambda: difkit.analyze(scores, group=group, **options), budget=0.5)
+
+
+def size(scores):
+    return "{:,} x {}".format(*scores.shape)
+
+
+def method_rows(scores, names):
+    plain = whole(scores)
+    for name in names:
+        yield Row(
+            f"Analysis with --methods {name}, {size(scores)}", whole(scores, methods=name), "without", plain
+        )
+    yield Row(
+        f"Analysis with a bundle of 5, {size(scores)}", whole(scores, bundle="b=Q1:Q5"), "without", plain
+    )
+
+
+def score_effect_row(scores):
+    outcome = outcome_of(scores, 2)
+    groups = describe_groups(outcome.start.counter)
+    seconds = best_of(lambda: total_score_tables(outcome, groups, None), budget=0.3)
+    return Row(f"Score effect and test curves, {size(scores)}", seconds, "the whole analysis", whole(scores))
+
+
+def omnibus_row(scores, groups):
+    outcome = outcome_of(scores, groups)
+    # Only the first call counts the examinees on a new anchor.
+    seconds = best_of(lambda: omnibus_table(outcome), most=1)
+    work = f"Omnibus tests, {groups:,} groups, {size(scores)}"
+    return Row(work, seconds, "the whole analysis", whole(scores, groups))
+
+
+def command_row(scores):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "exam.csv"
+        pl.DataFrame(scores).with_columns(group=labels(len(scores), 3)).write_csv(path)
+        plain = [*DIFKIT, "analyze", path, "--group", "group"]
+        seconds, peak = command(*plain, "--methods", "std,bd,sibtest,exact,eb", "--cut-score", 20)
+        work = f"difkit analyze with all five methods, 3 groups, {size(scores)}"
+        return Row(work, seconds, "without them", command(*plain)[0], peak_mb=peak)
+
+
+def rows(sizes: set[str]) -> Iterator[Row]:
+    if "small" in sizes:
+        scores, ordered = exam(3000, 40), exam(3000, 30, LIKERT)
+        yield from method_rows(scores, ["std", "bd", "sibtest", "exact", "eb"])
+        yield score_effect_row(exam(400, 75))
+        yield omnibus_row(scores, 5)
+        yield omnibus_row(ordered, 5)
+        yield command_row(scores)
+    for name, n in (("large", 1_000_000), ("huge", 10_000_000)):
+        if name in sizes:
+            scores = exam(n, 100)
+            yield from method_rows(scores, ["std,bd,sibtest,eb"])
+            yield score_effect_row(scores)
+            yield omnibus_row(scores, 50)
+    if "large" in sizes:
+        yield omnibus_row(exam(200_000, 40), 1000)
+        scores = exam(40_000, 100)
+        yield Row(
+            f"Analysis with --methods exact, {size(scores)}",
+            whole(scores, methods="exact"),
+            "without",
+            whole(scores),
+        )
+
+
+if __name__ == "__main__":
+    print(HEADER)
+    for row in rows(set(sys.argv[1:]) or {"small", "large"}):
+        print(row, flush=True)
