@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from difkit.analysis.purification import Purified, purify, replaced
+from difkit.analysis.purification import FEWEST_ANCHOR_ITEMS, Purified, purify, replaced
 from difkit.analysis.stage import p_column, run_stage
 from difkit.analysis.verdict import verdict_columns
 from difkit.arrays import Bools, Ints
@@ -134,6 +134,11 @@ def _given_anchor(responses: Responses, settings: MethodSettings) -> Bools | Non
         raise InputError("--anchor and --match each say what to match on. Give only one of them.")
     anchor = np.zeros(len(responses.items), bool)
     anchor[select(settings.anchor, responses.items, "--anchor")] = True
+    if anchor.sum() < FEWEST_ANCHOR_ITEMS:
+        raise InputError(
+            f"--anchor needs at least {FEWEST_ANCHOR_ITEMS} items: fewer cannot match examinees on ability. "
+            "Name more, or give an outside score with --match."
+        )
     return anchor
 
 

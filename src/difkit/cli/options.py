@@ -1,6 +1,7 @@
 """Turn a group of settings into command-line options."""
 
 from argparse import SUPPRESS, ArgumentParser
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
@@ -9,15 +10,20 @@ from difkit.settings.base import Settings, flag
 
 
 def add_settings(parser: ArgumentParser, settings: type[Settings]) -> None:
-    """Add an option for each field, under the heading of the class that declares it.
+    """Add an option for each field. Values stay text: the settings validate them, as they do Python's keywords."""
+    for title, fields in sections(settings):
+        section = parser.add_argument_group(title)
+        for name, field in fields.items():
+            section.add_argument(flag(name), default=SUPPRESS, **_behaviour(field))
 
-    Values stay text: the settings validate them, as they do for Python's keywords.
-    """
+
+def sections(settings: type[Settings]) -> Iterator[tuple[str, dict[str, FieldInfo]]]:
+    """Yield the fields under the docstring of the class that first declares them."""
+    remaining = dict(settings.model_fields)
     for declaring in reversed(settings.__mro__):
-        names = [name for name in vars(declaring).get("__annotations__", ()) if name in settings.model_fields]
-        section = parser.add_argument_group(declaring.__doc__) if names else parser
-        for name in names:
-            section.add_argument(flag(name), default=SUPPRESS, **_behaviour(settings.model_fields[name]))
+        declared = getattr(declaring, "model_fields", {})
+        if fields := {name: remaining.pop(name) for name in declared if name in remaining}:
+            yield str(declaring.__doc__), fields
 
 
 def value_name(field: FieldInfo) -> str:

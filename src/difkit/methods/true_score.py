@@ -74,8 +74,7 @@ def _effects(observed: Observed) -> Columns:
     contrast = _contrast(path, fit)
     line = np.vecdot(contrast, fit.coefficients[:, None])
     covariance, best_known = _covariance(observed, fit, separated, contrast, scores, scale, path)
-    b = fit.coefficients
-    correction = line[:, 0] - b[:, -2] - b[:, -1] * contrast[:, 0, -1]
+    correction = np.vecdot((path.share * path.x)[:, 0].sum(1), path.slope[:, 0].sum(1) / 2)
     allowance = (CORRECTION_ERROR * correction[:, None]) ** 2
 
     def error_at(u: Floats) -> Floats:

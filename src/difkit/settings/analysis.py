@@ -23,8 +23,16 @@ class AnalyzeSettings(ScreenSettings, FollowUpSettings, MethodSettings, ReadSett
     """Every option of `analyze`."""
 
     @model_validator(mode="after")
-    def _screening_options_need_screen(self) -> Self:
-        for name in ("assessment_subtest", "item_cluster"):
-            if getattr(self, name) and not self.screen:
-                raise ValueError(f"{flag(name)} belongs to the screening. Add --screen.")
+    def _no_option_is_ignored(self) -> Self:
+        latent = self.calibrate or "irt" in map(str.lower, self.methods)
+        for names, active, needed in (
+            (("assessment_subtest", "item_cluster"), self.screen, "--screen"),
+            (("irt_model", "irt_priors", "irt_lrt"), latent, "--methods irt"),
+            (("calibrate_replications",), self.calibrate, "--calibrate"),
+        ):
+            for name in () if active else names:
+                if getattr(self, name) != type(self).model_fields[name].default:
+                    raise ValueError(
+                        f"{flag(name)} has no effect without {needed}. Add that, or leave it out."
+                    )
         return self

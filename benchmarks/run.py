@@ -1,0 +1,21 @@
+"""Run every benchmark, and print the tables of docs/speed.md.
+
+python benchmarks/run.py [small] [large] [huge]
+
+It needs the `test` extra. The comparisons with R need Rscript (or the RSCRIPT variable) with sirt and mirt.
+"""
+
+import os
+import platform
+import subprocess
+import sys
+from pathlib import Path
+
+if __name__ == "__main__":
+    print(
+        f"{platform.system()} on {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"
+    )
+    for script in sorted(Path(__file__).parent.glob("speed_*.py")):
+        print(f"\n## {script.stem.removeprefix('speed_').capitalize()}\n", flush=True)
+        # A process each, so that one's memory does not slow the next.
+        subprocess.run([sys.executable, script, *sys.argv[1:]], check=True)

@@ -1,0 +1,199 @@
+"""Time the analysis itself: arrays, frames, blanks, booklets, groups, ordered items, weights, and start-up.
+
+python benchmarks/speed_analysis.py [small] [large] [huge]
+"""
+
+import subprocess
+import sys
+import tempfile
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import statsmodels.api as sm
+from scipy.special import expit
+from statsmodels.miscmodels.ordinal_model import OrderedModel
+
+import difkit
+
+from timing import DIFKIT, HEADER, RSCRIPT, Row, best_of, command
+
+IMPORTS = "import numpy, polars, scipy.special"
+
+
+def exam(examinees, items, groups=2, categories=2, seed=2027):
+    """Return (int8 scores, group numbers). Focal groups are a little weaker, and one item in twenty has DIF."""
+    rng, scores = np.random.default_rng(seed), np.empty((examinees, items), np.int8)
+    group = rng.permutation(examinees) % groups
+    slope, difficulty = rng.lognormal(0.1, 0.3, items).astype("f"), rng.normal(0, 0.9, items).astype("f")
+    steps = np.linspace(-1.5, 1.5, categories - 1, dtype="f") if categories > 2 else [0]
+    for rows in np.array_split(np.arange(examinees), examinees * items // 2_000_000 + 1):
+        focal = group[rows, None] > 0
+        logit = slope * ((rng.normal(size=(len(rows), 1)) - 0.3 * focal).astype("f") - difficulty)
+        logit[:, ::20] -= 0.8 * focal
+        draw = rng.random(logit.shape, np.float32)
+        scores[rows] = sum((draw < expit(logit - step)).view(np.int8) for step in steps)
+    return scores, group
+
+
+def analysis(data, budget=1.5, **options):
+    return best_of(lambda: difkit.analyze(data, **options), budget)
+
+
+def statsmodels_loop(scores, group, fit, first=0):
+    """Return the seconds for Models 1 to 3 of every item, with log-likelihoods and standard errors."""
+    total, reference = scores.sum(1), group == 0
+    terms = np.column_stack([np.ones(len(total)), total, reference, total * reference])
+
+    def loop():
+        for item in scores.T:
+            for size in (2, 3, 4):
+                model = fit(item.astype(float), terms[:, first:size])
+                assert np.isfinite(model.llf + len(model.bse))
+
+    with warnings.catch_warnings(action="ignore"):
+        return best_of(loop, budget=1.5)
+
+
+def against_statsmodels(examinees, items, target):
+    scores, group = exam(examinees, items)
+    peer = statsmodels_loop(scores, group, lambda y, x: sm.Logit(y, x).fit(disp=0))
+    seconds = analysis(scores, group=group, purify="none")
+    return Row(f"Unpurified array, {examinees:,} x {items}", seconds, "statsmodels loop", peer, target)
+
+
+def against_r(folder, examinees, items):
+    scores, group = exam(examinees, items)
+    as_frame(scores, group).write_csv(folder / "r.csv")
+    script = """d <- read.csv(commandArgs(TRUE)); g <- d$group; Y <- d[names(d) != "group"]; x <- rowSums(Y)
+        kept <- ave(x, x, FUN = length) > 1
+        cat(system.time(for (y in Y) {
+          for (f in c(y ~ x, y ~ x + g, y ~ x * g)) vcov(glm(f, binomial))
+          mantelhaen.test(1 * table(g[kept], y[kept], x[kept]))
+        })[["elapsed"]])"""
+    (folder / "peer.R").write_text(script)
+    peer = float(subprocess.check_output([RSCRIPT, folder / "peer.R", folder / "r.csv"]))
+    seconds = analysis(scores, group=group, purify="none")
+    return Row(f"Unpurified array, {examinees:,} x {items}", seconds, "R's glm and mantelhaen.test", peer)
+
+
+def as_frame(scores, group):
+    return pl.DataFrame({f"Q{j}": column for j, column in enumerate(scores.T, 1)} | {"group": group})
+
+
+def kinds_of_input(examinees, items):
+    scores, group = exam(examinees, items)
+    size, plain = f"{examinees:,} x {items}", analysis(scores, group=group)
+    yield Row(f"Default, int8 array, {size}", plain, "`Y.sum()`", best_of(scores.sum, 0.5), "at most 4x")
+
+    rng = np.random.default_rng(1)
+    booklet = rng.integers(0, 4, examinees)
+    blank = rng.random(scores.shape, np.float32) < 0.05
+    not_given = np.arange(items) % 4 == booklet[:, None]
+    frame = as_frame(scores, group)
+    cases = {
+        "5% blanks, masked array": lambda: (np.ma.array(scores, mask=blank), {"group": group}),
+        "5% blanks, float array": lambda: (np.where(blank, np.nan, scores), {"group": group}),
+        "polars frame, int8": lambda: (frame, {"group": "group"}),
+        "polars frame, int64": lambda: (frame.cast(pl.Int64), {"group": "group"}),
+        "pandas frame, int8": lambda: (
+            pd.DataFrame(scores).add_prefix("Q").assign(group=group),
+            {"group": "group"},
+        ),
+        "4 booklets": lambda: (np.ma.array(scores, mask=not_given), {"group": group, "form": booklet}),
+        "weights": lambda: (scores, {"group": group, "weights": rng.uniform(1, 3, examinees)}),
+        "continuous --match": lambda: (
+            scores,
+            {"group": group, "match": scores.sum(1) + rng.normal(size=examinees)},
+        ),
+    }
+    for name, prepare in cases.items():
+        data, options = prepare()
+        target = "at most 3x" * ("blanks" in name or "frame" in name)
+        yield Row(f"Default, {name}, {size}", analysis(data, 1.0, **options), "the int8 array", plain, target)
+    scores, group = exam(examinees, items, groups=50)
+    yield Row(f"50 groups, {size}", analysis(scores, group=group), "2 groups", plain, "at most 5x")
+
+
+def ordered(examinees, items):
+    scores, group = exam(examinees, items, categories=5)
+    peer = statsmodels_loop(
+        scores, group, lambda y, x: OrderedModel(y, x, distr="logit").fit(method="bfgs", disp=0), 1
+    )
+    seconds = analysis(scores, group=group, purify="none")
+    return Row(
+        f"Unpurified, 5 categories, {examinees:,} x {items}",
+        seconds,
+        "OrderedModel loop",
+        peer,
+        "200x faster",
+    )
+
+
+def replicates(examinees, items):
+    (scores, group), rng = exam(examinees, items), np.random.default_rng(1)
+    weight, school = rng.uniform(1, 3, examinees), rng.integers(0, 160, examinees)
+    fay = weight[:, None] * rng.choice([0.5, 1.5], (160, 80))[school]
+    single, size = analysis(scores, group=group, weights=weight), f"{examinees:,} x {items}"
+    seconds = analysis(scores, group=group, weights=weight, replicate_weights=fay, replicate_method="fay")
+    yield Row(f"80 replicate weights, {size}", seconds, "one weight", single, "at most 20x")
+    yield Row(
+        f"160 clusters, {size}",
+        analysis(scores, group=group, weights=weight, cluster=school),
+        "one weight",
+        single,
+    )
+
+
+def start_up(folder):
+    as_frame(*exam(1500, 20)).write_csv(folder / "small.csv")
+    floor, _ = command(sys.executable, "-c", IMPORTS, repeats=7)
+    for work, arguments, target in (
+        (
+            "`difkit analyze`, CSV, 1,500 x 20",
+            ["analyze", folder / "small.csv", "--group", "group"],
+            "at most 2x",
+        ),
+        ("`difkit analyze --help`", ["analyze", "--help"], "under 1x"),
+    ):
+        seconds, peak = command(*DIFKIT, *arguments, repeats=7)
+        yield Row(work, seconds, "bare imports", floor, target, peak)
+
+
+def ten_times():
+    def timed(examinees, items, groups):
+        scores, group = exam(examinees, items, groups)
+        return analysis(scores, group=group)
+
+    base = timed(1_000_000, 100, 2)
+    yield Row("Default, 10,000,000 x 100", timed(10_000_000, 100, 2), "a tenth of the examinees", base)
+    yield Row("Default, 1,000,000 x 1,000", timed(1_000_000, 1000, 2), "a tenth of the items", base)
+    yield Row(
+        "500 groups, 1,000,000 x 100", timed(1_000_000, 100, 500), "50 groups", timed(1_000_000, 100, 50)
+    )
+
+
+def rows(sizes: set[str]) -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as name:
+        if "small" in sizes:
+            yield against_statsmodels(400, 75, "40x faster")
+            if RSCRIPT:
+                yield against_r(Path(name), 3000, 100)
+            yield from start_up(Path(name))
+            yield ordered(3000, 30)
+            yield from replicates(6000, 40)
+        if "large" in sizes:
+            yield against_statsmodels(100_000, 100, "1,500x faster")
+            yield from kinds_of_input(1_000_000, 100)
+            yield from replicates(200_000, 60)
+        if "huge" in sizes:
+            yield from ten_times()
+
+
+if __name__ == "__main__":
+    print(HEADER)
+    for row in rows(set(sys.argv[1:]) or {"small", "large"}):
+        print(row, flush=True)

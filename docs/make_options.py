@@ -1,0 +1,43 @@
+"""Write options.md from the settings' definitions: python docs/make_options.py"""
+
+from importlib import import_module
+from pathlib import Path
+
+from difkit.cli.main import SUMMARIES
+from difkit.cli.options import explanation, sections, value_name
+from difkit.settings.base import flag
+
+PAGE = Path(__file__).with_name("options.md")
+INTRODUCTION = """\
+# Options
+
+Each option is also a Python keyword, with underscores: `--purify-on significance` is
+`purify_on="significance"`. An option that may be repeated takes a list.
+
+- `SPEC` is a comma-separated list of names, globs (`Q*`) and ranges (`Q1:Q40`). Quote a glob in the shell.
+- `--out PATH` may be repeated, and its extension picks the format: see [reports](reports.md).
+- `--all` lists every item or condition in the terminal.
+- The exit status is 0, or 2 for bad input (`difkit.InputError` in Python), or 130 after Ctrl-C.
+"""
+
+
+def page() -> str:
+    groups = {}
+    for name in SUMMARIES:
+        settings = import_module(f"difkit.cli.{name}").COMMAND.settings
+        for title, fields in sections(settings) if settings else ():
+            groups.setdefault((title, *fields), ([], fields))[0].append(f"`{name}`")
+    lines = [INTRODUCTION]
+    for (title, *_), (commands, fields) in groups.items():
+        lines += [f"## {title}\n", f"For {', '.join(commands)}.\n", "| Option | Meaning |", "|---|---|"]
+        for name, field in fields.items():
+            cells = f"`{flag(name)} {value_name(field)}".strip() + "`", explanation(field)
+            lines.append(
+                "| " + " | ".join(cell.replace("|", r"\|").replace("(Q*)", "(`Q*`)") for cell in cells) + " |"
+            )
+        lines.append("")
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
