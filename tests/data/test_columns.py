@@ -210,3 +210,7 @@ def test_every_file_that_is_read_is_listed(save, tmp_path):
 def test_side_tables(save):
     table = read_side_table(save("Parameters\n\nitem;a;b\nQ1; 1,5 ;\nQ2;0,8;-1\n".encode("utf-16")))
     assert table.to_dict(as_series=False) == {"item": ["Q1", "Q2"], "a": ["1,5", "0,8"], "b": [None, "-1"]}
+
+
+def test_labels_that_are_equal_only_as_fractions_stay_apart(read, scores):
+    assert read(scores, group=["1.1", "1.10", "1", "1.0"] * 30).labels() == ["1.1", "1.10", "1", "1"] * 30

@@ -203,3 +203,10 @@ def test_faults_in_long_data(refusal, scores, group):
     assert "'item' is blank in row 26" in changed("item", None)
     assert "'Q2' holds 9 in row 26" in changed("value", 9)
     assert "'Q2' holds '-3' in row 26" in changed("value", -3)
+
+
+def test_a_code_for_a_blank_is_no_outside_score_or_weight(read, refusal, scores, group):
+    values = np.append(999, np.linspace(1, 40, 119))
+    assert "--missing-codes 999" in refusal(scores, group=group, match=values)
+    assert read(scores, group=group, weights=values, missing_codes=999).left_out == {"no weight": 1}
+    assert read(scores, group=group, match=np.arange(120) % 100).left_out == {}

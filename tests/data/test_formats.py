@@ -3,6 +3,7 @@
 import gzip
 import io
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -14,7 +15,7 @@ from polars.testing import assert_frame_equal
 
 import difkit
 
-from support import as_frame, run
+from support import as_frame, exam, run
 
 
 def floats(frame):
@@ -261,3 +262,13 @@ def test_a_workbook_that_stands_for_billions_of_cells_is_refused(refusal, save, 
     book.save(content := io.BytesIO())
     assert "limit for a workbook" in refusal(save(content.getvalue(), "far.xlsx"))
     assert "limit for a workbook" in refusal(save(opendocument([[1]], repeats=16_000), "many.ods"))
+
+
+def test_old_excel(read, scores, group):
+    read(Path(__file__).parents[1] / "references/formats/exam.xls", group="group").holds(scores, group)
+
+
+def test_items_named_by_numbers_that_are_also_scores(read, save, group):
+    ratings = exam(60, 4, categories=5)[0] + 1
+    frame = as_frame(ratings, group).rename(lambda name: name.removeprefix("Q"))
+    read(save(frame), group="group").holds(ratings - 1, group)

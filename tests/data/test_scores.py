@@ -218,3 +218,10 @@ def test_open_answers_past_a_hundred_count_as_one_option(read):
     found = read(numbers, keep_answers=True, key=[7, 7])
     assert (len(found.options[0]), found.options[0][-1]) == (101, "(other)")
     np.testing.assert_array_equal(np.array(found.keyed[0])[found.answers[:, 0]], numbers[:, 0] == 7)
+
+
+def test_a_rare_third_code_is_a_score_only_on_a_scale_that_thins_out(read, refusal):
+    draw = np.random.default_rng(0).random((2_000, 10))
+    symptoms, test = np.digitize(draw, [0.8, 0.985]), np.digitize(draw, [0.4, 0.97])
+    assert read(symptoms).top.tolist() == [2] * 10
+    assert "--missing-codes 2" in refusal(test)

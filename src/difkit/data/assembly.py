@@ -95,7 +95,7 @@ def assemble(coded: Coded, examinees: Examinees, settings: ReadSettings) -> Resp
         answers = {"answers": options.renumbered(part["answers"])} if options else {}
         return examinees.relabelled(part) | {"scores": scores} | answers
 
-    examinees.find_blank_matches(parts)
+    examinees.find_blank_codes(parts)
     for part in parts:
         examinees.count(part, len(part["scores"]), reasons(part))
     described = examinees.settle()

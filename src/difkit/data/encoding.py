@@ -12,7 +12,7 @@ from difkit.arrays import Array
 from difkit.data.responses import BLANK
 from difkit.data.scoring import HIGHEST_CODE, Codes, Marks, Scorer, StrayValueError
 from difkit.data.table import Batch
-from difkit.data.values import Column, as_texts, factorize
+from difkit.data.values import Column, as_texts, factorize, fits_numpy
 from difkit.threads import in_threads
 
 _TILE_CELLS = 100_000
@@ -128,7 +128,7 @@ def _mark_columns(columns: list[Column], first: int, scorer: Scorer) -> dict[str
 def _holds_numbers(column: Column) -> bool:
     if isinstance(column, pl.Series):
         truth = column.dtype == pl.Boolean and not column.has_nulls()
-        return truth or column.dtype.is_float() or (column.dtype.is_integer() and column.dtype != pl.Int128)
+        return truth or fits_numpy(column)
     return column.dtype.kind in "biuf"
 
 

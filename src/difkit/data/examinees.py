@@ -1,7 +1,7 @@
 """The columns that describe examinees: their groups, form, outside score and place in the sample."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from difkit.data import survey
 from difkit.data.labels import Labels, groupings, label_key
 from difkit.data.names import find, select
 from difkit.data.responses import Chunk
+from difkit.data.scoring import missing_codes_option
 from difkit.data.spool import Part
 from difkit.data.table import Batch, Table
 from difkit.data.values import BLANK_SPELLINGS, as_number, as_text, as_texts, plain
@@ -25,6 +26,7 @@ _LACKING = {
     "cluster": "no cluster",
     "zone": "no jackknife zone",
 }
+_USUAL_MISSING_CODES = frozenset({-9999, -999, -99, -9, 99, 999, 9999, 99999})
 _GROUPED_THOUSANDS = r"^[1-9]\d{0,2},\d{3}$"
 
 
@@ -57,7 +59,7 @@ class Examinees:
         self.taken = {*self.columns.values(), *self.replicates}
         self.kept, self.left_out = 0, Counter[str]()
         self.notes: list[str] = []
-        self.blank_matches: list[float] = []
+        self.blank_codes: dict[str, list[float]] = {}
 
     def read(self, batch: Batch) -> Part:
         """Return an array for each column: numbers of labels, or floats with NaN for a blank."""
@@ -92,22 +94,33 @@ class Examinees:
             )
         return numbers
 
-    def find_blank_matches(self, parts: Iterable[Part]) -> None:
-        """A missing code is a blank in the outside score only beyond its range: 999 is, but 9 out of 40 is not."""
-        codes = [code for text in self.settings.missing_codes if (code := as_number(plain(text))) is not None]
-        if "match" not in self.columns or not codes:
-            return
-        low, high = np.inf, -np.inf
-        for part in parts:
-            scores = part["match"][~np.isin(part["match"], codes) & ~np.isnan(part["match"])]
-            low, high = min(low, scores.min(initial=low)), max(high, scores.max(initial=high))
-        self.blank_matches = [code for code in codes if not low - 1 <= code <= high + 1]
+    def find_blank_codes(self, parts: Iterable[Part]) -> None:
+        """A missing code is a blank in an outside score or a weight only beyond its range: 999, but not 9 of 40."""
+        declared = {
+            code for text in self.settings.missing_codes if (code := as_number(plain(text))) is not None
+        }
+        for role in {"match", "weights"} & self.columns.keys():
+            ends = _extremes((part[role] for part in parts), ())
+            suspect = [code for code in ends if code in _USUAL_MISSING_CODES - declared and role == "match"]
+            if not declared and not suspect:
+                continue
+            low, high = _extremes((part[role] for part in parts), [*declared, *suspect])
+            self.blank_codes[role] = [
+                code for code in declared if low <= high and not low - 1 <= code <= high + 1
+            ]
+            for code in suspect:
+                if low < high and not 2 * low - high <= code <= 2 * high - low:
+                    option = missing_codes_option(int(code), self.settings)
+                    raise InputError(
+                        f"'{self.names[self.columns[role]]}' holds {code:g}, far from its other values ({low:g} to "
+                        f"{high:g}). If that stands for a blank, add {option}."
+                    )
 
     def reasons(self, part: Part) -> dict[str, Bools]:
         """Return the examinees who cannot be analysed, by reason."""
         reasons = {reason: is_blank(part[role]) for role, reason in _LACKING.items() if role in part}
-        if self.blank_matches:
-            reasons[_LACKING["match"]] |= np.isin(part["match"], self.blank_matches)
+        for role, codes in self.blank_codes.items():
+            reasons[_LACKING[role]] |= np.isin(part[role], codes)
         if "half" in part:
             reasons[_LACKING["zone"]] |= is_blank(part["half"])
         if "weights" in part:
@@ -194,6 +207,14 @@ class Examinees:
 def is_blank(values: Array) -> Bools:
     """Return where an array from `Examinees.read` has no value."""
     return np.isnan(values) if values.dtype.kind == "f" else values < 0
+
+
+def _extremes(columns: Iterable[Floats], ignored: Sequence[float]) -> tuple[float, float]:
+    low, high = np.inf, -np.inf
+    for column in columns:
+        values = column[~np.isin(column, ignored)] if ignored else column
+        low, high = np.fmin.reduce(values, initial=low), np.fmax.reduce(values, initial=high)
+    return low, high
 
 
 def without(part: Part, reasons: dict[str, Bools]) -> Part:

@@ -22,7 +22,9 @@ _MANY_LABELS = 20
 
 def label_key(label: str) -> str:
     """Return what two spellings of one label share."""
-    return plain(label).rstrip(".")
+    key = plain(label)
+    # Classes 1.1 and 1.10 are two, though 1 and 1.0 are one.
+    return fold(label).replace(",", ".") if "." in key and as_number(key) is not None else key.rstrip(".")
 
 
 def tally(codes: Ints, size: int) -> list[int]:

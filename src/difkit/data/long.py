@@ -260,7 +260,7 @@ def _bank(
     left_blank = np.bincount(
         matrix.indptr.searchsorted(np.flatnonzero(matrix.data < _SHIFT), "right") - 1, minlength=coded.rows
     )
-    examinees.find_blank_matches([people])
+    examinees.find_blank_codes([people])
     reasons = {assembly.NOTHING_ANSWERED: np.diff(matrix.indptr) == left_blank} | examinees.reasons(people)
     reasons |= {assembly.SOME_BLANK: left_blank > 0} if rule == "drop" else {}
     examinees.count(people, coded.rows, reasons)

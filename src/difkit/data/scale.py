@@ -14,7 +14,8 @@ from difkit.settings.reading import ReadSettings
 
 # A real scale thins out towards its ends. A code this much rarer than its neighbour is a slip.
 _RARE_BESIDE_NEIGHBOUR = 0.02
-_RARE_TWO = 0.1
+_RARE_THIRD = 0.1
+_THINNING = 0.6
 # An item whose highest code holds this share of its answers ends there, rather than thinning out.
 _ABRUPT_END = 0.15
 
@@ -134,7 +135,9 @@ class _Codes:
         low, high = int(self.codes[0]), int(self.codes[-1])
         for code in np.unique(self.highs[self.highs > low + 1]).tolist() if mixed else [high]:
             ending = self.counts[self.highs == code].sum(axis=0)
-            rare = _RARE_TWO if (low, code) == (0, 2) else _RARE_BESIDE_NEIGHBOUR
+            # A third code is suspect sooner, unless most items have it and the second is already the rarer.
+            thinning = ending[code - 1] < _THINNING * ending[code - 2] and self.seen[:, code].mean() >= 0.5
+            rare = _RARE_THIRD if code == low + 2 and not thinning else _RARE_BESIDE_NEIGHBOUR
             if ending[code] < rare * ending[code - 1]:
                 item = int((self.highs == code).argmax())
                 raise self.stray(code, f"the scores otherwise end at {code - 1}", item)

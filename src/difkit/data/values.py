@@ -53,6 +53,13 @@ def _plain(text: str) -> str:
     return _TRUTH.get(text, text) if number is None else as_text(number + 0.0)
 
 
+def fits_numpy(column: pl.Series) -> bool:
+    """Say whether a column holds numbers of a type that NumPy has too."""
+    return column.dtype.is_float() or (
+        column.dtype.is_integer() and column.dtype not in (pl.Int128, pl.UInt128)
+    )
+
+
 def as_list(column: Column) -> list[Any]:
     """Return a column's values as Python objects."""
     return column.to_list() if isinstance(column, pl.Series) else column.tolist()
@@ -69,7 +76,7 @@ def as_texts(column: Column) -> pl.Series:
 def factorize(column: Column) -> tuple[list[Any], Ints]:
     """Return (distinct values, each row's index into them). A null is a value like any other."""
     if isinstance(column, pl.Series):
-        if column.dtype.is_numeric() and not column.dtype.is_decimal() and not column.has_nulls():
+        if fits_numpy(column) and not column.has_nulls():
             return factorize(column.to_numpy())
         return _factorize_series(column)
     kind = column.dtype.kind
@@ -95,7 +102,7 @@ def series_of_objects(column: Array) -> pl.Series:
 
 
 def _factorize_series(column: pl.Series) -> tuple[list[Any], Ints]:
-    if column.dtype.is_integer() or column.dtype.is_float():
+    if fits_numpy(column):
         numbers = column.unique().drop_nulls().sort()
         distinct, codes = numbers.to_list(), numbers.search_sorted(column).set(column.is_null(), None)
     elif column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):

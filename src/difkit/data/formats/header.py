@@ -35,7 +35,12 @@ def find_header(rows: Sequence[Sequence[str]], settings: ReadSettings, source: s
     if settings.no_header:
         return _numbered(cells, wide[0])
     for at in wide[:5]:
-        if asked and asked <= set(map(fold, cells[at])) and not _is_data(cells[at], cells[at + 1 :]):
+        # A label such as "group" may be data as well as a name.
+        named = [j for j, cell in enumerate(cells[at]) if fold(cell) in asked]
+        again = any(
+            row[j : j + 1] == [cells[at][j]] for row in cells[at + 1 :] if row != cells[at] for j in named
+        )
+        if asked and len(named) >= len(asked) and not (again and _is_data(cells[at], cells[at + 1 :])):
             return Header(column_names(cells[at]), at + 1)
     at = wide[0]
     # Names of sections, each repeated over its columns, may stand above the names of the columns.
