@@ -48,6 +48,8 @@ class Condition:
     omits: bool = False
     # Unequal weights, and clusters that each have their own difficulty for each item.
     survey: bool = False
+    # How many times the reference group's weights exceed the focal group's.
+    oversampled: float = 1.0
     unfair: int = 0
     harder: float = 0.0
     flatter: float = 1.0
@@ -82,6 +84,7 @@ class Condition:
                 "weight": rng.lognormal(0, 0.5, len(scores)),
                 "cluster": np.arange(len(scores)) // CLUSTER,
             }
+            design["weight"] *= np.tile([self.oversampled, 1], replications).repeat(self.n)
             survey = Survey(clusters=len(scores) // CLUSTER)
         responses = Responses(
             items=tuple(f"Q{j}" for j in range(self.items)),
@@ -96,6 +99,7 @@ class Condition:
 
 
 LIKERT, RARE_TOP = (-1.2, -0.4, 0.4, 1.2), (0.3, 1.3, 2.3, 3.3)
+THIN = {"blanks": (0.1, 0.1), "oversampled": 10}
 BINARY = [
     Condition("50 a group, 20 items", 50),
     Condition("200 x 40", 200, 40),
@@ -105,6 +109,7 @@ BINARY = [
     Condition("1,000 x 30, 3% and 12% blank", 1000, 30, blanks=(0.03, 0.12)),
     Condition("The same, omitting what they would miss", 1000, 30, blanks=(0.03, 0.12), omits=True),
     Condition("1,000 x 20, weights and clusters", 1000, survey=True),
+    Condition("The same, with blanks, oversampled 10 times", 1000, survey=True, **THIN),
 ]
 ORDERED = [
     Condition("100 a group, 10 items", 100, 10, steps=LIKERT),
@@ -113,6 +118,7 @@ ORDERED = [
     Condition("1,000 x 20, 1 SD gap", 1000, gap=1, steps=LIKERT),
     Condition("1,000 x 20, 3% and 12% blank", 1000, steps=LIKERT, blanks=(0.03, 0.12)),
     Condition("1,000 x 20, weights and clusters", 1000, steps=LIKERT, survey=True),
+    Condition("The same, with blanks, oversampled 10 times", 1000, steps=LIKERT, survey=True, **THIN),
 ]
 # (condition, groups)
 SEVERAL = [

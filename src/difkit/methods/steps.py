@@ -92,10 +92,11 @@ def _each_step(steps: _Steps) -> Floats:
     each = np.broadcast_to(np.eye(len(a))[..., None], (len(a), *top.shape))
     se = np.sqrt(variance / 2 * steps.design_effects(ratio, each))
 
-    excess = np.abs(top - bottom)
-    excess = np.where(excess >= 0.5 - 1e-9, excess - 0.5, excess)
+    excess, effect = np.abs(top - bottom), steps.design_effects(np.ones(1), each)
+    half = np.minimum(effect, 1) / 2
+    excess = np.where(excess >= half - 1e-9, excess - half, excess)
     null_variance = np.vecdot((a + c) * (b + d), strata.balance * strata.inverse)
-    chi2 = excess**2 / (null_variance * steps.design_effects(np.ones(1), each))
+    chi2 = excess**2 / (null_variance * effect)
     finite = (top > 0) & (bottom > 0)
     log_or, se = np.where(finite, [np.log(ratio), se], np.nan)
     return np.array(
