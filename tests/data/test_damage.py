@@ -159,3 +159,8 @@ def test_what_is_not_a_table(refusal, save, frame, tmp_path):
         assert "not a table" in refusal(data)
     assert "differ in length" in refusal([[0, 1], [1]])
     assert "no rows" in refusal(frame.clear())
+
+
+def test_empty_lines_cost_no_cells(read, refusal, save, frame, scores, group):
+    read(save(frame.write_csv() + "\n" * 500_000), group="group").holds(scores, group)
+    assert "Most lines" in refusal(save(frame.write_csv() + "\n" * 500_000 + "0"), group="group")

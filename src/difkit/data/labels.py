@@ -8,7 +8,7 @@ from statistics import median
 import numpy as np
 
 from difkit.arrays import Array, Ints
-from difkit.data.limits import MOST_GROUPS, MOST_ITEMS, check_items
+from difkit.data.limits import MOST_GROUPS, check_items
 from difkit.data.names import fold, tidy
 from difkit.data.responses import NO_GROUP, Grouping
 from difkit.data.values import BLANK_SPELLINGS, Column, as_number, as_text, factorize, plain
@@ -82,7 +82,8 @@ class Labels:
 
     def _check_count(self, labels: Collection[object], slack: int = 1) -> None:
         if self.option == "long":
-            check_items(len(labels) if len(labels) > 2 * MOST_ITEMS else 0)
+            # --items may yet bring their number under the limit.
+            check_items(len(labels) if len(labels) > np.iinfo(np.int16).max else 0)
         elif self.option != "cluster" and len(labels) > slack * MOST_GROUPS:
             raise self.too_many(
                 [as_text(label) for label, _ in zip(labels, range(50), strict=False)], len(labels)

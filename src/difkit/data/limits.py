@@ -39,6 +39,6 @@ def check_columns(count: int) -> None:
 def too_expansive(source: str) -> InputError:
     """Return the refusal of a compressed file that unpacks to far more than real responses do."""
     return InputError(
-        f"'{source}' expands to more than {MOST_EXPANSION} times its size, which is the limit for a "
-        "compressed file. If it really holds responses, save them as plain CSV."
+        f"'{source}' expands to more than the limit for a compressed file of its size. "
+        "If it really holds responses, save them as plain CSV."
     )

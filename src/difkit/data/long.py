@@ -158,7 +158,7 @@ def _read_rows(
             )
         place_only = Batch([], batch.numbers, batch.source)
         persons = people.read(batch, batch.column(person))
-        batches.append(_Rows(place_only, persons, numbers.astype(np.int32), *factorize(batch.column(score))))
+        batches.append(_Rows(place_only, persons, numbers.astype(np.int16), *factorize(batch.column(score))))
     if not batches:
         raise no_rows(table)
     return people, [labels.spelling(number) for number in range(len(labels.numbers))], batches
@@ -211,6 +211,8 @@ def _matrix(batches: list[_Rows], name: str, shape: tuple[int, int], items: list
     kind: Any = np.uint8 if name == "scores" else np.uint16
     values = np.concatenate([rows.marked[name].astype(kind) + kind(_SHIFT) for rows in batches])
     person = np.concatenate([rows.person for rows in batches])
+    for rows, view in zip(batches, np.split(person, np.cumsum([len(r.item) for r in batches])), strict=False):
+        rows.person = view  # Frees the batch's own copy.
     item = np.concatenate([rows.item for rows in batches], dtype=np.int32)
     matrix = sparse.csr_array((values, (person, item)), shape=shape)
     if matrix.nnz == len(values):

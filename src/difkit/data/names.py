@@ -57,7 +57,7 @@ def _flag(option: str) -> str:
 
 
 def _unknown(name: str, names: Sequence[str], option: str) -> InputError:
-    name = name.strip()
+    name, names = name.strip(), [other[:80] for other in names if other]
     return InputError(
         f"{_flag(option)} names '{name}', but there is no such column. {suggestion(name, names)}"
     )

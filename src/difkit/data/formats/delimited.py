@@ -67,7 +67,7 @@ def _separator(text: bytes) -> str:
         return agreeing, count > 1
 
     best = max(_SEPARATORS, key=agreement)
-    return best if agreement(best)[0] * 2 >= len(lines) else " "
+    return best if agreement(best)[0] * 2 >= len(lines) or agreement(" ") < agreement(best) else " "
 
 
 def _regular(text: bytes, separator: str) -> bytes:
@@ -134,6 +134,11 @@ def _number_hints(head: Batch, scores: Sequence[int]) -> dict[str, Any]:
     return {}
 
 
+def _count(text: bytes, mark: bytes) -> int:
+    # Several times quicker than bytes.count.
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(mark)))
+
+
 @dataclass
 class _Parser:
     separator: str
@@ -146,6 +151,16 @@ class _Parser:
         self.schema = {str(i): pl.String for i in range(len(self.names))}
 
     def parse(self, text: bytes, hints: dict[str, Any]) -> Batch:
+        empty_lines = len(text) - len(text := text.rstrip(b"\n") + b"\n") if text.endswith(b"\n\n") else 0
+        # The parser gives even an empty line a cell in every column.
+        most_lines = (4 * len(text) + 10**6) // len(self.names)
+        if _count(text, b"\n") > most_lines and _QUOTED.sub(b"", text).count(b"\n") > most_lines:
+            raise InputError(f"Most lines of '{self.source}' are empty or far too short. Delete them.")
+        batch = self.rows(text, hints)
+        self.next_row += empty_lines
+        return batch
+
+    def rows(self, text: bytes, hints: dict[str, Any]) -> Batch:
         try:
             frame = pl.read_csv(
                 text,
@@ -159,7 +174,7 @@ class _Parser:
         except pl.exceptions.PolarsError:
             if hints:
                 # Some cell is not a number. As text it can be understood, or shown in the refusal.
-                return self.parse(text, {})
+                return self.rows(text, {})
             raise self.fault(text) from None
         batch = filled_rows(frame, self.next_row, self.source)
         # The parser pads a short row with nulls, which would turn a damaged file into blanks.
@@ -171,7 +186,7 @@ class _Parser:
     def has_short_row(self, text: bytes, rows: int) -> bool:
         bare, mark = _QUOTED.sub(b"q", text) if b'"' in text else text, self.separator.encode()
         full = len(self.names) - 1
-        if np.count_nonzero(np.frombuffer(bare, np.uint8) == ord(mark)) == rows * full:
+        if _count(bare, mark) == rows * full:
             return False
         return any(line.count(mark) < full and line.strip(mark + b" \t") for line in bare.split(b"\n"))
 

@@ -52,9 +52,10 @@ def utf8_blocks(blocks: Iterator[bytes], encoding: str | None, source: str) -> I
     """Yield the text as UTF-8 with Unix line ends. The first block that is not ASCII settles the encoding."""
     decoder, held = None, b""
     for block in blocks:
+        if encoding is None and (not block.isascii() or b"\0" in block[:4]):
+            encoding = _detect(block, source)
         try:
-            if decoder is None and (encoding or not block.isascii() or b"\0" in block[:4]):
-                encoding = encoding or _detect(block, source)
+            if encoding and not decoder:
                 "".encode(encoding)  # Refuses the codecs that are not for text, such as zip.
                 decoder = codecs.getincrementaldecoder(encoding)()
             if decoder:
