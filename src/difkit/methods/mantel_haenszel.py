@@ -51,13 +51,16 @@ def _mantel(strata: Strata) -> Floats:
         mean = total * strata.inverse
         squares = np.tensordot(scores**2, pooled, 1) - mean * total
     excess = np.abs(observed - np.vecdot(strata.sizes[:, REFERENCE], mean))
-    if len(scores) == 2:
-        # As in R, the correction never carries the difference past zero. The margin absorbs rounding.
-        excess = np.where(excess >= 0.5 - 1e-9, excess - 0.5, excess)
-    variance = np.vecdot(strata.balance, squares)
+    effect = np.ones(1)
     if strata.table.sampling is not None:
         residual = scores[:, None, None] - mean
-        variance *= strata.design_effect((residual[:, :, None] * strata.group_residual)[..., None])
+        effect = strata.design_effect((residual[:, :, None] * strata.group_residual)[..., None])
+    if len(scores) == 2:
+        # The correction is half an examinee, who weighs less than 1 in an oversampled group.
+        half = np.minimum(effect, 1) / 2
+        # As in R, it never carries the difference past zero. The margin absorbs rounding.
+        excess = np.where(excess >= half - 1e-9, excess - half, excess)
+    variance = np.vecdot(strata.balance, squares) * effect
     return np.where(variance > 1e-12, excess**2 / variance, np.nan)
 
 

@@ -44,8 +44,8 @@ def maximize(likelihood: Likelihood, start: Floats) -> Maximum:
         trial = point + step
         value, gradient, information = likelihood.evaluate(trial)
         add_ridge(information)
-        # Rounding alone can lower a log-likelihood in its last digits. NaN is worse too.
-        better = value >= best * (1 + 1e-12) - 1e-12
+        # Rounding alone can lower a log-likelihood a little, the more so as logits diverge. NaN is worse too.
+        better = value >= best * (1 + 1e-12) - 1e-6
         if not (all_better := better.all()):
             worse = ~better
             trial[worse], value[worse], information[worse] = point[worse], best[worse], curvature[worse]

@@ -15,7 +15,8 @@ from difkit.tables.table import REFERENCE, CountTable
 # A coefficient with a standard error above 100, in logits per SD, has no finite estimate worth the name.
 EXPLODED_VARIANCE = 1e4
 FIRTH_ITERATIONS = 200
-FIRTH_STEP = 1e-9
+# The change in any fitted probability at which Firth's iteration stops, and that it must at least reach.
+FIRTH_AIM, FIRTH_ENOUGH = 1e-9, 1e-5
 
 
 @dataclass(frozen=True)
@@ -146,30 +147,24 @@ class Fit:
         plain = self.likelihood.rows(rows)
         terms = plain.design.terms
         coefficients, totals = first_guess(plain), plain.counts.sum(0)
-        settled = np.zeros(len(rows), bool)
         for _ in range(FIRTH_ITERATIONS):
             above = plain.probabilities(coefficients)
             weights = totals * (above * (1 - above)).sum(0)
             inverse = np.linalg.pinv(plain.design.squares(weights), rcond=1e-13, hermitian=True)
             counts = plain.counts.copy()
             counts[[0, -1]] += weights * ((inverse @ terms) * terms).sum(-2) / 2
-            found = maximize(CumulativeLogit.of(plain.design, counts), coefficients)
-            moved = plain.probabilities(found.coefficients) - above
-            settled = found.converged & (np.abs(moved * (totals > 0)).max((0, 2)) < FIRTH_STEP)
-            coefficients = found.coefficients
-            if settled.all():
+            coefficients = maximize(CumulativeLogit.of(plain.design, counts), coefficients).coefficients
+            moved = np.abs((plain.probabilities(coefficients) - above) * (totals > 0)).max((0, 2))
+            if (moved < FIRTH_AIM).all():
                 break
         information = plain.evaluate(coefficients)[2]
         add_ridge(information)
-        fit = replace(
-            self,
-            coefficients=self.coefficients.copy(),
-            covariance=self.covariance.copy(),
-            converged=self.converged.copy(),
-        )
-        fit.coefficients[rows], fit.covariance[rows], fit.converged[rows] = (
-            coefficients,
-            np.linalg.inv(information),
-            settled,
-        )
-        return fit
+        firth = {
+            "coefficients": coefficients,
+            "covariance": np.linalg.inv(information),
+            "converged": moved < FIRTH_ENOUGH,
+        }
+        changed = {name: getattr(self, name).copy() for name in firth}
+        for name, values in firth.items():
+            changed[name][rows] = values
+        return replace(self, **changed)

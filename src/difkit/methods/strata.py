@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from difkit.arrays import Floats
-from difkit.tables.sampling import sum_of_squares
 from difkit.tables.sums import run_starts
 from difkit.tables.table import FOCAL, REFERENCE, CountTable
 
@@ -53,11 +52,14 @@ class Strata:
         both = self.sizes[:, REFERENCE] * self.sizes[:, FOCAL] * self.inverse
         if self.table.sampling is None:
             return both / np.maximum(self.size - 1, 1)
-        # Weights can add up to less than 1, so the finite-sample factor N / (N - 1) counts heads.
-        heads = np.add.reduceat(
-            self.table.sampling.cell_heads.sum(1), run_starts(self.table.stratum), axis=-1
-        )
-        return both * self.inverse * heads / np.maximum(heads - 1, 1)
+        # With weights, the finite-sample factor N / (N - 1) takes Kish's effective N.
+        return both * self.inverse / np.maximum(1 - self.squares.sum((0, 2)) * self.inverse**2, 1e-12)
+
+    @cached_property
+    def squares(self) -> Floats:
+        """(category, row, group, stratum) Sums of squared weights."""
+        assert self.table.sampling is not None
+        return np.add.reduceat(self.table.sampling.squares, run_starts(self.table.stratum), axis=-1)
 
     @cached_property
     def group_residual(self) -> Floats:
@@ -68,12 +70,18 @@ class Strata:
         """Return how much the design multiplies the variance of statistics with this influence by stratum.
 
         Linearized variances run low in strata of a few examinees. A ratio of two of them does not, so it is
-        used to scale the usual variance, which is sound however thin the strata are.
+        used to scale the usual variance. The part due to unequal weights is taken within each group, since a
+        heavier group pulls a thin stratum's mean along and leaves itself too small a residual.
         """
         assert self.table.sampling is not None
         by_cell = influence[..., self.table.stratum, :]
         under_design = self.table.sampling.covariance(by_cell).trace(axis1=1, axis2=2)
-        return under_design / sum_of_squares(influence, self.counts).trace(axis1=1, axis2=2)
+        size = np.vecdot(influence, influence)
+        weighted, usual = (size * self.squares).sum((0, 3)), (size * self.counts).sum(0)
+        # (row, group) A group's share of a stratum's variance is the other group's share of its weight.
+        shares = np.vecdot(usual.sum(1, keepdims=True), np.abs(self.group_residual))
+        own = np.where(weighted > 0, weighted / usual.sum(-1), self.squares.sum((0, 3)) / self.sizes.sum(-1))
+        return np.vecdot(shares, own) / shares.sum(1) * under_design / weighted.sum(1)
 
     def mean_difference(self) -> Floats:
         """Return the reference minus the focal group's mean item score, weighting strata as the focal group."""

@@ -158,15 +158,18 @@ class Part:
         survey = responses.survey
         if not survey.replicates and not survey.clusters:
             units = max(responses.n_examinees, 2)
-            return Sampling(heads, kish, examinees - 1, units / (units - 1), squares=layers[SQUARES])
+            effective = layers[WEIGHTED].sum((0, 3)) ** 2 / np.maximum(layers[SQUARES].sum((0, 3)), 1e-300)
+            return Sampling(heads, kish, effective.min(1).round() - 1, units / (units - 1), layers[SQUARES])
         tallies = self.counter.design_tallies(self.requests, self.columns)
         if survey.replicates:
             changes = self._gather(tallies, slice(None), cells) * scale
             zones = self.counter.zones[[label for label, _ in self.requests]]
             df = np.full(len(heads), zones.min().round() - 1)
-            return Sampling(heads, kish, df, survey.replicate_factor, replicates=changes)
+            return Sampling(heads, kish, df, survey.replicate_factor, layers[SQUARES], replicates=changes)
         split, df = self._by_cluster(tallies, cells, scale[:, 0])
-        return Sampling(heads, kish, df, survey.clusters / max(survey.clusters - 1, 1), clusters=split)
+        return Sampling(
+            heads, kish, df, survey.clusters / max(survey.clusters - 1, 1), layers[SQUARES], split
+        )
 
     def _by_cluster(self, tallies: list[Tally], cells: Ints, scale: Floats) -> tuple[ClusterCounts, Floats]:
         """Return the counts by cluster, and as degrees of freedom the rarer group's clusters less one.

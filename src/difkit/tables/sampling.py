@@ -20,7 +20,7 @@ class ClusterCounts:
 
 @dataclass(frozen=True)
 class Sampling:
-    """The sampling design of a table. Exactly one of `squares`, `clusters` and `replicates` is given."""
+    """The sampling design of a table. Without `clusters` or `replicates`, each examinee is a sampling unit."""
 
     # (row, group, cell) Unweighted examinees.
     cell_heads: Floats
@@ -31,7 +31,7 @@ class Sampling:
     # Multiplies the sum of squares.
     factor: float
     # (category, row, group, cell) Sums of squared weights.
-    squares: Floats | None = None
+    squares: Floats
     clusters: ClusterCounts | None = None
     # (replicate, category, row, group, cell) Each replicate's counts minus the table's.
     replicates: Floats | None = None
@@ -42,7 +42,7 @@ class Sampling:
         `influence` (category, row, group, cell, q) is each estimate's derivative by each count. It must sum
         to zero over the examinees, as it does for any estimate that rescaling the weights leaves unchanged.
         """
-        if self.squares is not None:
+        if self.clusters is None and self.replicates is None:
             return self.factor * sum_of_squares(influence, self.squares)
         categories, rows, *_, q = influence.shape
         flat = influence.reshape(categories, rows, -1, q)
@@ -63,7 +63,7 @@ class Sampling:
             cell_heads=self.cell_heads[which],
             kish=self.kish[which],
             df=self.df[which],
-            squares=None if self.squares is None else self.squares[:, which],
+            squares=self.squares[:, which],
             clusters=self.clusters and replace(self.clusters, counts=self.clusters.counts[:, which]),
             replicates=None if self.replicates is None else self.replicates[:, :, which],
         )
