@@ -53,12 +53,30 @@ def test_summaries_fit_80_columns(result, rich, awkward):
 def test_no_flags_is_not_the_same_as_fair(n, phrase):
     text = words(difkit.analyze(as_frame(*exam(n, seed=0)), group="group"))
     assert text.startswith("None of the 12 items shows") and phrase in text
+    assert ("power is low" in text) == (n < 200)
 
 
 def test_an_item_that_cannot_be_judged_is_not_counted_as_fair(frame):
     text = words(difkit.analyze(frame.drop("Q1", "Q2").with_columns(Q3=1), group="group"))
     assert text.startswith("None of the 11 items that could be judged")
     assert "Q3 could not be judged" in text
+
+
+def test_those_left_out_are_counted(frame):
+    row = pl.int_range(pl.len())
+    data = frame.with_columns(
+        pl.when(row >= 3).then("group"), pl.when(row != 9).then(pl.exclude("group")).name.keep()
+    )
+    text = words(difkit.analyze(data, group="group"))
+    assert "Left out 1 with nothing answered; 3 with no label in 'group'." in text
+
+
+def test_blank_rates_are_shown_by_group(frame):
+    skipped = (pl.col("group") == "foc") & (pl.int_range(pl.len()) % 5 == 0)
+    text = words(
+        difkit.analyze(frame.with_columns(pl.when(~skipped).then("Q14")), group="group", reference="ref")
+    )
+    assert "Blanks 1.4% of the foc group's answers and 0.0% of the ref group's." in text
 
 
 def test_every_format_copes_when_nothing_can_be_judged(frame, tmp_path):

@@ -1,9 +1,12 @@
 """How far the tests, class rules and effect sizes agree: the comparisons of Fidalgo et al. (2014)."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, product
+from typing import Any
 
+import numpy as np
 import polars as pl
 
 from difkit.methods import registry
@@ -35,6 +38,12 @@ _R2_COLUMNS = (
     "beta1_change_pct",
     "crane",
 )
+# The summaries' other columns are counts.
+_TYPES = {
+    **dict.fromkeys((*KEYS, "rule", "first", "second"), pl.String),
+    **dict.fromkeys(("kappa", "largest_p_difference", "spearman"), pl.Float64),
+}
+_Row = dict[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -62,23 +71,26 @@ def agreement(items: pl.DataFrame, settings: MethodSettings) -> Agreement:
     >>> agreement(result.items, result.settings).kappas  # doctest: +SKIP
     """
     adjusted = [name for name in items.columns if name.endswith("_p_adjusted")]
-    frame = items.lazy().with_columns(pl.col(name).alias(name.removesuffix("_adjusted")) for name in adjusted)
-    rules = _class_rules(items, settings)
-    flags = {rule: flagged(items, rule) for rule in rules}
-    significant = {name[:-2]: pl.col(name) < settings.alpha for name in items.columns if name.endswith("_p")}
-    tables = {
-        **_paper_tables(frame, significant),
-        "class_counts": _per_comparison(frame, [_counts(items, rule) for rule in rules]),
-        "kappas": _per_comparison(frame, [_concordance(flags, *pair) for pair in combinations(rules, 2)]),
-        "disagreements": frame.filter(
-            pl.any_horizontal(flags.values()) & ~pl.all_horizontal(flags.values())
-        ).select(*KEYS, "item", *rules),
-        "wald_vs_lrt": _per_comparison(
-            frame, [_wald_vs_lrt(significant, *pair) for pair in _SAME_HYPOTHESIS]
-        ),
-        "correlations": _per_comparison(frame, [_spearman(*pair) for pair in combinations(_EFFECT_SIZES, 2)]),
-    }
-    return Agreement(**dict(zip(tables, pl.collect_all(tables.values()), strict=True)))
+    items = items.with_columns(items[name].alias(name.removesuffix("_adjusted")) for name in adjusted)
+    rules, alpha = _class_rules(items, settings), settings.alpha
+    parts = items.partition_by(KEYS, as_dict=True)
+
+    def table(summary: Callable[..., _Row], cases: Iterable[tuple[Any, ...]]) -> pl.DataFrame:
+        rows = [
+            dict(zip(KEYS, keys, strict=True)) | summary(part, *case)
+            for (keys, part), case in product(parts.items(), cases)
+        ]
+        return pl.DataFrame(rows, {name: _TYPES.get(name, pl.Int64) for name in rows[0]})
+
+    flags = np.array([flagged(items[rule]).to_numpy() for rule in rules], float)
+    return Agreement(
+        **_paper_tables(items, alpha),
+        class_counts=table(_counts, zip(rules)),
+        kappas=table(_between_rules, combinations(rules, 2)),
+        disagreements=items[[*KEYS, "item", *rules]].filter((flags == 1).any(0) & (flags == 0).any(0)),
+        wald_vs_lrt=table(_between_tests, ((*pair, alpha) for pair in _SAME_HYPOTHESIS)),
+        correlations=table(_spearman, combinations(_EFFECT_SIZES, 2)),
+    )
 
 
 def methods_run(names: Sequence[str]) -> list[Method]:
@@ -97,14 +109,16 @@ def _class_rules(items: pl.DataFrame, settings: MethodSettings) -> list[str]:
     return ["severity", *(name for name in whole if name == "ets_lr" or not items[name].is_null().all())]
 
 
-def flagged(items: pl.DataFrame, rule: str) -> pl.Expr:
-    """Return whether the class column `rule` flags each item: B, C or true. Null where it has no class."""
-    return pl.col(rule) if items.schema[rule] == pl.Boolean else pl.col(rule) != "A"
+def flagged(classes: pl.Series) -> pl.Series:
+    """Return whether each class is a flag: B, C or true. Null where there is no class."""
+    return classes if classes.dtype == pl.Boolean else classes != "A"
 
 
-def _paper_tables(frame: pl.LazyFrame, significant: dict[str, pl.Expr]) -> dict[str, pl.LazyFrame]:
-    uniform = (significant["lrt_uniform"] | significant["wald_uniform"]).fill_null(False)
-    nonuniform = (significant["lrt_nonuniform"] | significant["wald_nonuniform"]).fill_null(False)
+def _paper_tables(items: pl.DataFrame, alpha: float) -> dict[str, pl.DataFrame]:
+    def significant(*tests: str) -> pl.Expr:
+        return pl.any_horizontal(pl.col(f"{test}_p") < alpha for test in tests).fill_null(False)
+
+    uniform, nonuniform = (significant(f"lrt_{kind}", f"wald_{kind}") for kind in ("uniform", "nonuniform"))
     pattern = (
         pl.when(uniform & nonuniform)
         .then(pl.lit("mixed"))
@@ -115,65 +129,44 @@ def _paper_tables(frame: pl.LazyFrame, significant: dict[str, pl.Expr]) -> dict[
         .otherwise(pl.lit("joint"))
     )
     # T4 decides nothing, not even who is listed.
-    found = frame.filter(uniform | nonuniform | significant["lrt_joint"]).with_columns(pattern=pattern)
+    found = items.filter(uniform | nonuniform | significant("lrt_joint")).with_columns(pattern=pattern)
     mantel_haenszel = ("mh_z_p", "mh_min_effect_p", "mh_log_or", "ets_mh")
     logistic = ("wald_uniform_p", "beta2_min_effect_p", "beta2", "ets_lr")
     return {
         "tests": found.select(*KEYS, "item", "pattern", *(f"{test}_p" for test in PAPER_TESTS)),
         "r2_classes": found.select(*KEYS, "item", "pattern", *_R2_COLUMNS),
-        "ets_classes": frame.filter(significant["mh_z"] | significant["wald_uniform"]).select(
+        "ets_classes": items.filter(significant("mh_z", "wald_uniform")).select(
             *KEYS, "item", *mantel_haenszel, *logistic
         ),
     }
 
 
-def _per_comparison(frame: pl.LazyFrame, rows: Sequence[dict[str, pl.Expr]]) -> pl.LazyFrame:
-    """Return, for each comparison, a row for each set of summaries."""
-    packed = {
-        str(number): pl.struct(value.alias(name) for name, value in row.items())
-        for number, row in enumerate(rows)
-    }
-    summaries = frame.group_by(KEYS, maintain_order=True).agg(**packed)
-    return summaries.select(*KEYS, row=pl.concat_list(list(packed))).explode("row").unnest("row")
+def _counts(items: pl.DataFrame, rule: str) -> _Row:
+    classes = Counter(items[rule].drop_nulls())
+    graded = {c.lower(): None if items[rule].dtype == pl.Boolean else classes[c] for c in "ABC"}
+    return {"rule": rule, **graded, "flagged": flagged(items[rule]).sum(), "judged": classes.total()}
 
 
-def _count(condition: pl.Expr) -> pl.Expr:
-    return condition.sum().cast(pl.Int64)
+def _concordance(one: pl.Series, other: pl.Series) -> _Row:
+    pairs = Counter(zip(one, other, strict=True))
+    a, b, c, d = pairs[True, True], pairs[True, False], pairs[False, True], pairs[False, False]
+    room = (a + b) * (b + d) + (a + c) * (c + d)
+    kappa = 2 * (a * d - b * c) / room if room else None
+    return {"both": a, "only_first": b, "only_second": c, "neither": d, "kappa": kappa}
 
 
-def _counts(items: pl.DataFrame, rule: str) -> dict[str, pl.Expr]:
-    graded = items.schema[rule] != pl.Boolean
-    return {
-        "rule": pl.lit(rule),
-        **{c.lower(): _count(pl.col(rule) == c) if graded else pl.lit(None, pl.Int64) for c in "ABC"},
-        "flagged": _count(flagged(items, rule)),
-        "judged": _count(pl.col(rule).is_not_null()),
-    }
+def _between_rules(items: pl.DataFrame, first: str, second: str) -> _Row:
+    return {"first": first, "second": second, **_concordance(flagged(items[first]), flagged(items[second]))}
 
 
-def _concordance(flags: dict[str, pl.Expr], first: str, second: str) -> dict[str, pl.Expr]:
-    judged = flags[first].is_not_null() & flags[second].is_not_null()
-    one, other = flags[first].filter(judged), flags[second].filter(judged)
-    a, b, c, d = map(_count, (one & other, one & ~other, ~one & other, ~one & ~other))
-    kappa = 2 * (a * d - b * c) / ((a + b) * (b + d) + (a + c) * (c + d))
-    names = {"first": pl.lit(first), "second": pl.lit(second)}
-    return {
-        **names,
-        "both": a,
-        "only_first": b,
-        "only_second": c,
-        "neither": d,
-        "kappa": kappa.fill_nan(None),
-    }
+def _between_tests(items: pl.DataFrame, wald: str, lrt: str, alpha: float) -> _Row:
+    one, other = items[f"{wald}_p"], items[f"{lrt}_p"]
+    counts = _concordance(one < alpha, other < alpha)
+    return {"first": wald, "second": lrt, **counts, "largest_p_difference": (one - other).abs().max()}
 
 
-def _wald_vs_lrt(significant: dict[str, pl.Expr], wald: str, lrt: str) -> dict[str, pl.Expr]:
-    largest = (pl.col(f"{wald}_p") - pl.col(f"{lrt}_p")).abs().max()
-    return {**_concordance(significant, wald, lrt), "largest_p_difference": largest}
-
-
-def _spearman(first: str, second: str) -> dict[str, pl.Expr]:
-    both = pl.col(first).is_not_null() & pl.col(second).is_not_null()
-    ranks = (pl.col(name).filter(both).abs().rank() for name in (first, second))
-    rho = pl.corr(*ranks).fill_nan(None)
-    return {"first": pl.lit(first), "second": pl.lit(second), "spearman": rho, "n": _count(both)}
+def _spearman(items: pl.DataFrame, first: str, second: str) -> _Row:
+    both = items[[first, second]].drop_nulls()
+    x, y = (column.abs().rank().to_numpy() - (len(both) + 1) / 2 for column in both)
+    scale = np.sqrt((x @ x) * (y @ y))
+    return {"first": first, "second": second, "spearman": x @ y / scale if scale else None, "n": len(both)}

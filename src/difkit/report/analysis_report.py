@@ -74,7 +74,8 @@ def summary(record: AnalysisRecord, all_items: bool) -> list[Block]:
         blocks += [Heading("Other methods"), Bullets(lines)]
     blocks += dif_tables.further_sections(record, brief=True)
     blocks += [Heading("Who was compared"), Facts(list(_sample(record, views, counts=True)))]
-    blocks += [Bullets(record.notes)] if record.notes else []
+    if notes := [*findings.small_groups(views), *record.notes]:
+        blocks.append(Bullets(notes))
     if record.screening:
         blocks += [Heading("Screening"), *reporter("screening").summary(record.screening, all_items)]
     return blocks
@@ -128,6 +129,8 @@ def _sample(record: AnalysisRecord, views: Sequence[Comparison], counts: bool) -
             f"{about[side]} ({side}, {about[f'n_{side}']:,})" for side in ("focal", "reference")
         )
         yield "Compared", f"{about['group']}: {focal} with {reference}."
+        if about["blank_rate_focal"] or about["blank_rate_reference"]:
+            yield "Blanks", findings.blanks(view)
     yield from findings.left_out(record)
     anchors = [findings.matching(view) for view in views]
     if len(set(anchors)) == 1:
@@ -160,7 +163,7 @@ def _opening(record: AnalysisRecord, views: Sequence[Comparison]) -> Iterator[Bl
     )
     yield _tiles(views[0]) if len(views) == 1 else _tally(views)
     yield dif_figures.overview(views)
-    yield from (Paragraph(note, "warning") for note in record.notes)
+    yield from (Paragraph(note, "warning") for note in (*findings.small_groups(views), *record.notes))
 
 
 def _outcomes(view: Comparison) -> dict[str, int]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from difkit.methods.classes import ETS_LARGE, ETS_MODERATE
 from difkit.report.comparison import FLAGS, SEVERITY_WORDS, Comparison, Row, has_ordered, is_ordered
 from difkit.report.document import as_text
 from difkit.report.figure import (
@@ -26,7 +27,6 @@ from difkit.report.figure import (
 )
 from difkit.report.findings import crosses, span
 
-MODERATE, LARGE = 0.426, 0.638
 # A longer test's items stand side by side, and only the flagged ones are named.
 _MOST_ROWS = 40
 _WIDEST_EFFECT = 3.0
@@ -66,7 +66,7 @@ def _drawn(row: Row) -> bool:
 
 
 def _bands(upright: bool) -> Iterator[Mark]:
-    for grade, near, far in (("B", MODERATE, LARGE), ("C", LARGE, math.inf)):
+    for grade, near, far in (("B", ETS_MODERATE, ETS_LARGE), ("C", ETS_LARGE, math.inf)):
         spans = [(near, far), (-far, -near)]
         whole = (-math.inf, math.inf)
         yield Boxes([(*whole, *s) if upright else (*s, *whole) for s in spans], _BAND_TINTS[grade])
@@ -75,7 +75,7 @@ def _bands(upright: bool) -> Iterator[Mark]:
 
 def _band_letters(limit: float) -> Iterator[tuple[float, str]]:
     for sign in (-1, 1):
-        yield from ((sign * (MODERATE + LARGE) / 2, "B"), (sign * (LARGE + limit) / 2, "C"))
+        yield from ((sign * (ETS_MODERATE + ETS_LARGE) / 2, "B"), (sign * (ETS_LARGE + limit) / 2, "C"))
     yield 0, "A"
 
 

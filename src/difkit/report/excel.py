@@ -29,6 +29,8 @@ from difkit.report.figure import CLASS_COLORS, CLASS_TINTS, INK, MUTED
 from difkit.report.terminal import width
 from difkit.version import __version__
 
+# Left to right, so that a sentence which starts with a Persian name is not turned round.
+_TEXT = {"font_name": "Arial", "font_size": 10, "font_color": INK, "reading_order": 1}
 _HEADER = {"bold": True, "bottom": 1, "bg_color": CLASS_TINTS["A"], "text_wrap": True, "valign": "bottom"}
 # The summary's paragraphs run across its first columns, of these widths in letters.
 _SUMMARY_WIDTHS = (24, *[13] * 7)
@@ -97,7 +99,7 @@ class _Book:
     def __init__(self, file: Any) -> None:
         self.file = file
         # A workbook holds a limited number of formats, so equal ones are shared.
-        self.style = cache(lambda **properties: file.add_format({"font_color": INK, **properties}))
+        self.style = cache(lambda **properties: file.add_format(_TEXT | properties))
 
     def write(self, sheet: Any, row: int, place: int, value: Any, **style: Any) -> None:
         """Write by the value's own type: xlsxwriter's `write` would make formulas and links of text."""
@@ -183,11 +185,11 @@ class _Book:
             row += 1
         return row
 
-    def line(self, sheet: Any, row: int, text: str, start: int = 0, font_size: int = 11, **style: Any) -> int:
+    def line(self, sheet: Any, row: int, text: str, start: int = 0, font_size: int = 10, **style: Any) -> int:
         """Write text across the summary's columns. Excel does not fit a merged row's height by itself."""
         style |= {"font_size": font_size, "text_wrap": True, "valign": "top"}
         sheet.merge_range(row, start, row, len(_SUMMARY_WIDTHS) - 1, "", self.style(**style))
         self.write(sheet, row, start, text, **style)
         lines = math.ceil(width(text) * font_size / 11 / sum(_SUMMARY_WIDTHS[start:]))
-        sheet.set_row(row, 1.4 * font_size * max(1, lines))
+        sheet.set_row(row, 1.45 * font_size * max(1, lines))
         return row + 1

@@ -6,6 +6,8 @@ from statistics import median
 
 from difkit.analysis.agreement import methods_run
 from difkit.analysis.record import AnalysisRecord
+from difkit.methods.classes import ETS_MODERATE
+from difkit.methods.status import ENOUGH_EXAMINEES, FEWEST_EXAMINEES
 from difkit.report.comparison import SEVERITY_WORDS, Comparison, Row, further_methods, is_ordered, worst_first
 from difkit.report.document import as_text, counted, in_words
 
@@ -13,7 +15,7 @@ from difkit.report.document import as_text, counted, in_words
 STATUS_WORDS = {
     "no_variation": ("no variation", "everyone has the same score"),
     "no_overlap": ("no overlap", "the groups have no matching scores in common"),
-    "too_few": ("too few", "a group has too few answers"),
+    "too_few": ("too few", f"a group has fewer than {FEWEST_EXAMINEES} answers"),
     "not_converged": ("no fit", "the model could not be fitted"),
 }
 KIND_WORDS = {
@@ -166,7 +168,21 @@ def evidence(view: Comparison) -> Iterator[str]:
     if sizes := [row["detectable_effect"] for row in thin if row["detectable_effect"] is not None]:
         yield (
             f"On {'it' if len(thin) == 1 else 'those'}, this sample reliably finds only effects above about "
-            f"{median(sizes):.2f} (moderate DIF starts at 0.43)."
+            f"{median(sizes):.2f} (moderate DIF starts at {ETS_MODERATE:.2f})."
+        )
+
+
+def small_groups(views: Sequence[Comparison]) -> Iterator[str]:
+    small = {
+        name: None
+        for view in views
+        for name, n in ((view.focal, view.about["n_focal"]), (view.reference, view.about["n_reference"]))
+        if n < ENOUGH_EXAMINEES and any(row["severity"] for row in view.items)
+    }
+    if small:
+        yield (
+            f"With fewer than {ENOUGH_EXAMINEES} examinees in a group ({in_words(list(small))}), power is "
+            "low: real DIF is easily missed."
         )
 
 
@@ -254,8 +270,13 @@ def _anchor(view: Comparison, row: Row) -> str:
     return items + remarks.get(outcome, "")
 
 
+def blanks(view: Comparison) -> str:
+    focal, reference = (as_text(view.about[f"blank_rate_{side}"], ".1%") for side in ("focal", "reference"))
+    return f"{focal} of the {view.focal} group's answers and {reference} of the {view.reference} group's."
+
+
 def left_out(record: AnalysisRecord) -> Iterator[tuple[str, str]]:
-    reasons = [f"{number:,} {reason}" for reason, number in record.left_out if number]
+    reasons = [f"{number:,} with {reason}" for reason, number in record.left_out if number]
     unlabelled = dict(record.comparisons.select("group", "unlabelled").iter_rows())
     reasons += [f"{number:,} with no label in '{group}'" for group, number in unlabelled.items() if number]
     if record.settings.focal:

@@ -40,9 +40,9 @@ def method_lines(view: Comparison) -> Iterator[str]:
     for method in further_methods(view.record):
         stem = method.significance or next(iter(method.tests), "")
         p = next(iter(_present(items, [f"{stem}_p_adjusted", f"{stem}_p"])), None)
-        found = {"significant": pl.col(p) < view.record.settings.alpha} if p else {}
+        found = {"significant": items[p] < view.record.settings.alpha} if p else {}
         if rules := _present(items, list(method.classes)):
-            found["class B or C"] = flagged(items, rules[0])
+            found["class B or C"] = flagged(items[rules[0]])
         names = {word: in_words(items.filter(rule)["item"].to_list()) for word, rule in found.items()}
         text = "; ".join(f"{word} for {some or 'no item'}" for word, some in names.items())
         yield f"{view.titled(_capitalised(method.title))}: {text or 'no item has a result'}."

@@ -18,11 +18,6 @@ _VERDICTS = {
     "jodoin_gierl": "its Jodoin-Gierl class",
     "zumbo_thomas": "its Zumbo-Thomas class",
     "crane": "Crane's criterion",
-    "corrected": (
-        "the ETS rule applied to a logistic regression on estimated true scores, which allows for error in "
-        "the matching score (cf. DeMars, 2009); the rule was applied both to the group effect and, at a "
-        "tenth of the significance level, to its change over one SD of true score"
-    ),
 }
 _BLANKS = {
     "match": (
@@ -108,16 +103,13 @@ def _sample(record: AnalysisRecord, views: Sequence[Comparison]) -> Iterator[str
 
 
 def _tests(record: AnalysisRecord) -> Iterator[str]:
-    kinds = (
-        "design-corrected likelihood-ratio and design-based Wald"
-        if record.survey
-        else "likelihood-ratio and Wald"
-    )
     yield (
         "Each item was tested by logistic regression (Swaminathan & Rogers, 1990), with nested models that "
-        f"add the group and then its interaction with the matching score, compared by {kinds} tests "
-        "(Fidalgo et al., 2014), and by the Mantel-Haenszel procedure (Holland & Thayer, 1988)."
+        "add the group and then its interaction with the matching score, compared by likelihood-ratio and "
+        "Wald tests (Fidalgo et al., 2014), and by the Mantel-Haenszel procedure (Holland & Thayer, 1988)."
     )
+    if record.survey:
+        yield "Likelihood ratios were divided by their mean design effect (Rao & Scott, 1984)."
     if has_ordered(record):
         yield (
             "Ordered items were analysed with cumulative-logit models, Mantel's test (Mantel, 1963), the "
@@ -179,12 +171,25 @@ def _decisions(record: AnalysisRecord) -> Iterator[str]:
         f"a change of more than {settings.crane:g}% in the matching score's coefficient (Crane et al., "
         f"{2004 if settings.crane == 10 else 2006})."
     )
-    yield f"An item was flagged if its DIF was moderate (B) or large (C) by {_VERDICTS[settings.verdict]}."
+    if has_ordered(record):
+        yield "For ordered items, the Mantel-Haenszel class came from the standardized mean difference."
+    yield f"An item was flagged if its DIF was moderate (B) or large (C) by {_verdict(record)}."
     if record.items["evidence"].is_in(["ruled_out", "inconclusive"]).any():
         yield (
             "For the other items, two one-sided tests (Schuirmann, 1987) showed whether moderate DIF could "
             "be ruled out."
         )
+
+
+def _verdict(record: AnalysisRecord) -> str:
+    if record.settings.verdict in _VERDICTS:
+        return _VERDICTS[record.settings.verdict]
+    score = "estimated true scores, which allows for error in the matching score (cf. DeMars, 2009)"
+    return (
+        "the ETS rule applied to a logistic regression on "
+        f"{'the external score' if record.settings.match else score}; the rule was applied both to the "
+        "group effect and, at a tenth of the significance level, to its change over one SD of ability"
+    )
 
 
 def _follow_ups(record: AnalysisRecord) -> Iterator[str]:
