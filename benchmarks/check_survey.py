@@ -38,12 +38,15 @@ ORDERED += [(500, 5, 1, 0)]
 # (schools, how many of them are the focal group or 0 if all are mixed, categories, share blank, designs)
 SURVEYS = [
     (126, 0, 2, 0, ("ignored", "weights", "cluster")),
+    (60, 0, 2, 0.05, ("oversampled",)),
+    (60, 0, 4, 0.05, ("oversampled",)),
     (126, 63, 2, 0, ("ignored", "weights", "cluster", "fay", "jk2")),
     (126, 63, 2, 0.05, ("cluster",)),
     (126, 63, 4, 0, ("ignored", "cluster", "fay")),
     (30, 15, 2, 0, ("cluster",)),
     (126, 10, 2, 0, ("cluster", "fay")),
     (126, 4, 2, 0, ("cluster", "fay")),
+    (4, 0, 2, 0, ("weights",)),
 ]
 PUPILS = 20
 
@@ -70,6 +73,7 @@ def school_sample(rng, schools, focal_schools, categories, blank):
     designs = {
         "ignored": {},
         "weights": {"weights": weight},
+        "oversampled": {"weights": weight / np.where(focal, 20, 1)},
         "cluster": {"weights": weight, "cluster": school},
     }
     paired = (zone[:, None] == np.arange(schools // 2)) * (2 * half - 1)[:, None]

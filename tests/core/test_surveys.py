@@ -71,10 +71,8 @@ def test_clusters_of_one_are_plain_weights():
 
 
 def degrees_of_freedom(name):
-    """Kish's effective number of schools, or of pairs of schools, in the rarer group, less one."""
-    if name == "weights":
-        return len(GROUP) - 1
-    unit = SCHOOL if name == "cluster" else (SCHOOL + 1) // 2
+    """Kish's effective number of examinees, schools or pairs of schools in the rarer group, less one."""
+    unit = {"weights": np.arange(480), "cluster": SCHOOL}.get(name, (SCHOOL + 1) // 2)
     sizes = [np.bincount(unit, WEIGHT * np.equal(GROUP, label)) for label in ("ref", "foc")]
     return round(min(size.sum() ** 2 / (size @ size) for size in sizes)) - 1
 
@@ -118,7 +116,23 @@ def test_mantel_haenszel_error_is_the_usual_one_times_a_design_effect(name, test
     rows = np.arange(480).repeat(WEIGHT.astype(int))
     usual = analyze(TESTS[test][rows], GROUP[rows]).items["mh_log_or_se"][0]
     found = analyze(TESTS[test], GROUP, **options).items["mh_log_or_se"][0]
-    assert found**2 == pytest.approx(usual**2 * under_design / (WEIGHT @ slope**2), rel=1e-6)
+    clustering, repeated = under_design / (WEIGHT**2 @ slope**2), WEIGHT * slope**2
+    in_stratum = np.bincount(d.stratum, repeated) / np.bincount(d.stratum, WEIGHT)
+    unequal_weights = sum(
+        np.average(WEIGHT[own], weights=repeated[own]) * (WEIGHT * in_stratum[d.stratum])[~own].sum()
+        for own in (GROUP == "ref", GROUP == "foc")
+    )
+    assert found**2 == pytest.approx(usual**2 * clustering * unequal_weights / repeated.sum(), rel=1e-6)
+
+
+@pytest.mark.parametrize("categories", [2, 4])
+def test_mantel_haenszel_keeps_its_size_in_thin_strata_when_one_group_is_oversampled(categories):
+    rng, focal = np.random.default_rng(2), np.arange(600) >= 300
+    match, weight = rng.normal(size=600), rng.lognormal(0, 0.6, 600) / np.where(focal, 50, 1)
+    scores = np.digitize(match[:, None] + rng.logistic(size=(600, 1500)), np.arange(categories - 1) - 0.5)
+    items = analyze(scores, np.where(focal, "foc", "ref"), match=match, weights=weight).items
+    for stem in ("mh", "mh_z"):
+        assert 0.025 < (items[f"{stem}_p"] < 0.05).mean() < 0.075, stem
 
 
 def test_design_based_tests_keep_their_size_where_plain_ones_do_not():
