@@ -32,7 +32,7 @@ FAIR_ITEMS = 2000
 
 def one_data_set(design, replication):
     """Return the shares of fair items beyond each limit, and the ETS flags that were expected and found."""
-    settings = AnalyzeSettings(calibrate_replications=99, seed=replication)
+    settings = AnalyzeSettings(calibrate=True, calibrate_replications=99, seed=replication)
     data, fair = (
         design.draw(random_stream(4, design.n, design.items, replication)),
         slice(design.unfair, None),

@@ -28,8 +28,9 @@ def analysis_time(data, budget=2.0, **options):
     return best_of(lambda: difkit.analyze(data, group="group", **options), budget)
 
 
-def command_rows(work, data, folder, repeats):
-    data.write_csv(path := folder / "exam.csv")
+def command_rows(n, items, folder, repeats):
+    work = f"{n:,} a group x {items}"
+    exam(n, items).write_csv(path := folder / "exam.csv")
     plain = [*timing.DIFKIT, "analyze", path, "--group", "group"]
     floor, _ = timing.command(*plain, repeats=repeats)
     for options in (["--methods", "irt"], ["--calibrate"]):
@@ -56,36 +57,21 @@ def beside_mirt(folder):
     yield Row("The same as mirt's, with every likelihood ratio", analysis_time(data, **same), *beside)
 
 
-def small(folder):
-    yield from beside_mirt(folder)
-    yield from command_rows("2,000 a group x 20", exam(2000, 20), folder, 3)
-
-
 def growth(n):
     whole, tenth = (analysis_time(exam(size, 40), 0.1, methods=["irt"]) for size in (n, n // 10))
-    return Row(
-        f"`methods='irt'`, {n:,} a group x 40", whole, "a tenth of the examinees", tenth, "at most 10x"
-    )
-
-
-def large(folder):
-    yield growth(50_000)
-    yield from command_rows("50,000 a group x 40", exam(50_000, 40), folder, 1)
-
-
-def huge(folder):
-    yield growth(500_000)
-    yield from command_rows("500,000 a group x 40", exam(500_000, 40), folder, 1)
+    work = f"`methods='irt'`, {n:,} a group x 40"
+    return Row(work, whole, "a tenth of the examinees", tenth, "at most 10x")
 
 
 def rows(sizes: set[str]) -> Iterator[Row]:
-    with tempfile.TemporaryDirectory() as folder:
-        for size in (small, large, huge):
-            if size.__name__ in sizes:
-                yield from size(Path(folder))
+    with tempfile.TemporaryDirectory() as name:
+        if "small" in sizes:
+            yield from beside_mirt(Path(name))
+            yield from command_rows(2000, 20, Path(name), repeats=3)
+        for n in (n for size, n in (("large", 50_000), ("huge", 500_000)) if size in sizes):
+            yield growth(n)
+            yield from command_rows(n, 40, Path(name), repeats=1)
 
 
 if __name__ == "__main__":
-    print(timing.HEADER)
-    for row in rows(set(sys.argv[1:]) or {"small", "large"}):
-        print(row, flush=True)
+    print(timing.HEADER, *rows(set(sys.argv[1:]) or {"small", "large"}), sep="\n")

@@ -29,7 +29,7 @@ def simulated(compare):
 
 def calibrated(comparisons, replications=50, **options):
     """Return the first comparison's analysis, its calibrated p-values, and its rows of cut-offs by statistic."""
-    settings = AnalyzeSettings(calibrate_replications=replications, **options)
+    settings = AnalyzeSettings(calibrate=True, calibrate_replications=replications, **options)
     final = run_methods(comparisons, settings, ()).final
     columns, rows = calibrate(comparisons, settings, final)
     table = {name: {key: rows[key][0, i] for key in rows} for i, name in enumerate(rows["statistic"][0])}

@@ -112,7 +112,8 @@ def test_the_three_kinds_of_test_agree_in_large_samples(latent):
 def test_an_item_outside_the_anchor_gets_the_test_that_it_would_get_inside(latent):
     inside, outside = (latent(*mixed(), free=free) for free in ([], [0]))
     for name in ("uniform_chi2", "joint_chi2"):
-        assert outside[name][0] == pytest.approx(inside[name][0], rel=0.002)
+        # Not exactly: a refit borrows the shares of information from the fit that it starts from.
+        assert outside[name][0] == pytest.approx(inside[name][0], rel=0.02)
 
 
 def test_one_step_differences_are_near_the_final_ones(compare, latent):

@@ -16,7 +16,7 @@ from difkit.data.responses import Comparisons, Responses
 from difkit.errors import InputError
 from difkit.irt.samples import paired_samples
 from difkit.methods.classes import ETS_MODERATE, B
-from difkit.methods.latent_model import FEWEST_ITEMS, check_model, fit_comparison
+from difkit.methods.latent_model import FEWEST_ITEMS, check_model, fit_comparison, one_blas_thread
 from difkit.methods.method import Columns
 from difkit.settings.analysis import AnalyzeSettings
 
@@ -66,10 +66,11 @@ def calibrate(comparisons: Comparisons, settings: AnalyzeSettings, final: Column
         real = {name: values[index] for name, values in final.items()}
         observed = _statistics(real, published)
         simulated = np.empty((0, *observed.shape), np.float32)
-        if fit := fit_comparison(samples, _fair_items(real), settings):
-            comparison = replace(comparisons, pairs=comparisons.pairs[index : index + 1])
-            imitations = Imitations.of(comparison, fit, settings.seed)
-            simulated = _simulate(imitations, settings, index, len(comparisons))
+        with one_blas_thread():
+            if fit := fit_comparison(samples, _fair_items(real), settings):
+                comparison = replace(comparisons, pairs=comparisons.pairs[index : index + 1])
+                imitations = Imitations.of(comparison, fit, settings.seed)
+                simulated = _simulate(imitations, settings, index, len(comparisons))
         # An item that could not be judged in the real data must not count in the simulated ones either.
         simulated[:, np.isnan(observed)] = np.nan
         p.append(_p_values(observed[:, -2:], simulated[..., -2:]))

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from difkit.arrays import Floats, Ints
-from difkit.irt.constraints import Constraints, Parameters
+from difkit.irt.constraints import TIED, Constraints, Parameters
 from difkit.irt.layout import Layout
 from difkit.irt.marginal import Expectation, Group
 from difkit.irt.samples import Sample
@@ -18,6 +18,8 @@ from difkit.irt.start import starting_values
 
 # On the Newton decrement, which is about twice the log-likelihood still to be gained.
 _TOLERANCE = 1e-5
+# Tests from a refit allow for the gradient that is left, so it can stop sooner.
+_REFIT_TOLERANCE = 2e-3
 # Steps between fresh measures of the information.
 _ROUNDS = (4, *[15] * 20)
 _HALVINGS = 12
@@ -82,63 +84,67 @@ class Point:
 
 @dataclass(frozen=True)
 class Fit:
-    """A maximum. Its information is measured only if it is asked for."""
+    """A point at the maximum, or close enough to extrapolate, and the shares of information to use there."""
 
     point: Point
-
-    @cached_property
-    def kept(self) -> Kept:
-        return self.point.kept()
+    kept: Kept
+    # The log-likelihood with the priors, at the top of the quadratic through the point.
+    maximum: float
 
     @cached_property
     def covariance(self) -> Floats:
         return self.point.covariance(self.kept)
 
-    def refit(self, freedom: Ints, start: "Fit | None" = None) -> "Fit | None":
-        """Return the fit of a nearby model, steered there by this one's shares of information."""
-        old, groups = self.point.constraints, self.point.groups
-        point = _maximise(
-            groups, Constraints(old.layout, freedom, old.rasch), (start or self).point.parameters, self.kept
-        )
-        return Fit(point) if point else None
+    def refit(self, freedom: Ints) -> "Fit | None":
+        """Return the fit of a nearby model, on the same grid and with the same shares of information."""
+        old, start = self.point.constraints, self.point
+        constraints = Constraints(old.layout, freedom, old.rasch)
+        estimates = _estimates(start.groups, constraints, start.parameters)
+        # A wider model holds this very point, whose E-steps are known.
+        wider = ((freedom == old.freedom) | (old.freedom == TIED)).all()
+        known = replace(start, constraints=constraints, estimates=estimates) if wider else None
+        found = _maximise(known or _evaluate(start.groups, constraints, estimates), self.kept, first=False)
+        return Fit(found[0], self.kept, found[1]) if found else None
 
 
 def fit_groups(
     samples: tuple[Sample, Sample], layout: Layout, freedom: Ints, *, rasch: bool, priors: bool
 ) -> Fit | None:
     """Return the fit in which the reference's ability is N(0, 1), or None if no maximum is found."""
-    reference, focal = (Group(sample, layout, priors) for sample in samples)
+    groups = Group(samples[0], layout, priors), Group(samples[1], layout, priors)
     constraints = Constraints(layout, freedom, rasch)
-    start, kept = starting_values(layout, samples[0].moments, samples[1].moments, rasch), None
+    start = starting_values(layout, samples[0].moments, samples[1].moments, rasch)
+    estimates, kept = _estimates(groups, constraints, start), None
     if max(sample.size for sample in samples) > 3 * _PILOT:
-        first, second = (Group(sample.thinned(_PILOT), layout, priors=True) for sample in samples)
-        if pilot := _maximise((first, second), constraints, start, None, regrid=True):
-            start, kept = pilot.parameters, pilot.kept()
-            reference = replace(reference, n_nodes=pilot.groups[0].n_nodes)
-            focal = replace(focal, n_nodes=pilot.groups[1].n_nodes)
-    point = _maximise((reference, focal), constraints, start, kept, regrid=True)
-    return Fit(point) if point else None
+        reference, focal = (Group(sample.thinned(_PILOT), layout, priors=True) for sample in samples)
+        if pilot := _maximise(_evaluate((reference, focal), constraints, estimates), None, first=True):
+            estimates, kept = pilot[0].estimates, pilot[0].kept()
+            reference, focal = pilot[0].groups
+            groups = replace(groups[0], n_nodes=reference.n_nodes), replace(groups[1], n_nodes=focal.n_nodes)
+    found = _maximise(_evaluate(groups, constraints, estimates), kept, first=True)
+    return Fit(found[0], found[0].kept(), found[1]) if found else None
 
 
-def _maximise(
-    groups: Groups, constraints: Constraints, start: Parameters, kept: Kept | None, regrid: bool = False
-) -> Point | None:
-    """Climb from `start`. Nested models are compared on one grid, so only a first fit may `regrid`."""
-    sizes = [group.sample.size for group in groups]
-    point = _evaluate(groups, constraints, constraints.estimates(start, sizes[1] / sum(sizes)))
-    settled = False
+def _estimates(groups: Groups, constraints: Constraints, near: Parameters) -> Floats:
+    return constraints.estimates(near, groups[1].sample.size / sum(group.sample.size for group in groups))
+
+
+def _maximise(point: Point | None, kept: Kept | None, first: bool) -> tuple[Point, float] | None:
+    """Return where the climb ends, and the maximum. Only a `first` fit may refine the grid that refits share."""
+    tolerance, decrement = _TOLERANCE if first else _REFIT_TOLERANCE, np.inf
     for steps in _ROUNDS[kept is not None :]:
-        if point and regrid and (finer := _finer(point)):
-            point, settled = _evaluate(finer, constraints, point.estimates), False
+        if point and first and (finer := _finer(point)):
+            point, decrement = _evaluate(finer, point.constraints, point.estimates), np.inf
         if point is None or np.abs(point.estimates).max() > _DIVERGED:
             return None
-        if settled:
-            return point
+        if decrement < tolerance:
+            return point, point.objective + decrement / 2
+        before = point
         try:
-            before, (point, settled) = point, _climb(point, kept or point.kept(rough=True), steps)
+            point, decrement = _climb(point, kept or point.kept(rough=True), steps, tolerance)
         except np.linalg.LinAlgError:
             return None
-        if point is before and not settled and kept is None:
+        if point is before and decrement >= tolerance and kept is None:
             return None
         kept = None
     return None
@@ -163,24 +169,24 @@ def _evaluate(groups: Groups, constraints: Constraints, estimates: Floats) -> Po
     return Point(constraints, estimates, at, reference, focal) if reference and focal else None
 
 
-def _climb(point: Point, kept: Kept, steps: int) -> tuple[Point, bool]:
-    """Return the point after at most this many quasi-Newton steps, and whether it is the maximum."""
+def _climb(point: Point, kept: Kept, steps: int, tolerance: float) -> tuple[Point, float]:
+    """Return the point after at most this many quasi-Newton steps, and its Newton decrement."""
     history: list[tuple[Floats, Floats]] = []
     decrement = np.inf
     for taken in range(steps + 1):
-        # Within a standard error of the maximum, the information no longer changes enough to matter.
-        if decrement > 1:
+        # Within two standard errors of the maximum, the information no longer changes enough to matter.
+        if decrement > 4:
             covariance = point.covariance(kept, damped=True)
         direction = _direction(point.gradient, covariance, history)
-        if 0 <= (decrement := float(direction @ point.gradient)) < _TOLERANCE:
-            return point, True
-        if taken == steps or not decrement > 0 or not (better := _line_search(point, direction)):
+        if not (decrement := float(direction @ point.gradient)) >= 0:
+            return point, np.inf
+        if decrement < tolerance or taken == steps or not (better := _line_search(point, direction)):
             break
         moved, bent = better.estimates - point.estimates, point.gradient - better.gradient
         if moved @ bent > 1e-12:
             history.append((moved, bent))
         point = better
-    return point, False
+    return point, decrement
 
 
 def _direction(gradient: Floats, covariance: Floats, history: list[tuple[Floats, Floats]]) -> Floats:

@@ -39,9 +39,8 @@ class Imitation:
             lambda: in_slabs(scores, np.ones(len(scores))), len(scores), expectation.group.sample.top
         )
         posteriors = replace(expectation.group, sample=real).posteriors(expectation.curves)
-        cumulative = np.hstack(
-            [posterior[:-1].cumsum(axis=0, dtype=np.float32) for _, _, posterior, _ in posteriors]
-        )
+        cumulative = np.hstack([heights.cumsum(axis=0, dtype=np.float32) for _, _, heights, _ in posteriors])
+        cumulative = cumulative[:-1] / cumulative[-1]
         nodes = expectation.group.nodes
 
         samples = [group.sample for group in fit.point.groups]

@@ -6,9 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from difkit.arrays import Array, Floats
+from difkit.arrays import Array, Floats, Ints
+from difkit.data.responses import BLANK
 from difkit.irt.layout import Curves, Layout
-from difkit.irt.samples import Sample, Slab
+from difkit.irt.samples import Sample, Scores, Slab
 
 _REACH = 6.0
 _FEWEST_NODES, _MOST_NODES = 41, 301
@@ -76,10 +77,13 @@ class Expectation:
             1 if rough else int(np.clip(100 / (len(layout.step_item) * self.group.share_answered), 3, 10))
         )
         derivative, lost = self.curves.derivative.astype(np.float32), np.zeros((layout.size, layout.size))
-        for slab, chosen, posterior, _ in self.group.posteriors(self.curves):
-            linked = chosen.astype(np.float32)[layout.link_cell]
+        columns, codes = layout.cell_column[layout.link_cell], layout.cell_code[layout.link_cell, None]
+        for slab, _, posterior, _ in self.group.posteriors(self.curves):
+            linked = (slab.scores[columns] == codes).astype(np.float32)
+            posterior *= 1 / posterior.sum(axis=0)
+            scale = (posterior * np.sqrt(slab.counts)).astype(np.float32)
             for polynomial in _orthonormal(posterior, self.group.nodes, degree):
-                weights = (polynomial * posterior * np.sqrt(slab.counts)).astype(np.float32)
+                weights = polynomial.astype(np.float32) * scale
                 moments = _by_parameter(layout, (derivative @ weights) * linked)
                 lost += moments @ moments.T
         # With guessing, the loss depends much on the answers given. Set against those, its sampling error cancels.
@@ -128,36 +132,50 @@ class Group:
         values[self.layout.slopes], values[self.layout.guesses] = slope, guess
         return values
 
-    def posteriors(self, curves: Curves) -> Iterator[tuple[Slab, Floats, Floats, Floats]]:
-        """Yield each slab, its 0/1 cells (cell, pattern), posteriors (node, pattern) and log-likelihoods.
+    @cached_property
+    def _indicators(self) -> tuple[Ints, Scores, Floats]:
+        """The fewest 0/1 rows that describe a pattern: their columns, their codes, and the map to its cells.
 
-        A blank chooses no cell, and so drops out.
+        There is a row for each step and for each item with blanks, and a last row of ones. An item's lowest
+        cell is what is left of that, so a blank chooses no cell and drops out.
         """
-        layout, log_probability = self.layout, np.log(curves.probability).T
+        layout, steps = self.layout, self.layout.step_cell
+        blank = np.flatnonzero(self.sample.moments.answered[layout.columns] < self.sample.size)
+        item, lowest = np.append(layout.step_item, blank), np.flatnonzero(layout.cell_rank == 0)
+        cells = np.zeros((len(layout.cell_item), len(item) + 1))
+        cells[steps, np.arange(len(steps))] = cells[lowest, -1] = 1
+        cells[lowest[item], np.arange(len(item))] = -1
+        codes = np.append(layout.cell_code[steps], np.full(len(blank), BLANK, np.int8))
+        return layout.columns[item], codes[:, None], cells
+
+    def posteriors(self, curves: Curves) -> Iterator[tuple[Slab, Floats, Floats, Floats]]:
+        """Yield each slab, its indicators, and its posteriors (node, pattern) as heights and their log scale."""
+        columns, codes, cells = self._indicators
+        table = np.log(curves.probability).T @ cells
+        table[:, -1] += np.log(self.density)
         for slab in self.sample.slabs():
-            chosen = (slab.scores[layout.cell_column] == layout.cell_code[:, None]).astype(float)
-            posterior = log_probability @ chosen
-            posterior += np.log(self.density)[:, None]
-            peak = posterior.max(axis=0)
-            posterior -= peak
+            indicators = np.empty((len(columns) + 1, len(slab.counts)))
+            indicators[:-1], indicators[-1] = slab.scores[columns] == codes, 1
+            heights = table @ indicators
+            peak = heights.max(axis=0)
+            heights -= peak
             # The floor keeps out subnormal numbers, which are slow.
-            np.exp(np.maximum(posterior, -36, out=posterior), out=posterior)
-            total = posterior.sum(axis=0)
-            posterior *= 1 / total
-            yield slab, chosen, posterior, peak + np.log(total)
+            yield slab, indicators, np.exp(np.maximum(heights, -36, out=heights), out=heights), peak
 
     def expect(self, parameters: Floats) -> Expectation | None:
         """Return the E-step, or None if these parameters give no model."""
-        layout = self.layout
+        layout, cells = self.layout, self._indicators[2]
         curves = layout.curves(parameters, self.nodes)
         if not (curves.probability > 0).all():
             return None
+        sums, loglik = np.zeros((cells.shape[1], self.n_nodes)), 0.0
+        for slab, indicators, heights, peak in self.posteriors(curves):
+            total = heights.sum(axis=0)
+            indicators *= slab.counts / total
+            sums += indicators @ heights.T
+            loglik += float((peak + np.log(total)) @ slab.counts)
         imaginary = _IMAGINARY * self.priors * self.density
-        counts, loglik = np.tile(imaginary, (len(layout.cell_item), 1)), 0.0
-        for slab, chosen, posterior, logliks in self.posteriors(curves):
-            posterior *= slab.counts
-            counts += chosen @ posterior.T
-            loglik += float(logliks @ slab.counts)
+        counts = np.maximum(cells @ sums, 0) + imaginary
         distance = parameters - self._by_kind(_SLOPE_MEAN, _GUESS_MEAN)
         log_prior = (np.log(curves.probability) @ imaginary).sum() - self.precision @ distance**2 / 2
         pull = np.einsum("lq,lq->l", curves.derivative, counts[layout.link_cell])
@@ -167,15 +185,19 @@ class Group:
 
 def _orthonormal(posterior: Floats, nodes: Floats, degree: int) -> Iterator[Floats]:
     """Yield each pattern's orthonormal polynomials of degree 1, 2, ..., by Stieltjes' recurrence."""
-    ability = nodes[:, None]
-    earlier, latest, norm = np.ones_like(ability), ability - nodes @ posterior, np.zeros(0)
-    for order in range(degree):
-        if order:
-            centre = nodes @ (posterior * latest**2)
-            earlier, latest = latest, (ability - centre) * latest - norm * earlier
-        norm = np.sqrt(np.einsum("qn,qn,qn->n", posterior, latest, latest)) + 1e-9
-        latest /= norm
+    earlier: Floats | float = 1.0
+    latest = nodes[:, None] - nodes @ posterior
+    for order in range(1, degree + 1):
+        mass = posterior * latest
+        mass *= latest
+        variance = mass.sum(axis=0) + 1e-18
+        latest *= variance**-0.5
         yield latest
+        if order < degree:
+            following = nodes[:, None] - nodes @ mass / variance
+            following *= latest
+            following -= np.sqrt(variance) * earlier
+            earlier, latest = latest, following
 
 
 def _by_parameter(layout: Layout, by_link: Array) -> Array:

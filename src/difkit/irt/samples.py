@@ -17,7 +17,7 @@ Scores = NDArray[np.int8]
 
 _SLAB = 1024
 # Up to this many responses (a byte each) are kept between passes. More are read again from their source.
-_MOST_KEPT = 1 << 29
+_MOST_KEPT = 1 << 28
 
 
 @dataclass(frozen=True)

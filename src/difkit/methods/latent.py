@@ -15,7 +15,7 @@ from difkit.errors import InputError
 from difkit.irt.samples import Sample, paired_samples
 from difkit.methods import classes
 from difkit.methods.distributions import chi2_tail
-from difkit.methods.latent_model import check_model, fit_comparison, item_status
+from difkit.methods.latent_model import check_model, fit_comparison, item_status, one_blas_thread
 from difkit.methods.latent_tests import parameter_columns, score_columns, separate_columns
 from difkit.methods.method import Columns, Method, PValues
 from difkit.methods.status import NO_OVERLAP, NOT_CONVERGED, OK
@@ -41,7 +41,8 @@ def latent_tests(matching: Matching, settings: MethodSettings) -> Columns:
     studied = np.isin(range(shape[1]), range(shape[1]) if matching.studied is None else matching.studied)
     found = []
     for samples, anchor in zip(paired_samples(comparisons), matching.anchors, strict=True):
-        found.append(_one_comparison(samples, anchor, studied, settings, matching.final))
+        with one_blas_thread():
+            found.append(_one_comparison(samples, anchor, studied, settings, matching.final))
         progress.advance("Fitting the latent model", len(found), shape[0])
     columns = {name: np.array([one[name] for one in found]) for name in found[0]}
     for test in METHOD.tests:

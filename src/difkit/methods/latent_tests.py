@@ -75,23 +75,20 @@ def separate_columns(fit: Fit, tested: Bools) -> Values:
     return {f"irt_{name}": values for name, values in zip(names, found, strict=True)}
 
 
-def _with(fit: Fit, item: int, freedom: int, near: Fit | None = None) -> Fit | None:
-    """Return the fit with one item's freedom changed, found by starting from the one `near` it."""
+def _with(fit: Fit, item: int, freedom: int) -> Fit | None:
+    """Return the fit with one item's freedom changed."""
     wanted = fit.point.constraints.freedom.copy()
     if wanted[item] == freedom:
         return fit
     wanted[item] = freedom
-    return fit.refit(wanted, near)
+    return fit.refit(wanted)
 
 
 def _likelihood_ratios(fit: Fit, null: Fit, item: int) -> list[float]:
-    shifted = _with(fit, item, SHIFTED, null)
+    shifted = _with(null, item, SHIFTED)
     # Under the Rasch model a free item can do nothing but shift.
     free = shifted if fit.point.constraints.rasch else _with(fit, item, FREE)
-    return [
-        max(2 * (wider.point.objective - null.point.objective), 0) if wider else np.nan
-        for wider in (shifted, free)
-    ]
+    return [max(2 * (wider.maximum - null.maximum), 0) if wider else np.nan for wider in (shifted, free)]
 
 
 def _separately(fit: Fit, items: Ints, linking: bool) -> Floats:
