@@ -53,7 +53,7 @@ class Tabulator:
         }
         # polars makes one long column and slices it several times faster than it makes many short ones.
         numbers = [values for values in flat.values() if values.dtype == np.float64]
-        joined, start = series("", np.concatenate(numbers or [[]])), 0
+        joined, start = series("", np.concatenate(numbers or [np.zeros(0)])), 0
         for name, values in flat.items():
             if name in _SIDES:
                 labels = np.where(values < 0, -1, np.where(values == REFERENCE, *pairs.T))
@@ -66,7 +66,7 @@ class Tabulator:
         return pl.DataFrame(list(made.values()))
 
 
-def words(name: str, vocabulary: Sequence[str] | Sequence[bool], codes: Ints) -> pl.Series:
+def words(name: str, vocabulary: Sequence[str | bool], codes: Ints) -> pl.Series:
     """Return the words at these indices; -1 gives null."""
     kind = pl.Boolean if isinstance(vocabulary[0], bool) else pl.String
     return pl.Series(name, np.array([*vocabulary, None], object)[codes].tolist(), kind)

@@ -45,7 +45,7 @@ def purify(
     """
     columns, anchors, size = first, start.anchors.copy(), len(start.anchors)
     outcome, stages = np.full(size, "limit" if iterative else "two-stage", object), np.ones(size, int)
-    earlier = []
+    earlier: list[Bools] = []
     going = np.ones(size, bool)
     for _ in range(MOST_STAGES - 1 if iterative else 1):
         proposed = ~leaves(columns)

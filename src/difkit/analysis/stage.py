@@ -36,7 +36,7 @@ def _apply(methods: Sequence[Method], settings: MethodSettings, table: CountTabl
     status = table_status(table)
     rows = (status == OK).nonzero()[0]
     estimable, heads = table.rows(rows), table.heads.round().astype(np.int64)
-    columns = {}
+    columns: Columns = {}
     for method in methods:
         assert method.from_tables
         found = method.from_tables(estimable, settings) if len(rows) else {}

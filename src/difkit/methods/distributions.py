@@ -12,12 +12,12 @@ CONFIDENCE = 0.95
 
 def upper_tail(z: Floats, df: Floats | None = None) -> Floats:
     """Return P(Z > z)."""
-    return special.ndtr(-z) if df is None else special.stdtr(df, -z)
+    return np.asarray(special.ndtr(-z) if df is None else special.stdtr(df, -z), float)
 
 
 def critical_value(tail: float, df: Floats | None = None) -> Floats:
     """Return the z with P(Z > z) = tail."""
-    return -np.asarray(special.ndtri(tail) if df is None else special.stdtrit(df, tail))
+    return np.asarray(-special.ndtri(tail) if df is None else -special.stdtrit(df, tail), float)
 
 
 def chi2_tail(chi2: Floats, degrees: ArrayLike, df: Floats | None = None) -> Floats:

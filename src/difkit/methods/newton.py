@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
-from difkit.arrays import Bools, Floats, Ints
+from difkit.arrays import Array, Bools, Floats, Ints
 
 MOST_ITERATIONS = 150
 # The information is that of the last point tried, so standard errors are off by about the last step.
@@ -50,7 +50,7 @@ def maximize(likelihood: Likelihood, start: Floats) -> Maximum:
             worse = ~better
             trial[worse], value[worse], information[worse] = point[worse], best[worse], curvature[worse]
             gradient[worse] = 0
-        newton = np.linalg.solve(information, gradient[..., None])[..., 0]
+        newton: Array = np.linalg.solve(information, gradient[..., None])[..., 0]
         if not all_better:
             newton[worse] = step[worse] / 2
         reach = np.abs(newton).max(1)

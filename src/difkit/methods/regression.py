@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from difkit.arrays import Bools, Floats, Ints
+from difkit.arrays import Array, Bools, Floats, Ints
 from difkit.methods.likelihood import CumulativeLogit
 from difkit.methods.newton import add_ridge, maximize
 from difkit.tables.matching import Columns, place
@@ -131,12 +131,13 @@ class Fit:
     @classmethod
     def of(cls, likelihood: CumulativeLogit, start: Floats) -> Self:
         found = maximize(likelihood, start)
-        return cls(likelihood, found.coefficients, np.linalg.inv(found.information), *found[2:])
+        covariance: Array = np.linalg.inv(found.information)
+        return cls(likelihood, found.coefficients, covariance, found.log_likelihood, found.converged)
 
     def exploded(self, last: int) -> Bools:
         """Return the rows in which one of the last coefficients is not determined by the data."""
         variances = self.covariance.diagonal(axis1=1, axis2=2)[:, -last:]
-        return ~((variances > 0) & (variances < EXPLODED_VARIANCE)).all(1)
+        return np.logical_not(((variances > 0) & (variances < EXPLODED_VARIANCE)).all(1))
 
     def with_firth(self, rows: Ints) -> Self:
         """Return this fit with Firth's (1993) estimates, which are always finite, in these rows.

@@ -88,7 +88,7 @@ def _effects(observed: Observed) -> Columns:
     sharpen = (1 - np.minimum(FLATTENING * blur.sum((1, 2)) / scale.spread**2, MOST_FLATTENING)) ** -0.5
     uniform = line[:, 0] + best_known * line[:, 1], error_at(best_known)
     crossing = line[:, 1], np.sqrt(covariance[:, 1, 1] + allowance[:, 1])
-    columns = {"status": (~fit.converged | fit.exploded(2)) * np.int8(NOT_CONVERGED)}
+    columns: Columns = {"status": (~fit.converged | fit.exploded(2)) * np.int8(NOT_CONVERGED)}
     for name, stem, (effect, se) in (
         ("effect", "effect", uniform),
         ("crossing_effect", "crossing", crossing),

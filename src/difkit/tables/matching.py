@@ -113,7 +113,7 @@ class Matching:
             by_form = counts_by_form(tallies[pairs], grid) if rest or not plain else None
             given = None
             if by_form is not None and not plain:
-                offered = by_form.any((0, 2))
+                offered = np.asarray(by_form.any((0, 2)))
                 kinds += [shift[start], *offered[:, columns]]
                 given = offered @ (grid.units * anchors[0]) if prorated else None
             variance = _rest_variance(by_form, anchors) if by_form is not None and rest else None
