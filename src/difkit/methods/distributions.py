@@ -24,7 +24,7 @@ def chi2_tail(chi2: Floats, degrees: ArrayLike, df: Floats | None = None) -> Flo
     """Return the p-value of a chi-square statistic; under a design, that of chi2 / degrees as an F."""
     q = np.asarray(degrees, float)
     if df is not None:
-        return special.fdtrc(q, df, chi2 / q)
+        return np.asarray(special.fdtrc(q, df, chi2 / q), float)
     # The closed forms are many times faster than the incomplete gamma function.
     if q.ndim == 0 and q in (1, 2):
         return special.erfc(np.sqrt(chi2 / 2)) if q == 1 else np.exp(-chi2 / 2)
