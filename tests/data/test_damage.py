@@ -163,4 +163,4 @@ def test_what_is_not_a_table(refusal, save, frame, tmp_path):
 
 def test_empty_lines_cost_no_cells(read, refusal, save, frame, scores, group):
     read(save(frame.write_csv() + "\n" * 500_000), group="group").holds(scores, group)
-    assert "Most lines" in refusal(save(frame.write_csv() + "\n" * 500_000 + "0"), group="group")
+    assert "Most lines" in refusal(save(frame.write_csv() + "\n" * 500_000 + "0\n"), group="group")

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from difkit.data import blanks
 from difkit.data.answers import Options
 from difkit.data.examinees import Examinees, without
 from difkit.data.responses import Chunk, Responses
-from difkit.data.scale import Locate, find_scale
+from difkit.data.scale import Locate, Scale, find_scale
 from difkit.data.scoring import Marks, Scorer, exclude_option
 from difkit.data.spool import Part, Spool
 from difkit.errors import InputError, listing
@@ -35,26 +37,42 @@ class Coded:
     has_blanks: bool = False
     notes: list[str] = field(default_factory=list)
 
+    def keep_answered(self, answered: Ints) -> Ints:
+        """Keep the items that anybody answered, with a note on the others, and return their old places."""
+        if not answered.any():
+            raise InputError(
+                f"Every response is blank, in {listing(self.items, 4)}. Check --items and --missing-codes."
+            )
+        if not answered.all():
+            self.notes.append(f"Skipped as empty: {listing(compress(self.items, answered == 0))}.")
+            self.items = list(compress(self.items, answered))
+        return np.flatnonzero(answered)
+
+    def scale(self, counts: Ints | None, places: Ints, settings: ReadSettings) -> Scale:
+        """Check the key or the codes. `counts` is (item, code), and may be None for plain 0s and 1s."""
+        if isinstance(self.scorer, Marks) and counts is not None:
+            _check_key(counts[:, 1], self.items, places, self.scorer)
+        ordered = counts is not None and counts[:, 2:].any()
+        return find_scale(counts if ordered else None, self.items, settings, self.locate)
+
+    def responses(self, scale: Scale, examinees: Examinees, /, **rest: Any) -> Responses:
+        """Return the responses, once the examinees are settled."""
+        return Responses(
+            items=tuple(self.items),
+            top=scale.top,
+            lowest_code=scale.lowest,
+            missing=blank_rule(examinees.settings, self.scorer),
+            notes=(*self.notes, *scale.notes, *examinees.notes),
+            **rest,
+        )
+
 
 def blank_rule(settings: ReadSettings, scorer: Scorer) -> str:
     """Return what a blank means. Against a key it is wrong, as on the exam."""
     return settings.missing or ("wrong" if isinstance(scorer, Marks) else "match")
 
 
-def answered_items(answered: Ints, items: Sequence[str], notes: list[str]) -> Ints:
-    """Return the items that anybody answered, with a note on the others."""
-    if not answered.any():
-        raise InputError(
-            f"Every response is blank, in {listing(items, 4)}. Check --items and --missing-codes."
-        )
-    if not answered.all():
-        notes.append(
-            f"Skipped as empty: {listing(items[i] for i in np.flatnonzero(answered == 0).tolist())}."
-        )
-    return np.flatnonzero(answered)
-
-
-def check_key(right: Ints, items: Sequence[str], places: Ints, marks: Marks) -> None:
+def _check_key(right: Ints, items: Sequence[str], places: Ints, marks: Marks) -> None:
     """Refuse a key that nobody's answer matches: it is far likelier to be mistyped than the item that hard."""
     if unmatched := np.flatnonzero(right == 0).tolist():
         names = [items[i] for i in unmatched]
@@ -68,16 +86,11 @@ def check_key(right: Ints, items: Sequence[str], places: Ints, marks: Marks) -> 
 
 def assemble(coded: Coded, examinees: Examinees, settings: ReadSettings) -> Responses:
     """Return the responses. Clean right-or-wrong scores are not touched again."""
-    parts, marks = coded.parts, coded.scorer if isinstance(coded.scorer, Marks) else None
+    parts, rule = coded.parts, blank_rule(settings, coded.scorer)
     places, blank_share = _drop_empty_items(coded)
-    items = tuple(coded.items[i] for i in places) if len(places) < len(coded.items) else tuple(coded.items)
-    coded.items = items
-    counts = _code_counts(coded, len(items)) if coded.highest > 1 or marks else None
-    if marks and counts is not None:
-        check_key(counts[:, 1], items, places, marks)
-    scale = find_scale(None if marks else counts, items, settings, coded.locate)
-    rule = blank_rule(settings, coded.scorer)
-    given = _check_booklets(parts, items, examinees, rule, blank_share) if blank_share else None
+    counted = coded.highest > 1 or isinstance(coded.scorer, Marks)
+    scale = coded.scale(_code_counts(coded) if counted else None, places, settings)
+    given = _check_booklets(parts, coded.items, examinees, rule, blank_share) if blank_share else None
 
     def reasons(part: Part) -> dict[str, Bools]:
         found = examinees.reasons(part)
@@ -99,22 +112,17 @@ def assemble(coded: Coded, examinees: Examinees, settings: ReadSettings) -> Resp
     for part in parts:
         examinees.count(part, len(part["scores"]), reasons(part))
     described = examinees.settle()
-    options = (
-        Options.of((part["answers"] for part in parts), marks, places)
-        if marks and marks.keep_answers
-        else None
-    )
+    options = None
+    if isinstance(coded.scorer, Marks) and coded.scorer.keep_answers:
+        options = Options.of((part["answers"] for part in parts), coded.scorer, places)
     parts.change(finished)
     if blank_share and rule == "wrong":
         coded.notes.append("Blank responses were counted as wrong.")
-    return Responses(
-        items=items,
-        top=scale.top,
+    return coded.responses(
+        scale,
+        examinees,
         chunks=lambda: _chunks(parts, examinees),
         has_blanks=bool(blank_share) and any(block.min() < 0 for block in blanks.blocks(parts)),
-        lowest_code=scale.lowest,
-        missing=rule,
-        notes=(*coded.notes, *scale.notes, *examinees.notes),
         options=options.texts if options else (),
         keyed=options.keyed if options else (),
         **described,
@@ -134,8 +142,8 @@ def _drop_empty_items(coded: Coded) -> tuple[Ints, float]:
     if not coded.has_blanks:
         return np.arange(len(coded.items)), 0.0
     answered = np.sum([blanks.column_counts(block >= 0) for block in blanks.blocks(coded.parts)], axis=0)
-    kept = answered_items(answered, coded.items, coded.notes)
-    if len(kept) < len(coded.items):
+    kept = coded.keep_answered(answered)
+    if len(kept) < len(answered):
         coded.parts.change(
             lambda part: (
                 part | {name: part[name].take(kept, axis=1) for name in ("scores", "answers") if name in part}
@@ -144,9 +152,9 @@ def _drop_empty_items(coded: Coded) -> tuple[Ints, float]:
     return kept, 1 - int(answered.sum()) / (coded.rows * len(kept))
 
 
-def _code_counts(coded: Coded, items: int) -> Ints:
+def _code_counts(coded: Coded) -> Ints:
     """Return (item, code): how often each code occurs."""
-    counts = np.zeros((items, max(coded.highest, 1) + 1), np.int64)
+    counts = np.zeros((len(coded.items), max(coded.highest, 1) + 1), np.int64)
     for block in blanks.blocks(coded.parts):
         for code in range(int(block.max()) + 1):
             counts[:, code] += blanks.column_counts(block == code)

@@ -84,25 +84,27 @@ def _look_like_items(
         others = [i for i, seen in profiles.items() if not keyed[i] and (not seen or set(seen) - answers)]
         notes += [f"Skipped, as not in the key: {listing(names[i] for i in others)}."] if others else []
         return [i for i in profiles if i not in others], notes
+    words = _check_values(profiles, names, settings, usual, keyed=key is not None)
+    notes += [f"Skipped, as words rather than scores: {listing(names[i] for i in words)}."] if words else []
+    return [i for i in profiles if i not in words], notes
+
+
+def _check_values(
+    profiles: Profiles, names: Sequence[str], settings: ReadSettings, usual: int, keyed: bool
+) -> list[int]:
+    """Refuse the columns unlike the rest. Screening names no group, so there columns of words are returned instead."""
     filled = {i: seen for i, seen in profiles.items() if seen}
-    unlike = {} if key else _unlike_in_values(filled, names, settings, usual)
+    unlike = {} if keyed else _unlike_in_values(filled, names, settings, usual)
+    words = []
     if not settings.group and settings.correct is None:
-        # Screening needs no group, but the file still holds one.
         words = [
             i for i in filled if names[i] in unlike and all(as_number(text) is None for text in filled[i])
         ]
-        notes += (
-            [f"Skipped, as words rather than scores: {listing(names[i] for i in words)}."] if words else []
-        )
-        for i in words:
-            del profiles[i], filled[i], unlike[names[i]]
-    refuse_unlike(
-        [names[i] for i in filled],
-        settings,
-        unlike,
-        _long_hint(names) or _form_hint(profiles, names, settings),
-    )
-    return list(profiles), notes
+    for i in words:
+        del filled[i], unlike[names[i]]
+    hint = _long_hint(names) or _form_hint(profiles, names, settings)
+    refuse_unlike([names[i] for i in filled], settings, unlike, hint)
+    return words
 
 
 def _identifies(name: str, seen: Counter[str], usual: int) -> bool:

@@ -13,11 +13,10 @@ from difkit.data.responses import BLANK
 from difkit.data.scoring import HIGHEST_CODE, Codes, Marks, Scorer, StrayValueError
 from difkit.data.table import Batch
 from difkit.data.values import Column, as_texts, factorize, fits_numpy
-from difkit.threads import in_threads
+from difkit.threads import in_threads, thread_count
 
 _TILE_CELLS = 100_000
-_JOB_CELLS = 4_000_000
-_JOB_ROWS = 60_000
+_JOB_ROWS = 125_000
 _TRANSPOSED_ROWS = 1_000
 
 
@@ -36,7 +35,10 @@ def encode(
     arrays: dict[str, Array] = {"scores": np.empty(shape, np.int8)}
     if isinstance(scorer, Marks) and scorer.keep_answers:
         arrays["answers"] = np.empty(shape, np.int16)
-    step = min(max(_JOB_CELLS // len(items), 2_000), _JOB_ROWS)
+    # Long jobs spread the cost of each call to polars, and under a million cells a thread is not worth starting.
+    step = min(
+        max(-(-len(batch) // thread_count()), 1_000_000 // len(items)), _JOB_ROWS, 50_000_000 // len(items)
+    )
 
     def fill(start: int) -> tuple[int, int]:
         rows = slice(start, min(start + step, len(batch)))

@@ -20,7 +20,6 @@ from difkit.data.labels import Labels, tally
 from difkit.data.limits import check_items
 from difkit.data.names import find
 from difkit.data.responses import Chunk, Responses
-from difkit.data.scale import find_scale
 from difkit.data.scoring import Codes, Marks, Scorer, StrayValueError
 from difkit.data.spool import Part, Spool
 from difkit.data.table import Batch, Table, no_rows
@@ -245,18 +244,10 @@ def _bank(
     matrix: Any, people: Part, coded: assembly.Coded, examinees: Examinees, settings: ReadSettings
 ) -> Responses:
     """Do to the sparse matrix what `assemble` does to dense rows. An item without a row was not given."""
-    width = int(matrix.data.max(initial=_SHIFT + 1)) + 1
-    counts = np.zeros(len(coded.items) * width, np.int64)
-    for start in range(0, matrix.nnz, _DENSE_CELLS):
-        piece = slice(start, start + _DENSE_CELLS)
-        counts += np.bincount(matrix.indices[piece] * width + matrix.data[piece], minlength=len(counts))
-    counts = counts.reshape(-1, width)[:, _SHIFT:]
-    places = assembly.answered_items(counts.sum(axis=1), coded.items, coded.notes)
-    items, counts = tuple(coded.items[i] for i in places), counts[places]
-    matrix = matrix[:, places] if len(places) < len(coded.items) else matrix
-    if isinstance(coded.scorer, Marks):
-        assembly.check_key(counts[:, 1], items, places, coded.scorer)
-    scale = find_scale(counts if counts[:, 2:].any() else None, items, settings, coded.locate)
+    counts = _code_counts(matrix)
+    places = coded.keep_answered(counts.sum(axis=1))
+    matrix = matrix[:, places] if len(places) < len(counts) else matrix
+    scale = coded.scale(counts[places], places, settings)
     rule = assembly.blank_rule(settings, coded.scorer)
 
     left_blank = np.bincount(
@@ -281,15 +272,22 @@ def _bank(
         entries = slice(*by_item().indptr[item : item + 2])
         return chunk(by_item().indices[entries], (by_item().data[entries, None] - _SHIFT).view(np.int8))
 
-    return Responses(
-        items=items,
-        top=scale.top,
+    return coded.responses(
+        scale,
+        examinees,
         chunks=lambda: (chunk(rows, _dense(matrix[rows])) for rows in _row_slices(matrix.shape)),
-        has_blanks=matrix.nnz < examinees.kept * len(items),
-        lowest_code=scale.lowest,
+        has_blanks=matrix.nnz < examinees.kept * len(places),
         bank=bank,
         examinees=chunk(slice(None), np.empty((matrix.shape[0], 0), np.int8)),
-        missing=rule,
-        notes=(*coded.notes, *scale.notes, *examinees.notes),
         **described,
     )
+
+
+def _code_counts(matrix: Any) -> Ints:
+    """Return (item, code): how often each code occurs."""
+    width = int(matrix.data.max(initial=_SHIFT + 1)) + 1
+    counts = np.zeros(matrix.shape[1] * width, np.int64)
+    for start in range(0, matrix.nnz, _DENSE_CELLS):
+        piece = slice(start, start + _DENSE_CELLS)
+        counts += np.bincount(matrix.indices[piece] * width + matrix.data[piece], minlength=len(counts))
+    return counts.reshape(-1, width)[:, _SHIFT:]

@@ -18,29 +18,9 @@ def split_strings(table: Table, settings: ReadSettings) -> Table:
     """Where one column holds all of an examinee's responses ("ABDCA..."), make a column of each character."""
     if len(table.names) > 12 or isinstance(table.head.columns, np.ndarray) or settings.long or settings.fixed:
         return table
-    roles = (
-        *settings.group,
-        *settings.exclude,
-        settings.form,
-        settings.match,
-        settings.weights,
-        settings.cluster,
-    )
-    taken = {fold(name) for text in roles if text for name in (text, *text.split(","))}
-    free = [i for i, name in enumerate(table.names) if fold(name) not in taken]
-    samples = {i: [value for value in table.head.sample(i) if value not in (None, "")] for i in free}
-    lengths = {
-        i: Counter(map(len, sample)).most_common(1)[0]
-        for i, sample in samples.items()
-        if sample
-        and all(isinstance(value, str) for value in sample)
-        and len(set("".join(sample).upper())) < 13
-    }
-    strings = [(length, i) for i, (length, count) in lengths.items() if count > 0.8 * len(samples[i])]
-    short = [i for i, sample in samples.items() if all(len(plain(value)) < 3 for value in sample)]
-    if not strings or max(strings)[0] < 6 or len(short) > 2:
+    if (found := _find_strings(table, settings)) is None:
         return table
-    length, at = max(strings)
+    length, at = found
     check_items(length)
     items = [f"Q{j + 1}" for j in range(length)]
     if set(items) & set(table.names):
@@ -66,3 +46,28 @@ def split_strings(table: Table, settings: ReadSettings) -> Table:
         value_labels=labels,
         notes=(*table.notes, note),
     )
+
+
+def _find_strings(table: Table, settings: ReadSettings) -> tuple[int, int] | None:
+    """Return the (length, column) of equally long strings of few letters, where no other columns could be items."""
+    roles = (
+        *settings.group,
+        *settings.exclude,
+        settings.form,
+        settings.match,
+        settings.weights,
+        settings.cluster,
+    )
+    taken = {fold(name) for text in roles if text for name in (text, *text.split(","))}
+    free = [i for i, name in enumerate(table.names) if fold(name) not in taken]
+    samples = {i: [value for value in table.head.sample(i) if value not in (None, "")] for i in free}
+    lengths = {
+        i: Counter(map(len, sample)).most_common(1)[0]
+        for i, sample in samples.items()
+        if sample
+        and all(isinstance(value, str) for value in sample)
+        and len(set("".join(sample).upper())) < 13
+    }
+    strings = [(length, i) for i, (length, count) in lengths.items() if count > 0.8 * len(samples[i])]
+    short = [i for i, sample in samples.items() if all(len(plain(value)) < 3 for value in sample)]
+    return max(strings) if strings and max(strings)[0] >= 6 and len(short) <= 2 else None
