@@ -6,6 +6,7 @@ from statsmodels.stats.inter_rater import cohens_kappa
 
 import difkit
 from difkit.analysis.agreement import agreement
+from difkit.settings.methods import MethodSettings
 
 from support import as_frame, exam
 
@@ -25,7 +26,9 @@ def flags(column):
 
 
 def test_kappas_match_statsmodels(noisy):
-    items, found = noisy
+    # Real rules tend to nest. Shuffling one gives disagreement in both directions.
+    items = noisy[0].with_columns(pl.col("ets_mh").shuffle(seed=1))
+    found = agreement(items, MethodSettings())
     checked = 0
     for row in found.kappas.drop_nulls("kappa").iter_rows(named=True):
         one, other = (flags(items.filter(focal=row["focal"])[row[rule]]) for rule in ("first", "second"))
@@ -35,7 +38,7 @@ def test_kappas_match_statsmodels(noisy):
         ]
         if one.any() and other.any():
             assert row["kappa"] == pytest.approx(cohens_kappa(table, return_results=False))
-            checked += 0 < row["kappa"] < 1
+            checked += row["only_first"] * row["only_second"] > 0
     assert checked > 5
 
 
