@@ -24,6 +24,7 @@ def test_the_finding_comes_first_and_fits_80_columns(capsys, exam_file):
     assert (status, err) == (0, "")
     assert out.startswith("1 of 12 items shows large DIF")
     assert "Q1 is harder for the foc group" in " ".join(out.split())
+    assert "reliability (alpha) is 0.7" in " ".join(out.split())
     assert max(map(len, out.splitlines())) <= 80
     assert "\nQ12 " not in out
     assert "\nQ12 " in run(capsys, "analyze", exam_file, "--group", "group", "--all")[1]

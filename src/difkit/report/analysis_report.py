@@ -129,6 +129,8 @@ def _sample(record: AnalysisRecord, views: Sequence[Comparison], counts: bool) -
             f"{about[side]} ({side}, {about[f'n_{side}']:,})" for side in ("focal", "reference")
         )
         yield "Compared", f"{about['group']}: {focal} with {reference}."
+        if scores := findings.scores(view):
+            yield "Scores", scores
         if about["blank_rate_focal"] or about["blank_rate_reference"]:
             yield "Blanks", findings.blanks(view)
     yield from findings.left_out(record)
@@ -240,8 +242,8 @@ def _total_score(views: Sequence[Comparison]) -> Iterator[Block]:
         yield from sentences
         if any(view.flagged for view in views):
             yield Paragraph(
-                "Items are flagged partly because chance made their effects look larger. This estimate "
-                "allows for that, so it can be less than the sum of the items' gaps.",
+                "Items are flagged partly because chance made their effects look larger, so the estimate "
+                "tends to be too large. The interval allows for that.",
                 "note",
             )
         if total := dif_figures.total_figure(views):

@@ -270,6 +270,18 @@ def _anchor(view: Comparison, row: Row) -> str:
     return items + remarks.get(outcome, "")
 
 
+def scores(view: Comparison) -> str:
+    """State the groups' gap in ability and the test's reliability, as far as they are known."""
+    gap, alpha = view.about["gap"], view.about["alpha"]
+    parts = []
+    if gap is not None:
+        side = "below" if gap > 0 else "above"
+        parts.append(f"the {view.focal} group averages {abs(gap):.2f} SD {side} the {view.reference} group")
+    if alpha is not None:
+        parts.append(f"reliability (alpha) is {alpha:.2f}")
+    return "; ".join(parts) + "." * bool(parts)
+
+
 def blanks(view: Comparison) -> str:
     focal, reference = (as_text(view.about[f"blank_rate_{side}"], ".1%") for side in ("focal", "reference"))
     return f"{focal} of the {view.focal} group's answers and {reference} of the {view.reference} group's."
