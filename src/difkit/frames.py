@@ -1,4 +1,4 @@
-"""A polars frame as a field of a record, which pydantic can write to JSON and read back exactly."""
+"""A polars frame or a number as a field of a record, which pydantic can write to JSON and read back exactly."""
 
 import math
 from typing import Annotated, Any
@@ -9,6 +9,11 @@ from pydantic_core import core_schema
 
 _TYPES = {"text": pl.String, "number": pl.Float64, "integer": pl.Int64, "boolean": pl.Boolean}
 _TYPE_NAMES = {kind: name for name, kind in _TYPES.items()}
+
+
+def or_none(value: float | None) -> float | None:
+    """Return a number as a record holds it: a plain float, or None for NaN."""
+    return None if value is None or math.isnan(value) else float(value)
 
 
 def _to_plain(frame: pl.DataFrame) -> dict[str, Any]:
@@ -24,9 +29,7 @@ def _to_plain(frame: pl.DataFrame) -> dict[str, Any]:
 
 def _from_plain(plain: dict[str, dict[str, Any]]) -> pl.DataFrame:
     try:
-        return pl.DataFrame(
-            [_column(name, column["type"], column["values"]) for name, column in plain.items()]
-        )
+        return pl.DataFrame([_column(name, c["type"], c["values"]) for name, c in plain.items()])
     except (KeyError, TypeError, OverflowError, pl.exceptions.PolarsError) as error:
         raise ValueError("a table is damaged") from error
 

@@ -101,11 +101,9 @@ def methods_run(names: Sequence[str]) -> list[Method]:
 
 def _class_rules(items: pl.DataFrame, settings: MethodSettings) -> list[str]:
     """Return the verdict and each method's class rules, without rules that apply to no item here."""
-    names = [
-        name for method in methods_run(settings.methods) for name in method.classes if name in items.columns
-    ]
+    names = [name for method in methods_run(settings.methods) for name in method.classes]
     # Jodoin and Gierl's class for each part is no rule of its own.
-    whole = [name for name in dict.fromkeys(names) if not name.startswith("jodoin_gierl_")]
+    whole = [name for name in names if name in items.columns and not name.startswith("jodoin_gierl_")]
     return ["severity", *(name for name in whole if name == "ets_lr" or not items[name].is_null().all())]
 
 

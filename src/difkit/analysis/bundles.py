@@ -72,17 +72,13 @@ def _test(outcome: Outcome, items: Ints) -> Columns:
     comparisons = outcome.start.comparisons
     others = np.setdiff1d(np.arange(len(comparisons.responses.items)), items)
     anchors = outcome.purified.get("sibtest", outcome.purified["mh"]).anchors[:, others]
-    anchors = np.where(
-        anchors.sum(1, keepdims=True) < FEWEST_ANCHOR_ITEMS, outcome.start.anchors[:, others], anchors
-    )
+    too_few = anchors.sum(1, keepdims=True) < FEWEST_ANCHOR_ITEMS
+    anchors = np.pad(np.where(too_few, outcome.start.anchors[:, others], anchors), ((0, 0), (0, 1)))
     merged = replace(comparisons, responses=_merged(comparisons.responses, others, items))
-    matching = replace(
-        Matching.of(merged, np.pad(anchors, ((0, 0), (0, 1)))), studied=np.array([len(others)])
-    )
+    matching = replace(Matching.of(merged, anchors), studied=np.array([len(others)]))
     columns = run_stage([sibtest.METHOD], matching, outcome.settings)["sibtest"]
-    return {name: columns[name][:, -1] for name in ("n_reference", "n_focal")} | {
-        name: columns[f"sibtest_{name}"][:, -1] for name in _COLUMNS
-    }
+    sizes = {name: columns[name][:, -1] for name in ("n_reference", "n_focal")}
+    return sizes | {name: columns[f"sibtest_{name}"][:, -1] for name in _COLUMNS}
 
 
 def _merged(responses: Responses, others: Ints, items: Ints) -> Responses:

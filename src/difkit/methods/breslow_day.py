@@ -26,9 +26,8 @@ def breslow_day(table: CountTable, _: MethodSettings) -> Columns:
     """Return both forms of the test for every row. An odds ratio of zero or infinity has neither."""
     strata = Strata(table)
     wrong, right = strata.counts
-    ratio = np.vecdot(right[:, REFERENCE] * wrong[:, FOCAL], strata.inverse) / np.vecdot(
-        wrong[:, REFERENCE] * right[:, FOCAL], strata.inverse
-    )
+    top = np.vecdot(right[:, REFERENCE] * wrong[:, FOCAL], strata.inverse)
+    ratio = top / np.vecdot(wrong[:, REFERENCE] * right[:, FOCAL], strata.inverse)
     informative = (strata.sizes > 0).all(1) & (strata.pooled > 0).all(0)
     informative &= ((ratio > 0) & (ratio < np.inf))[:, None]
 

@@ -79,12 +79,17 @@ def _strata(table: CountTable) -> tuple[Ints, Ints]:
     prorated score, or a run of an outside score's strata.
     """
     if table.length.any():
-        level = np.floor(table.score + 0.5 + 1e-9)
+        level = _rounded(table.score)
     else:
         level = table.stratum // (table.stratum[-1] // (MOST_STRATA * (table.form[-1] + 1)) + 1)
     key = table.form * (level.max() + 1) + level
     order = key.argsort(kind="stable")
     return order, run_starts(key[order])
+
+
+def _rounded(score: Floats) -> Floats:
+    """Round halves up, also where prorating has left one a hair short."""
+    return np.floor(score + 0.5 + 1e-9)
 
 
 def _means(table: CountTable, order: Ints, starts: Ints) -> _Means:
@@ -109,7 +114,7 @@ def _neighbours(occupied: Bools, form: Ints) -> tuple[Ints, Ints]:
 def _past_crossing(difference: Floats, size: Floats, score: Floats, length: Ints) -> Bools:
     """Return the strata above the score at which a line through the differences is zero."""
     if length.any():
-        score = np.floor(score + 0.5 + 1e-9)
+        score = _rounded(score)
     larger = size.max(1)
     # On a long test, or with many forms, no stratum reaches the fixed share.
     least = np.minimum(LEAST_SHARE * size.sum((1, 2)), larger.max(1) / 4)

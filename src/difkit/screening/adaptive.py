@@ -54,9 +54,8 @@ def _bank_sums(responses: Responses, subgroups: Sequence[Subgroup]) -> dict[Subg
     sums = {subgroup: {name: np.zeros(n_items) for name in SUMS} for subgroup in subgroups}
     for item in range(n_items):
         # One item's pass is too short for a progress report of its own.
-        listener = progress.listener.set(None)
-        found = _sums(replace(responses, chunks=[responses.bank(item)].copy), subgroups)
-        progress.listener.reset(listener)
+        with progress.heard_by(None):
+            found = _sums(replace(responses, chunks=[responses.bank(item)].copy), subgroups)
         for subgroup, values in found.items():
             for name in SUMS:
                 sums[subgroup][name][item] = values[name][0]

@@ -12,9 +12,10 @@ from scipy.special import fdtri
 
 from difkit.arrays import Array, Bools, Floats
 from difkit.data.responses import BLANK, Chunk, Responses
+from difkit.frames import or_none
 from difkit.methods.distributions import CONFIDENCE
 from difkit.methods.moments import cronbach_alpha
-from difkit.screening.passes import EVERYONE, Subgroup, Sums, add_up, weights
+from difkit.screening.passes import EVERYONE, Subgroup, Sums, add_up, form_codes, weights
 
 # A sum of squares under this share of the terms that it was worked out from is rounding error.
 ROUNDING = 1e-11
@@ -57,6 +58,10 @@ class Classical:
     # (form,): how many examinees took each.
     takers: Array
 
+    @property
+    def alpha(self) -> float | None:
+        return or_none(self.reliability[EVERYONE].alpha)
+
 
 def classical_statistics(responses: Responses, groups: Sequence[Subgroup] = ()) -> Classical:
     """Return item statistics and reliability.
@@ -98,8 +103,7 @@ def answer_sums(block: Chunk, responses: Responses) -> Sums:
     """Return the counts and the weighted sums that give each item's mean, variance and blank rate."""
     scores, answered = split_blanks(block)
     weight, each = weights(block), np.ones(scores.shape[1])
-    form = np.zeros(len(block), np.intp) if block.form is None else block.form
-    forms = max(1, len(responses.forms))
+    form, forms = form_codes(block), max(1, len(responses.forms))
     sums = {
         "n": np.ones(len(block)) @ answered * each,
         "weight": weight @ answered * each,
@@ -129,13 +133,11 @@ def criterion_sums(scores: Floats, answered: Floats, weight: Floats, criterion: 
 def sums_of_squares(sums: Sums) -> tuple[Floats, Floats, Floats]:
     """Return each item's centred sum of squares, the criterion's, and their sum of products."""
     weight = np.where(sums["weight"] > 0, sums["weight"], 1)
-    return (
-        _beyond_rounding(sums["square"] - sums["score"] ** 2 / weight, sums["square"]),
-        _beyond_rounding(
-            sums["criterion_square"] - sums["criterion"] ** 2 / weight, sums["criterion_square"]
-        ),
-        sums["product"] - sums["score"] * sums["criterion"] / weight,
+    item, criterion = (
+        beyond_rounding(squares - total**2 / weight, squares)
+        for total, squares in ((sums["score"], sums["square"]), (sums["criterion"], sums["criterion_square"]))
     )
+    return item, criterion, sums["product"] - sums["score"] * sums["criterion"] / weight
 
 
 def standard_deviation(squares: Array | float, weight: Array | float, n: Array | float) -> Floats:
@@ -143,37 +145,40 @@ def standard_deviation(squares: Array | float, weight: Array | float, n: Array |
     return np.sqrt(ratio(squares * n, weight * (n - 1)))
 
 
-def _beyond_rounding(squares: Floats, scale: Floats) -> Floats:
+def beyond_rounding(squares: Floats, scale: Floats) -> Floats:
+    """Return a sum of squares, or 0 where it is only the rounding error of terms of this `scale`."""
     return np.where(squares > ROUNDING * scale, squares, 0)
 
 
 def _products(block: Chunk, means: Floats) -> Sums:
     scores, answered = split_blanks(block)
     weight, each = weights(block), np.ones(len(means))
-    expected, count = (
-        (means.sum(), len(means)) if answered.shape[1] == 1 else (answered @ means, answered @ each)
-    )
+    complete = answered.shape[1] == 1
+    expected, count = (means.sum(), len(means)) if complete else (answered @ means, answered @ each)
     sums = criterion_sums(scores, answered, weight, scores @ each - expected)
     return sums | {"pairs": (weight * (count - 1)) @ answered * each}
 
 
 def _statistics(sums: Sums, offered: Bools, responses: Responses) -> tuple[ItemStatistics, Reliability]:
     item, total, product = sums_of_squares(sums)
-    with_rest, rest = product - item, _beyond_rounding(total - 2 * product + item, total + item)
+    with_rest, rest = product - item, beyond_rounding(total - 2 * product + item, total + item)
     weight, pairs, offered_to = sums["weight"], sums["pairs"], sums["takers_weight"] @ offered
     # The share of examinees whose booklet holds the item.
     share = offered_to / sums["takers_weight"].sum()
     alpha_without, _ = _alpha(
         share.sum() - share,
         ratio(item.sum() - item, weight.sum() - weight),
-        ratio(with_rest.sum() - 2 * with_rest, _beyond_rounding(pairs.sum() - 2 * pairs, pairs.sum())),
+        ratio(with_rest.sum() - 2 * with_rest, beyond_rounding(pairs.sum() - 2 * pairs, pairs.sum())),
     )
-    hidden = responses.missing == "wrong" and not responses.options
+    blank_rate = np.round(1 - ratio(sums["given"], offered_to), 12).clip(0)
+    if responses.missing == "wrong" and not responses.options:
+        # Blanks have become wrong answers, and no raw answers tell them apart.
+        blank_rate[:] = np.nan
     items = ItemStatistics(
         n=sums["n"],
         mean=ratio(sums["score"], weight),
         sd=standard_deviation(item, weight, sums["n"]),
-        blank_rate=np.round(1 - ratio(sums["given"], offered_to), 12).clip(0) + (np.nan if hidden else 0),
+        blank_rate=blank_rate,
         correlation=ratio(with_rest, np.sqrt(item * rest)).clip(-1, 1),
         alpha_without=alpha_without,
     )
@@ -181,9 +186,8 @@ def _statistics(sums: Sums, offered: Bools, responses: Responses) -> tuple[ItemS
     alpha, variance = _alpha(length, ratio(item.sum(), weight.sum()), ratio(with_rest.sum(), pairs.sum()))
     sd = float(standard_deviation(variance, 1, n))
     # Kish's effective sample size, less the share of answers that are blank.
-    effective = (
-        sums["takers_weight"].sum() ** 2 / sums["squared_weight"] * ratio(weight.sum(), offered_to.sum())
-    )
+    kish = sums["takers_weight"].sum() ** 2 / sums["squared_weight"]
+    effective = kish * ratio(weight.sum(), offered_to.sum())
     clustered = responses.survey and (responses.survey.clusters or responses.survey.replicates)
     low, high = (np.nan, np.nan) if clustered else feldt_interval(float(alpha), float(effective), length)
     mean = float(np.nansum(share * items.mean))
@@ -194,11 +198,10 @@ def _alpha(length: Array | float, variance: Floats, covariance: Floats) -> tuple
     """Return alpha and the total's variance, from the items' number, mean variance and mean covariance."""
     # With blanks the two means come from different examinees, and in a tiny sample they can conflict.
     covariance = np.minimum(covariance, variance)
-    total = _beyond_rounding(length * (variance + (length - 1) * covariance), length * variance)
+    total = beyond_rounding(length * (variance + (length - 1) * covariance), length * variance)
     usable = (total > 0) & np.greater(length, 1)
-    alpha = cronbach_alpha(
-        length * variance, np.where(usable, total, np.nan), np.where(usable, length, np.nan)
-    )
+    usable_total, usable_length = (np.where(usable, value, np.nan) for value in (total, length))
+    alpha = cronbach_alpha(length * variance, usable_total, usable_length)
     return np.minimum(alpha, 1), np.where(np.isnan(covariance), np.nan, total)
 
 

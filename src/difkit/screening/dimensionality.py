@@ -30,9 +30,8 @@ class Hypotheses:
     @classmethod
     def named(cls, settings: ScreenSettings, items: Sequence[str]) -> Self:
         """Look the settings' items up, and refuse a choice that no data could make testable."""
-        assessed = frozenset(
-            items[i] for i in select(settings.assessment_subtest, items, "assessment_subtest")
-        )
+        named = select(settings.assessment_subtest, items, "assessment_subtest")
+        assessed = frozenset(items[i] for i in named)
         if assessed and not FEWEST_ASSESSED <= len(assessed) <= len(items) / 2:
             raise InputError(
                 f"--assessment-subtest names {len(assessed):,} of the {len(items):,} items. "

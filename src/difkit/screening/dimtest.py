@@ -122,9 +122,12 @@ def _simulate(answers: Array, assessed: Bools, form: str, rng: np.random.Generat
     values = []
     for done in range(SIMULATIONS):
         value, kept = uncorrected_statistic(*test.draw(answers.shape[1], rng), form)
-        values += [value] if kept else []
+        if kept:
+            values.append(value)
         progress.advance("DIMTEST", done + 1, SIMULATIONS)
-    spread = 1 if form == "classic" else float(np.std(values, ddof=1)) if len(values) > 1 else 0
+    spread = 1.0
+    if form == "pooled":
+        spread = float(np.std(values, ddof=1)) if len(values) > 1 else 0
     if not values or spread < 1e-9:
         raise Unavailable("Too few examinees share a score to tell how large its statistic is by chance.")
     return float(np.mean(values)), spread * math.sqrt(1 + 1 / len(values))

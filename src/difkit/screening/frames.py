@@ -35,9 +35,8 @@ def frame(columns: Mapping[str, Any]) -> pl.DataFrame:
         if kind.is_numeric():
             series.append(pl.Series(name, np.asarray(values, float), nan_to_null=True).cast(kind))
         else:
-            series.append(
-                pl.Series(name, values.tolist() if isinstance(values, np.ndarray) else values, kind)
-            )
+            listed = values.tolist() if isinstance(values, np.ndarray) else values
+            series.append(pl.Series(name, listed, kind))
     return pl.DataFrame(series)
 
 

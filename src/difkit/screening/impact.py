@@ -1,6 +1,7 @@
 """Impact: how far the groups' scores differ, whatever the cause."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import stdtr
@@ -8,8 +9,8 @@ from scipy.special import stdtr
 from difkit.arrays import Array, Bools, Floats
 from difkit.data.responses import BLANK, Chunk, Responses, Survey
 from difkit.methods.moments import cohen_d
-from difkit.screening.classical import ROUNDING, ratio, standard_deviation
-from difkit.screening.passes import Subgroup, Sums, add_up, compared, weights
+from difkit.screening.classical import beyond_rounding, ratio, standard_deviation
+from difkit.screening.passes import Subgroup, Sums, add_up, compared, form_codes, weights
 
 
 def share_of_points(block: Chunk, top: Array) -> Floats:
@@ -30,23 +31,30 @@ def impact(responses: Responses, offered: Bools, *, outside: bool = False) -> It
     points = offered @ responses.top
 
     def work(_: Subgroup, block: Chunk) -> Sums:
-        form = np.zeros(len(block), np.intp) if block.form is None else block.form.astype(np.intp)
+        form = form_codes(block)
         score = block.match if outside else share_of_points(block, responses.top) * points[form]
         assert score is not None
         return _score_sums(block, score, form, len(points), responses.survey)
 
-    scored = responses.select(np.arange(0)) if outside else responses
-    sums = add_up(scored, compared(responses), work, "Impact")
+    sums = add_up(_without_items(responses) if outside else responses, compared(responses), work, "Impact")
     for index, grouping in enumerate(responses.groupings):
         for focal in grouping.focal:
-            pair = [sums.get(Subgroup(index, label)) for label in (grouping.reference, focal)]
+            pair = [
+                sums[side]
+                for label in (grouping.reference, focal)
+                if (side := Subgroup(index, label)) in sums
+            ]
             labels = {"reference": grouping.labels[grouping.reference], "focal": grouping.labels[focal]}
             for form, name in enumerate(responses.forms or [None]):
-                if all(side and side["n"][form] for side in pair):
-                    both = {
-                        key: np.array([side[key][form] for side in pair if side]) for key in pair[0] or ()
-                    }
+                if len(pair) == 2 and all(side["n"][form] for side in pair):
+                    both = {key: np.array([side[key][form] for side in pair]) for key in pair[0]}
                     yield {"group": grouping.name, **labels, "form": name, **_compare(both, responses)}
+
+
+def _without_items(responses: Responses) -> Responses:
+    """Return the examinees alone. An item bank has them ready, and its rows would be slow to make dense."""
+    bare = responses.select(np.arange(0))
+    return bare if responses.examinees is None else replace(bare, chunks=[responses.examinees].copy)
 
 
 def t_tests(n: Array, mean: Array, sd: Array) -> dict[str, float]:
@@ -98,8 +106,7 @@ def _compare(sums: Sums, responses: Responses) -> dict[str, float]:
     """Compare two groups from sums whose first axis is (reference, focal)."""
     n, weight = sums["n"], sums["weight"]
     mean = sums["score"] / weight
-    squares = sums["square"] - weight * mean**2
-    squares *= squares > ROUNDING * sums["square"]
+    squares = beyond_rounding(sums["square"] - weight * mean**2, sums["square"])
     sd = standard_deviation(squares, weight, n)
     found = t_tests(n, mean, sd)
     if responses.survey:

@@ -24,13 +24,11 @@ def option_shares(responses: Responses) -> dict[str, Array]:
 
     def work(_: Subgroup, block: Chunk) -> Sums:
         assert block.answers is not None
-        cells = (
-            block.answers + (blank_slots - BLANK) + slots * thirds[_level(block, responses), None]
-        ).ravel()
-        n = np.bincount(cells, minlength=3 * slots)
-        weight = (
-            n if block.weight is None else np.bincount(cells, block.weight.repeat(len(lengths)), 3 * slots)
-        )
+        third = thirds[_level(block, responses), None]
+        cells = (block.answers + (blank_slots - BLANK) + slots * third).ravel()
+        n = weight = np.bincount(cells, minlength=3 * slots)
+        if block.weight is not None:
+            weight = np.bincount(cells, block.weight.repeat(len(lengths)), 3 * slots)
         return {"n": n, "weight": weight}
 
     sums = add_up(responses, [EVERYONE], work, "Options")[EVERYONE]

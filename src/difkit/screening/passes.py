@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from difkit import progress
-from difkit.arrays import Array, Floats
+from difkit.arrays import Array, Floats, Ints
 from difkit.data.responses import Chunk, Responses
 from difkit.threads import in_threads
 
@@ -38,6 +38,11 @@ def compared(responses: Responses) -> list[Subgroup]:
 def weights(chunk: Chunk) -> Floats:
     """Return the sampling weights, or ones."""
     return np.ones(len(chunk)) if chunk.weight is None else chunk.weight
+
+
+def form_codes(chunk: Chunk) -> Ints:
+    """Return each examinee's booklet, or zeros."""
+    return np.zeros(len(chunk), np.intp) if chunk.form is None else chunk.form.astype(np.intp)
 
 
 def slabs(responses: Responses, task: str) -> Iterator[Chunk]:

@@ -11,7 +11,7 @@ from difkit.screening.impact import impact
 from difkit.screening.options import option_shares
 from difkit.screening.passes import EVERYONE, compared
 from difkit.screening.record import Detect, Dimtest, ScreeningRecord
-from difkit.screening.weak_items import number, without_weak_items
+from difkit.screening.weak_items import without_weak_items
 from difkit.settings.screening import ScreenCommandSettings, ScreenSettings
 
 NO_TOTAL = "Examinees answered different items, as in an adaptive test, so there is no common total score."
@@ -38,10 +38,9 @@ def screen_responses(
         if adaptive
         else dimensionality(left, reduced, hypotheses, settings.seed)
     )
-    alpha = number(reduced.reliability[EVERYONE].alpha)
     shared = {name: value for name, value in settings if name in ScreenCommandSettings.model_fields}
     return ScreeningRecord(
-        alpha=alpha,
+        alpha=reduced.alpha,
         items=frames.item_table(responses, whole, dropped, tested, measured),
         items_by_group=frames.group_table(responses, whole),
         reliability=frames.reliability_table(left, reduced),
@@ -56,8 +55,8 @@ def screen_responses(
         missing=responses.missing,
         left_out=responses.left_out,
         dropped=dropped,
-        alpha_before=None if minimum is None else number(whole.reliability[EVERYONE].alpha),
-        treatment=(*_treatment(responses, adaptive, alpha), *notes),
+        alpha_before=None if minimum is None else whole.alpha,
+        treatment=(*_treatment(responses, adaptive, reduced.alpha), *notes),
         notes=responses.notes,
     )
 

@@ -105,7 +105,6 @@ def _shuffled(scores: Array, items: tuple[str, ...], rng: np.random.Generator) -
     # Sorting by a hash of the answers first makes the result independent of the order of rows and columns.
     # The hash is a sum of whole numbers under 2^53, so floats hold it exactly.
     codes = rng.integers(2**43, size=len(items)).astype(np.float64)[np.argsort(items).argsort()]
-    hashes = np.concatenate(
-        [scores[i : i + ROWS_AT_ONCE] @ codes for i in range(0, len(scores), ROWS_AT_ONCE)]
-    )
+    blocks = (scores[start : start + ROWS_AT_ONCE] for start in range(0, len(scores), ROWS_AT_ONCE))
+    hashes = np.concatenate([block @ codes for block in blocks])
     return scores[rng.permutation(hashes.argsort())]

@@ -1,6 +1,5 @@
 """Drop the items that hardly go with the rest of the test, as Fidalgo, Alavi and Amirian (2014) do."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from difkit.arrays import Floats
 from difkit.data.responses import Responses
 from difkit.errors import InputError
+from difkit.frames import or_none
 from difkit.screening.adaptive import adaptive_statistics, is_adaptive
 from difkit.screening.classical import classical_statistics
 from difkit.screening.passes import EVERYONE
@@ -33,7 +33,7 @@ def drop_weak_items(responses: Responses, minimum: float) -> Reduced:
     before = statistics(responses)
     left, dropped = without_weak_items(responses, before.items[EVERYONE].correlation, minimum)
     after = statistics(left) if dropped else before
-    return Reduced(left, dropped, *(number(found.reliability[EVERYONE].alpha) for found in (before, after)))
+    return Reduced(left, dropped, before.alpha, after.alpha)
 
 
 def after_screening(responses: Responses, record: ScreeningRecord) -> Reduced:
@@ -55,10 +55,5 @@ def without_weak_items(
             f"--min-discrimination {minimum:g} leaves {kept.sum()} of the {len(kept):,} items, and at least "
             f"{FEWEST_LEFT} are needed. Choose a lower value; 'difkit screen' lists the items' correlations."
         )
-    dropped = {responses.items[i]: number(correlations[i]) for i in np.flatnonzero(~kept)}
+    dropped = {responses.items[i]: or_none(correlations[i]) for i in np.flatnonzero(~kept)}
     return responses.select(np.flatnonzero(kept)), dropped
-
-
-def number(value: float) -> float | None:
-    """Return a plain float, or None for NaN."""
-    return None if math.isnan(value) else float(value)

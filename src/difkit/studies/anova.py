@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy.special import fdtrc
 
-from difkit.arrays import Floats, Ints
+from difkit.arrays import Bools, Floats, Ints
 from difkit.errors import InputError
 
 MOST_PARAMETERS = 1000
@@ -90,11 +89,11 @@ def analysis_of_variance(codes: Mapping[str, Ints], outcomes: Floats) -> Iterato
     yield "residual", residual_df, np.array([residual, total * np.nan, total * np.nan, residual / total])
 
 
-def _indicators(codes: Mapping[str, Ints]) -> dict[tuple[str, ...], Any]:
+def _indicators(codes: Mapping[str, Ints]) -> dict[tuple[str, ...], Bools]:
     """Return the 0/1 columns of each factor that varies, and of each pair of them."""
     mains = {name: values[:, None] == np.unique(values)[1:] for name, values in codes.items()}
     mains = {name: block for name, block in mains.items() if block.size}
-    blocks: dict[tuple[str, ...], Any] = {(name,): block for name, block in mains.items()}
+    blocks: dict[tuple[str, ...], Bools] = {(name,): block for name, block in mains.items()}
     for one, other in combinations(mains, 2):
         both = mains[one][:, :, None] & mains[other][:, None, :]
         blocks[one, other] = both.reshape(len(both), -1)

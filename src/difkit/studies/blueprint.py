@@ -12,7 +12,6 @@ from difkit.irt.areas import a_for_area, shift_for_area
 from difkit.irt.curves import ItemParameters
 from difkit.settings.simulation import DataSettings, DifItem, PlantedDif, distribution
 
-DIF_TYPES = ("none", "uniform", "nonuniform", "mixed")
 MOST_RESPONSES = 10**9
 # Between neighbouring steps of a drawn graded item.
 STEP_GAP = 0.8
@@ -55,10 +54,17 @@ class Blueprint:
     # The part of the shift that the reference group takes, the other way.
     centring: Floats
 
+    @property
+    def categories(self) -> int:
+        """The most score categories that an item has."""
+        if self.given is not None:
+            return self.given.reference.b.shape[1] + 1
+        return self.settings.categories if self.settings.model == "graded" else 2
+
     def draw(self, rng: np.random.Generator) -> TrueItems:
         """Return the test of one replication."""
         if self.given is None:
-            reference = focal = _draw_items(self.settings, len(self.names), rng)
+            reference = focal = _draw_items(self.settings, len(self.names), self.categories - 1, rng)
         else:
             reference, focal = self.given.reference, self.given.focal
         if not len(self.at):
@@ -104,8 +110,7 @@ def make_blueprint(
     if length * sum(settings.sizes) > MOST_RESPONSES:
         raise InputError(
             f"{sum(settings.sizes):,} examinees x {length:,} items is more than the {MOST_RESPONSES:,} "
-            "responses "
-            "that one simulated data set may hold. Lower the group size or the number of items."
+            "responses that one simulated data set may hold. Lower the group size or the number of items."
         )
     others = length - (len(studied) if together else 1)
     if others < 0:
@@ -172,9 +177,8 @@ def _place(planted: Sequence[PlantedDif], names: Sequence[str], length: int) -> 
             f"DIF is planted in {len(loose) + len(placed)} items, but the test has room for {len(names)}. "
             "Raise 'items', or plant less with 'dif'."
         )
-    return placed | {
-        free[(2 * k + 1) * len(free) // (2 * len(loose))]: entry for k, entry in enumerate(loose)
-    }
+    middles = (free[(2 * k + 1) * len(free) // (2 * len(loose))] for k in range(len(loose)))
+    return placed | dict(zip(middles, loose, strict=True))
 
 
 def _count(entry: PlantedDif, length: int) -> int:
@@ -200,11 +204,10 @@ def _numbers(item: DifItem, settings: DataSettings) -> list[float | None]:
     return [item.a, item.b, a_ratio, shift, area, crossing_share, sign, item.centred / 2]
 
 
-def _draw_items(settings: DataSettings, count: int, rng: np.random.Generator) -> ItemParameters:
+def _draw_items(settings: DataSettings, count: int, steps: int, rng: np.random.Generator) -> ItemParameters:
     one_slope = settings.model == "1pl"
     slopes = settings.a or ("1" if one_slope else "lognormal(-0.1,0.35)")
     a = _draw(slopes, 1 if one_slope else count, rng, positive=True)
-    steps = settings.categories - 1 if settings.model == "graded" else 1
     b = _draw(settings.b, count, rng)[:, None] + STEP_GAP * (np.arange(steps) - (steps - 1) / 2)
     return ItemParameters.of(a, b, settings.c if settings.model == "3pl" else 0)
 

@@ -13,7 +13,7 @@ import numpy as np
 from difkit.errors import InputError
 from difkit.settings.study import StudySpec
 from difkit.studies.conditions import Condition
-from difkit.studies.tally import Tally
+from difkit.studies.tally import Tally, count_series
 from difkit.version import __version__
 
 CHECKPOINT_VERSION = 1
@@ -37,8 +37,7 @@ def fresh_progress(spec: StudySpec, conditions: Sequence[Condition]) -> Progress
     for given in filter(None, (condition.blueprint.given for condition in conditions)):
         for items in (given.reference, given.focal):
             digest.update(items.a.tobytes() + items.b.tobytes() + items.c.tobytes())
-    series = len(spec.record.stages) * len(spec.record.tests)
-    return Progress(digest.hexdigest(), [Tally.empty(series, len(c.kinds)) for c in conditions])
+    return Progress(digest.hexdigest(), [Tally.empty(count_series(spec), len(c.kinds)) for c in conditions])
 
 
 def as_checkpoint(progress: Progress) -> bytes:
@@ -77,4 +76,5 @@ def resume(progress: Progress, path: Path) -> None:
         )
     for number, tally in enumerate(progress.tallies):
         tally.products = saved.get(f"products{number}", tally.products)
-        tally.statistics = [saved[key] for key in [f"statistics{number}"] if key in saved]
+        if (key := f"statistics{number}") in saved:
+            tally.statistics = [saved[key]]

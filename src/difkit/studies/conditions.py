@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from difkit.analysis.verdict import DIF_TYPES
 from difkit.arrays import Bools, Ints
 from difkit.errors import InputError
 from difkit.irt.generate import random_stream
@@ -16,7 +17,6 @@ from difkit.settings.simulation import DataSettings
 from difkit.settings.spec_keys import allowed, checked
 from difkit.settings.study import Level, StudiedItem, StudySpec
 from difkit.studies.blueprint import (
-    DIF_TYPES,
     MOST_RESPONSES,
     Blueprint,
     TrueItems,
@@ -112,8 +112,8 @@ def _levels(name: str, levels: object, spec: StudySpec) -> list[tuple[Level, Map
     if not 0 < len(found) <= MOST_LEVELS or len({level for level, _ in found}) < len(found):
         raise InputError(f"In [factors], '{name}' needs 1 to {MOST_LEVELS} levels, and none twice.")
     settings = [*DataSettings.model_fields, *MethodSettings.model_fields]
-    for key in (key for _, changes in found for key in changes if key not in settings):
-        raise InputError(f"In [factors] there is no setting '{key}'. {allowed(key, settings)}")
+    if unknown := [key for _, changes in found for key in changes if key not in settings]:
+        raise InputError(f"In [factors] there is no setting '{unknown[0]}'. {allowed(unknown[0], settings)}")
     return found
 
 
@@ -133,9 +133,8 @@ def _condition(
     of_data = {key: value for key, value in changes.items() if key in DataSettings.model_fields}
     of_analysis = {key: value for key, value in changes.items() if key not in of_data}
     data = checked(DataSettings, spec.data | of_data, "[data] or [factors]" if of_data else "[data]")
-    analysis, purify = _analysis(
-        spec.analysis | of_analysis, "[analysis]" + " or [factors]" * bool(of_analysis)
-    )
+    where = "[analysis] or [factors]" if of_analysis else "[analysis]"
+    analysis, purify = _analysis(spec.analysis | of_analysis, where)
     given = None if data.item_file is None else read_items(data.item_file)
     blueprint = make_blueprint(data, given, spec.studied, together=not spec.one_at_a_time)
     total, variants = len(blueprint.names), len(spec.studied) if spec.one_at_a_time else 1
@@ -158,10 +157,8 @@ def _analysis(table: dict[str, Any], where: str) -> tuple[MethodSettings, dict[s
     if table.get("bundle"):
         raise InputError(f"In {where}, 'bundle' has no use, because a study records single items. Remove it.")
     by_method = table.pop("purify") if isinstance(table.get("purify"), Mapping) else {}
-    purify = {
-        name: checked(MethodSettings, {"purify": rule}, where).purify for name, rule in by_method.items()
-    }
-    return checked(MethodSettings, table, where), {**purify}
+    own = {name: checked(MethodSettings, {"purify": rule}, where) for name, rule in by_method.items()}
+    return checked(MethodSettings, table, where), {name: one.purify for name, one in own.items()}
 
 
 def _kinds(types: Ints, studied: tuple[StudiedItem, ...]) -> tuple[tuple[Kind, ...], Bools]:

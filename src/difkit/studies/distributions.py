@@ -55,15 +55,8 @@ def describe(chi2: Floats, df: int) -> tuple[int, float, float, float, float, in
     excess = np.arange(1, count + 1) / count - chdtr(df, np.sort(chi2))
     distance = max(excess.max(), 1 / count - excess.min())
     above_95, above_99 = (int((chi2 > chdtri(df, tail)).sum()) for tail in (0.05, 0.01))
-    return (
-        count,
-        chi2.mean(),
-        chi2.std(ddof=1),
-        distance,
-        float(kstwo.sf(distance, count)),
-        above_95,
-        above_99,
-    )
+    ks_p = float(kstwo.sf(distance, count))
+    return count, chi2.mean(), chi2.std(ddof=1), distance, ks_p, above_95, above_99
 
 
 def _degrees_of_freedom(chi2: Floats, p: Floats) -> int:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from difkit.analysis.verdict import DIF_TYPES
 from difkit.arrays import Bools, Floats
 from difkit.data.arguments import data_paths
 from difkit.data.formats.files import read_file
@@ -16,7 +17,7 @@ from difkit.irt.areas import unsigned_area
 from difkit.irt.curves import ItemParameters
 from difkit.settings.reading import ReadSettings
 from difkit.settings.simulation import LARGEST_PARAMETER, MOST_ITEMS
-from difkit.studies.blueprint import DIF_TYPES, TrueItems
+from difkit.studies.blueprint import TrueItems
 
 _KNOWN = re.compile(r"item|c|(focal_)?(a|b\d*)|dif_type|area")
 _LAYOUT = "Its columns are b (or b1, b2, ... for graded items) and any of item, a, c, focal_a and focal_b."
@@ -75,9 +76,8 @@ def _items(columns: dict[str, list[str]]) -> TrueItems:
     if (count := len(columns[steps[0]])) < 2 or len(steps) > 100:
         raise InputError("a test needs at least 2 items, one to a row, of at most 100 steps.")
     names = tuple(columns.get("item", (f"Q{j + 1}" for j in range(count))))
-    _refuse(
-        [names.count(name) > 1 or name in ("", "group") for name in names], names, "has no name of its own"
-    )
+    nameless = [names.count(name) > 1 or name in ("", "group") for name in names]
+    _refuse(nameless, names, "has no name of its own")
 
     def numbers(name: str, default: float | Floats) -> Floats:
         # Tables copied from papers have the typographic minus sign.
@@ -98,12 +98,10 @@ def _items(columns: dict[str, list[str]]) -> TrueItems:
 
 def _check(items: TrueItems) -> None:
     for group in (items.reference, items.focal):
-        rising = (group.b[:, :-1] < group.b[:, 1:]) | (group.b[:, 1:] == np.inf)
+        rising = (group.top > 0) & ((group.b[:, :-1] < group.b[:, 1:]) | (group.b[:, 1:] == np.inf)).all(1)
         _refuse(~(group.a > 0), items.names, "needs a positive discrimination")
         _refuse((group.c < 0) | (group.c >= 1), items.names, "needs a c from 0 up to 1")
-        _refuse(
-            (group.top == 0) | ~rising.all(axis=1), items.names, "needs difficulties that rise step by step"
-        )
+        _refuse(~rising, items.names, "needs difficulties that rise step by step")
     _refuse(items.reference.top != items.focal.top, items.names, "needs as many steps in both groups")
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,17 +11,18 @@ from scipy.special import ndtri
 
 from difkit import progress
 from difkit.arrays import Floats
+from difkit.frames import or_none
+from difkit.methods.selection import Z
 from difkit.settings.power import PowerSettings
 from difkit.settings.simulation import PopulationSettings
 from difkit.settings.study import StudySpec
 from difkit.studies.blueprint import TrueItems
-from difkit.studies.checkpoint import fresh_progress
 from difkit.studies.conditions import ItemReader, cross_factors
 from difkit.studies.item_table import read_items
 from difkit.studies.record import PowerRecord
 from difkit.studies.recorded import methods_of
 from difkit.studies.runner import replicate
-from difkit.studies.tally import rate_and_error
+from difkit.studies.tally import Tally, rate_and_error
 
 # Of the smaller group.
 GROUP_SIZES = (20, 30, 50, 70, 100, 150, 200, 300, 500, 700, 1000, 1500, 2000, 3000, 5000, 10_000, 20_000)
@@ -44,21 +45,19 @@ def find_power(settings: PowerSettings) -> PowerRecord:
     methods_of(settings.test, "--test")
     size = settings.area if settings.shift is None else settings.shift
     unit = "shift" if settings.area is None and settings.dif_type == "uniform" else "area"
-    reader = cache(_fair_items)
+    simulate = partial(_simulate, settings, unit, cache(_fair_items))
     if settings.group_size is None:
         assert size is not None
         sought = "group_size"
-        curve = _climb(
-            lambda n: _simulate(settings, _sizes(n, settings), unit, size, reader), GROUP_SIZES, settings
-        )
+        curve = _climb(lambda n: simulate(_sizes(n, settings), size), GROUP_SIZES, settings)
         # Power's normal quantile is nearly linear in the root of the sample size, and in the size of the DIF.
         along = np.sqrt([point.group_size for point in curve])
     else:
         sizes = settings.group_size, settings.focal_size or settings.group_size
         if size is not None:
-            return _at_one_point(_simulate(settings, sizes, unit, size, reader), unit, settings)
+            return _at_one_point(simulate(sizes, size), unit, settings)
         sought = unit
-        curve = _climb(lambda dif: _simulate(settings, sizes, unit, dif, reader), DIF_SIZES, settings)
+        curve = _climb(partial(simulate, sizes), DIF_SIZES, settings)
         along = np.array([point.size for point in curve])
     return _from_curve(curve, along, sought, unit, settings)
 
@@ -75,7 +74,7 @@ def _sizes(smaller: float, settings: PowerSettings) -> tuple[int, int]:
 
 
 def _simulate(
-    settings: PowerSettings, sizes: tuple[int, int], unit: str, size: float, reader: ItemReader
+    settings: PowerSettings, unit: str, reader: ItemReader, sizes: tuple[int, int], size: float
 ) -> Point:
     """Run a study of tests with one DIF item each. An item that cannot be fitted counts as not found."""
     item = {"type": settings.dif_type, "a": settings.item_a, "b": settings.item_b, unit: size}
@@ -89,11 +88,10 @@ def _simulate(
     }
     spec = StudySpec.model_validate(table)
     [condition] = cross_factors(spec, reader)
-    [tally] = fresh_progress(spec, [condition]).tallies
+    tally = Tally.empty(1, len(condition.kinds))
+    task = f"{sizes[0]:,} and {sizes[1]:,} examinees, {unit} {size:g}"
     for _ in replicate(spec, [condition], [tally], settings):
-        progress.advance(
-            f"{sizes[0]:,} and {sizes[1]:,} examinees, {unit} {size:g}", tally.replications, spec.replications
-        )
+        progress.advance(task, tally.replications, spec.replications)
     fair, planted = tally.moments(np.eye(len(condition.kinds)))[0]
     power = planted[0] / spec.replications
     se = np.sqrt(power * (1 - power) / spec.replications)
@@ -139,7 +137,7 @@ def _from_curve(
     curve: list[Point], along: Floats, sought: str, unit: str, settings: PowerSettings
 ) -> PowerRecord:
     table = _table(curve)
-    power, margin = table["power"].to_numpy(), 1.96 * table["se"].to_numpy()
+    power, margin = table["power"].to_numpy(), Z * table["se"].to_numpy()
     answer, low, high = (_crossing(along, power + side * margin, settings) for side in (0, 1, -1))
     false_positives = None if answer is None else np.interp(answer, along, [p.false_positives for p in curve])
     found: dict[str, Any] = {
@@ -158,7 +156,7 @@ def _from_curve(
         power=settings.power,
         low=low,
         high=high,
-        false_positives=_number(false_positives),
+        false_positives=or_none(false_positives),
         curve=table,
         settings=settings,
     )
@@ -166,8 +164,8 @@ def _from_curve(
 
 def _at_one_point(point: Point, unit: str, settings: PowerSettings) -> PowerRecord:
     # Wilson's interval, which keeps a width when every replication agrees.
-    pull = 1.96**2 / settings.replications
-    centre, margin = point.power + pull / 2, np.hypot(1.96 * point.se, pull / 2)
+    pull = Z**2 / settings.replications
+    centre, margin = point.power + pull / 2, np.hypot(Z * point.se, pull / 2)
     return PowerRecord(
         sought="power",
         group_size=point.group_size,
@@ -177,7 +175,7 @@ def _at_one_point(point: Point, unit: str, settings: PowerSettings) -> PowerReco
         power=float(point.power),
         low=max(float((centre - margin) / (1 + pull)), 0),
         high=min(float((centre + margin) / (1 + pull)), 1),
-        false_positives=_number(point.false_positives),
+        false_positives=or_none(point.false_positives),
         curve=_table([point]),
         settings=settings,
     )
@@ -185,7 +183,3 @@ def _at_one_point(point: Point, unit: str, settings: PowerSettings) -> PowerReco
 
 def _table(curve: list[Point]) -> pl.DataFrame:
     return pl.DataFrame(list(map(tuple, curve)), Point.__annotations__, orient="row").fill_nan(None)
-
-
-def _number(value: Any) -> float | None:
-    return None if value is None or np.isnan(value) else float(value)

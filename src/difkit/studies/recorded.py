@@ -42,7 +42,8 @@ def methods_for(tests: Sequence[str], settings: MethodSettings, purify: Mapping[
                 f"In [analysis], '{name}' is matched on the anchor of mh. Set 'purify' for mh instead."
             )
     needed = {name for test in tests for name in methods_of(test)}
-    for method in (registry.method(name) for name in settings.methods if name not in {*needed, "lr", "mh"}):
+    if idle := [name for name in settings.methods if name not in {*needed, "lr", "mh"}]:
+        method = registry.method(idle[0])
         raise InputError(
             f"[analysis] names the method '{method.name}', but nothing of it is recorded. Add to 'tests' in "
             f"[record] any of: {', '.join([*method.tests, *method.classes])}."

@@ -1,11 +1,10 @@
 """Simulate and analyse a batch of replications, as one data set with two groups for each."""
 
-from contextvars import Context
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from difkit import progress
 from difkit.analysis.engine import run_methods
 from difkit.arrays import Floats, Ints
 from difkit.data.responses import Chunk, Comparisons, Grouping, Responses
@@ -51,11 +50,11 @@ def run_batch(batch: Batch) -> BatchResult:
     # Once glibc has freed a block this large, it keeps smaller ones for reuse instead of returning each to the
     # system and faulting its pages in again, which took a quarter of a study's time.
     np.empty(30_000_000, np.int8)
-    # In a context of its own, the analysis has no listener and so cannot disturb the study's progress bar.
-    return Context().run(_analyse, batch)
+    with progress.heard_by(None):
+        return _analyze(batch)
 
 
-def _analyse(batch: Batch) -> BatchResult:
+def _analyze(batch: Batch) -> BatchResult:
     condition, record = batch.condition, batch.record
     last = np.arange(condition.length - 1, condition.length)
     recorded = last if condition.variants > 1 else condition.recorded
@@ -86,9 +85,7 @@ def _analyse(batch: Batch) -> BatchResult:
 def _comparisons(batch: Batch) -> Comparisons:
     condition = batch.condition
     sizes, length = condition.blueprint.settings.sizes, condition.length
-    scores: NDArray[np.int8] = np.empty(
-        (len(batch.replications), condition.variants, sum(sizes), length), np.int8
-    )
+    scores = np.empty((len(batch.replications), condition.variants, sum(sizes), length), np.int8)
     for tests, replication in zip(scores, batch.replications, strict=True):
         sample = batch.sample(replication)
         # Items that are studied one at a time take turns in the last place, beside the same other responses.
@@ -98,8 +95,6 @@ def _comparisons(batch: Batch) -> Comparisons:
     labels = np.arange(2 * analyses, dtype=np.int32)
     chunk = Chunk(scores.reshape(-1, length), np.repeat(labels, sizes * analyses)[:, None])
     grouping = Grouping("replication", tuple(map(str, range(2 * analyses))), sizes * analyses, 0, (1,))
-    items = sample.items
-    responses = Responses(
-        items.names[:length], items.reference.top[:length], (grouping,), len(chunk), lambda: [chunk]
-    )
+    names, top = sample.items.names[:length], sample.items.reference.top[:length]
+    responses = Responses(names, top, (grouping,), len(chunk), [chunk].copy)
     return Comparisons(responses, labels.reshape(-1, 2))

@@ -9,7 +9,7 @@ from difkit.errors import InputError
 from difkit.settings.study import StudySpec, WorkerSettings
 from difkit.studies.conditions import Condition
 from difkit.studies.replicate import Batch, BatchResult, make_batch, run_batch
-from difkit.studies.tally import Tally
+from difkit.studies.tally import Tally, count_series
 
 # Responses and count-table cells in a batch. It bounds a worker's memory, and changes no result.
 BATCH_CELLS = 8_000_000
@@ -31,8 +31,7 @@ def replicate(
 
 
 def _refuse_too_many_statistics(spec: StudySpec, conditions: Sequence[Condition]) -> None:
-    series = len(spec.record.stages) * len(spec.record.tests)
-    kept = spec.replications * series * sum(len(condition.fair_kinds) for condition in conditions)
+    kept = spec.replications * count_series(spec) * sum(len(condition.fair_kinds) for condition in conditions)
     if spec.record.distributions and kept > MOST_STATISTICS:
         raise InputError(
             f"'distributions' would keep {kept:,} statistics, and at most {MOST_STATISTICS:,} can be kept. "
@@ -42,10 +41,10 @@ def _refuse_too_many_statistics(spec: StudySpec, conditions: Sequence[Condition]
 
 def _batches(spec: StudySpec, conditions: Sequence[Condition], done: Sequence[int]) -> Iterator[Batch]:
     for condition, first in zip(conditions, done, strict=True):
-        settings, length = condition.blueprint.settings, condition.length
-        categories = settings.categories if settings.model == "graded" else 2
+        examinees, length = sum(condition.blueprint.settings.sizes), condition.length
+        categories = condition.blueprint.categories
         # A cell of the count table costs about as much memory as 10 responses.
-        cells = length * (sum(settings.sizes) + 10 * length * categories * (categories - 1))
+        cells = length * (examinees + 10 * length * categories * (categories - 1))
         size = max(1, BATCH_CELLS // (cells * condition.variants))
         for start in range(first, spec.replications, size):
             yield make_batch(spec, condition, range(start, min(start + size, spec.replications)))

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from difkit.analysis.verdict import DIF_TYPES
 from difkit.arrays import Bools, Floats, Ints
 from difkit.errors import InputError
 from difkit.settings.spec_keys import allowed
 from difkit.settings.study import Level, PublishedFigure, Selection, StudySpec
-from difkit.studies.blueprint import DIF_TYPES
 from difkit.studies.conditions import Condition
 from difkit.studies.recorded import methods_of
 from difkit.studies.tally import Tally, rate_and_error

@@ -6,6 +6,12 @@ from typing import Self
 import numpy as np
 
 from difkit.arrays import Floats, Ints
+from difkit.settings.study import StudySpec
+
+
+def count_series(spec: StudySpec) -> int:
+    """Return how many pairs of a stage and a test are recorded."""
+    return len(spec.record.stages) * len(spec.record.tests)
 
 
 @dataclass
