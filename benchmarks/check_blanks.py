@@ -9,6 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
+from printing import print_row, print_table
+
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from core.blank_patterns import PATTERNS, p_values
@@ -18,8 +20,8 @@ MOST = 0.08
 
 
 def main():
-    print(f"1,000 a group, 30 fair items, {REPLICATIONS} replications; rate (Monte Carlo SE)")
-    print("| Pattern | Guessing | --missing | T2 | Mantel-Haenszel | Not judged |\n|---|---|---|---|---|---|")
+    title = f"1,000 a group, 30 fair items, {REPLICATIONS} replications; rate (Monte Carlo SE)"
+    print_table(["Pattern", "Guessing", "--missing", "T2", "Mantel-Haenszel", "Not judged"], title=title)
     worst = 0
     for pattern, guessing, rule in product(PATTERNS, (0.0, 0.2), ("match", "wrong", "drop")):
         p = p_values(pattern, REPLICATIONS, guessing=guessing, missing=rule)
@@ -28,8 +30,7 @@ def main():
         cells = [
             f"{r.mean():.3f} ({r.std(ddof=1) / len(r) ** 0.5:.3f})" if len(r) > 1 else "-" for r in rates
         ]
-        name = pattern.__name__.replace("_", " ")
-        print(f"| {name} | {guessing} | {rule} | {' | '.join(cells)} | {1 - judged.mean():.2f} |", flush=True)
+        print_row([pattern.__name__.replace("_", " "), guessing, rule, *cells, f"{1 - judged.mean():.2f}"])
         if rule == "match":
             worst = max(worst, *rates.mean(1))
     return int(worst > MOST)

@@ -7,13 +7,16 @@ expected one than Monte Carlo error allows. `--limits` instead measures false al
 import sys
 
 import numpy as np
-from scipy.special import expit, ndtri
+from scipy.special import ndtri
 from scipy.stats import fisher_exact, norm
 
 from difkit.screening import dimtest as dimtest_module
 from difkit.screening.detect import detect
 from difkit.screening.dimtest import dimtest
 from difkit.screening.unavailable import Unavailable
+
+from exams import two_abilities
+from printing import print_row, print_table
 
 SHAPES = [(400, 25), (400, 75), (2000, 25), (2000, 75)]
 GUESSING = (0.0, 0.2)
@@ -36,21 +39,11 @@ EXPECTED = {
 LEVEL = 0.05 / (len(EXPECTED) * len(SHAPES) * len(GUESSING))
 
 
-def simulate(rng, n, items, guessing=0.0, rho=1.0):
-    """Return 0/1 scores on new items, half of them on each of two abilities that correlate by `rho`."""
-    slope = np.exp(rng.normal(np.log(1.2), 0.25, items))
-    difficulty = rng.normal(size=items).clip(-2, 2)
-    ability = rng.normal(size=(n, 2))
-    ability[:, 1] = rho * ability[:, 0] + np.sqrt(1 - rho**2) * ability[:, 1]
-    chance = guessing + (1 - guessing) * expit(slope * (ability[:, np.arange(items) % 2] - difficulty))
-    return (rng.random((n, items)) < chance).astype(np.int8)
-
-
 def dimtest_statistics(rng, replications, form, *design):
     """Return T for each replication; NaN where it is undefined."""
     values = np.full(replications, np.nan)
     for i in range(replications):
-        scores = simulate(rng, *design)
+        scores = two_abilities(rng, *design)
         try:
             values[i] = dimtest(scores, [""] * scores.shape[1], rng, form=form).statistic
         except Unavailable:
@@ -63,26 +56,24 @@ def rate(rng, form, expected, n, items, guessing, rho):
     replications = 400 if rho == 1 else 200
     values = dimtest_statistics(rng, replications, form, n, items, guessing, rho)
     undefined = (form, n, items, rho) == ("classic", 400, 75, 1)
-    counts = np.array(
-        [(np.isnan(values) if undefined else values > ndtri(0.95)).sum(), expected * replications]
-    )
-    counts = counts.round().astype(int)
+    counted = np.isnan(values) if undefined else values > ndtri(0.95)
+    counts = np.array([counted.sum(), round(expected * replications)])
     return counts[0] / replications, fisher_exact([counts, replications - counts]).pvalue
 
 
 def mean(rng, kind, expected, n, items, guessing, rho):
     """Return mean DETECT, and the p-value of its difference from the expected one, which has two decimals."""
-    found = [detect(simulate(rng, n, items, guessing, rho), list(map(str, range(items)))) for _ in range(100)]
+    found = [
+        detect(two_abilities(rng, n, items, guessing, rho), list(map(str, range(items)))) for _ in range(100)
+    ]
     values = np.array([one.exploratory.value if kind == "maximum" else one.value for one in found])
     beyond_rounding = max(0, abs(values.mean() - expected) - 0.005)
     return values.mean(), 2 * norm.sf(beyond_rounding / (values.std(ddof=1) * np.sqrt(2 / len(values))))
 
 
 def compare():
-    print("Each cell reads 2PL / 3PL, with the expected figure in brackets.\n")
-    print(
-        "| Figure | rho | " + " | ".join(f"{n} x {items}" for n, items in SHAPES) + " |\n" + "|---" * 6 + "|"
-    )
+    heads = ["Figure", "rho", *(f"{n} x {items}" for n, items in SHAPES)]
+    print_table(heads, title="Each cell reads 2PL / 3PL, with the expected figure in brackets.")
     p_values = []
     for row, ((figure, rho), pairs) in enumerate(EXPECTED.items()):
         cells = []
@@ -95,38 +86,37 @@ def compare():
                 p_values.append(p)
                 texts.append(f"{value:.3f} ({expected:g}){' OFF' * int(p < LEVEL)}")
             cells.append(" / ".join(texts))
-        print(f"| {figure} | {rho:g} | " + " | ".join(cells) + " |", flush=True)
+        print_row([figure, f"{rho:g}", *cells])
     off = sum(p < LEVEL for p in p_values)
     print(f"\n{off} of {len(p_values)} figures are off; {sum(p < 0.05 for p in p_values)} differ at .05.")
     return off
 
 
+def dimtest_limits(n, items, replications):
+    found = [
+        dimtest_statistics(np.random.default_rng([n, items, model]), replications, None, n, items, guessing)
+        for model, guessing in enumerate(GUESSING)
+    ]
+    rates = " / ".join(f"{(values > ndtri(0.95)).mean():.3f}" for values in found)
+    means = " / ".join(f"{np.nanmean(values):.2f}" for values in found)
+    return f"{n:,} x {items}", replications, rates, means
+
+
+def detect_limits(items):
+    rng, names = np.random.default_rng(items), list(map(str, range(items)))
+    values = [detect(two_abilities(rng, 2000, items, c), names).value for c in GUESSING for _ in range(200)]
+    found = np.reshape(values, (len(GUESSING), -1))
+    means = (part.mean(axis=1) for part in (found, found >= 0.2, found >= 1))
+    return items, *(" / ".join(f"{value:.2f}" for value in pair) for pair in means)
+
+
 def limits():
     dimtest_module.FEWEST_ITEMS = 8
-    print("| Examinees x items | Replications | Rejected, 2PL / 3PL | Mean T |\n" + "|---" * 4 + "|")
-    for n, items, replications in [(100, 20, 400), (2000, 10, 400), (2000, 15, 400), (100_000, 25, 60)]:
-        rngs = (np.random.default_rng([n, items, model]) for model in range(len(GUESSING)))
-        found = [
-            dimtest_statistics(r, replications, None, n, items, c)
-            for r, c in zip(rngs, GUESSING, strict=True)
-        ]
-        rates = " / ".join(f"{(values > ndtri(0.95)).mean():.3f}" for values in found)
-        means = " / ".join(f"{np.nanmean(values):.2f}" for values in found)
-        print(f"| {n:,} x {items} | {replications} | {rates} | {means} |", flush=True)
-    print(
-        "\n| Items | Mean DETECT at 2,000 examinees, 2PL / 3PL | 0.2 or more | 1 or more |\n"
-        + "|---" * 4
-        + "|"
-    )
-    for items in (6, 10, 15):
-        rng, names = np.random.default_rng(items), list(map(str, range(items)))
-        found = np.array(
-            [[detect(simulate(rng, 2000, items, c), names).value for _ in range(200)] for c in GUESSING]
-        )
-        cells = (
-            " / ".join(f"{v:.2f}" for v in part.mean(axis=1)) for part in (found, found >= 0.2, found >= 1)
-        )
-        print(f"| {items} | {' | '.join(cells)} |")
+    designs = [(100, 20, 400), (2000, 10, 400), (2000, 15, 400), (100_000, 25, 60)]
+    heads = ["Examinees x items", "Replications", "Rejected, 2PL / 3PL", "Mean T"]
+    print_table(heads, (dimtest_limits(*design) for design in designs))
+    heads = ["Items", "Mean DETECT at 2,000 examinees, 2PL / 3PL", "0.2 or more", "1 or more"]
+    print_table(heads, map(detect_limits, (6, 10, 15)))
 
 
 if __name__ == "__main__":

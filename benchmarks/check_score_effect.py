@@ -7,13 +7,15 @@ fair item flagged by chance. Run it as a script; an argument scales the replicat
 import sys
 
 import numpy as np
-from check_methods import LIKERT, Condition, print_table
 from scipy.special import ndtri
 
 from difkit.analysis.engine import run_methods
 from difkit.analysis.groups import describe_groups
 from difkit.analysis.total_scores import total_score_tables
 from difkit.settings.methods import MethodSettings
+
+from exams import LIKERT, Condition
+from printing import print_table
 
 HARD = {"gap": 1, "guessing": 0.2}
 DIF = {"unfair": 3, "harder": 0.6}
@@ -41,11 +43,12 @@ REPLICATIONS, BATCH, NODES = 600, 10, 200
 def curves(condition, test):
     """Return the focal group's P(score >= k) without and with DIF: each (step, ability, item)."""
     ability = ndtri((np.arange(NODES) + 0.5) / NODES) - condition.gap
-    harder, flatter = condition.dif()
     shifts = 0.3 * ndtri((np.arange(20) + 0.5) / 20) if condition.survey else [0]
-    return [
-        np.mean([test.above(ability, h + s, f) for s in shifts], 0) for h, f in ((0, 1), (harder, flatter))
-    ]
+
+    def averaged(harder, flatter):
+        return np.mean([test.above(ability, harder + shift, flatter) for shift in shifts], 0)
+
+    return averaged(0, 1), averaged(*condition.dif())
 
 
 def total_distribution(above):

@@ -11,6 +11,8 @@ from scipy.linalg import hadamard
 
 import difkit
 
+from printing import print_row, print_table
+
 ITEMS = 20
 TESTS = {
     "T1": "lrt_joint",
@@ -33,8 +35,8 @@ ORDERED = [
     (500, 7, 0, 0),
     (500, 5, 0, 0.05),
     (500, 5, 0.5, 0),
+    (500, 5, 1, 0),
 ]
-ORDERED += [(500, 5, 1, 0)]
 # (schools, how many of them are the focal group or 0 if all are mixed, categories, share blank, designs)
 SURVEYS = [
     (126, 0, 2, 0, ("ignored", "weights", "cluster")),
@@ -62,9 +64,8 @@ def answer(rng, ability, categories, blank, taught=0):
 def school_sample(rng, schools, focal_schools, categories, blank):
     """Return (scores, focal, each design's options). Schools differ in ability, and in which items they teach."""
     school = np.arange(schools).repeat(PUPILS)
-    focal = (
-        rng.permutation(schools)[school] < focal_schools if focal_schools else rng.random(len(school)) < 0.5
-    )
+    mixed = not focal_schools
+    focal = rng.random(len(school)) < 0.5 if mixed else rng.permutation(schools)[school] < focal_schools
     ability = 0.5 * rng.normal(size=schools)[school] + 0.87 * rng.normal(size=len(school))
     scores = answer(rng, ability, categories, blank, rng.normal(0, 0.5, (schools, ITEMS))[school])
     weight = np.exp(rng.normal(0, 0.4, schools)[school] + rng.normal(0, 0.3, len(school)))
@@ -89,8 +90,7 @@ def p_values(scores, focal, **options):
 
 
 def heading(title, *columns):
-    names = [*columns, *TESTS, "No p"]
-    print(f"\n{title}\n\n| {' | '.join(names)} |\n{'|---' * len(names)}|")
+    print_table([*columns, *TESTS, "No p"], title=title)
 
 
 def report(labels, found):
@@ -99,7 +99,7 @@ def report(labels, found):
     tested = (~np.isnan(p)).sum(0)
     rates = (p < 0.05).sum(0) / np.maximum(tested, 1)
     cells = [f"{rate:.3f}".lstrip("0") if n else "" for rate, n in zip(rates, tested, strict=True)]
-    print(f"| {' | '.join(map(str, [*labels, *cells, len(p) - tested[0]]))} |", flush=True)
+    print_row([*labels, *cells, len(p) - tested[0]])
     return bool((np.abs(rates - 0.05)[tested > 0] <= 0.025).all())
 
 
@@ -107,9 +107,8 @@ def ordered(replications=200):
     heading(f"Ordered items, {replications} replications", "A group", "Categories", "Gap", "Blank")
     for number, (n, categories, gap, blank) in enumerate(ORDERED):
         rng, focal = np.random.default_rng([1, number]), np.arange(2 * n) >= n
-        tests = (
-            answer(rng, rng.normal(size=2 * n) - gap * focal, categories, blank) for _ in range(replications)
-        )
+        abilities = (rng.normal(size=2 * n) - gap * focal for _ in range(replications))
+        tests = (answer(rng, ability, categories, blank) for ability in abilities)
         within = report((n, categories, gap, blank), [p_values(scores, focal) for scores in tests])
         # With a gap in ability the observed score is a noisy match, for every kind of item.
         yield within or gap > 0

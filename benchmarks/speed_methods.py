@@ -1,13 +1,11 @@
 """What the further methods, the omnibus tests and the score effect add to an analysis."""
 
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from check_methods import LIKERT, Condition
 
 import difkit
 from difkit.analysis.engine import run_methods
@@ -18,7 +16,8 @@ from difkit.data import load_responses
 from difkit.data.responses import Comparisons
 from difkit.settings.analysis import AnalyzeSettings
 
-from timing import DIFKIT, HEADER, Row, best_of, command
+from exams import LIKERT, Condition
+from timing import DIFKIT, Row, best_of, command, main
 
 BLOCK = 10_000
 
@@ -51,15 +50,13 @@ def size(scores):
     return "{:,} x {}".format(*scores.shape)
 
 
-def method_rows(scores, names):
+def method_rows(scores, names, bundle=True):
     plain = whole(scores)
-    for name in names:
-        yield Row(
-            f"Analysis with --methods {name}, {size(scores)}", whole(scores, methods=name), "without", plain
-        )
-    yield Row(
-        f"Analysis with a bundle of 5, {size(scores)}", whole(scores, bundle="b=Q1:Q5"), "without", plain
-    )
+    additions = {f"--methods {name}": {"methods": name} for name in names}
+    if bundle:
+        additions["a bundle of 5"] = {"bundle": "b=Q1:Q5"}
+    for addition, options in additions.items():
+        yield Row(f"Analysis with {addition}, {size(scores)}", whole(scores, **options), "without", plain)
 
 
 def score_effect_row(scores):
@@ -103,16 +100,8 @@ def rows(sizes: set[str]) -> Iterator[Row]:
             yield omnibus_row(scores, 50)
     if "large" in sizes:
         yield omnibus_row(exam(200_000, 40), 1000)
-        scores = exam(40_000, 100)
-        yield Row(
-            f"Analysis with --methods exact, {size(scores)}",
-            whole(scores, methods="exact"),
-            "without",
-            whole(scores),
-        )
+        yield from method_rows(exam(40_000, 100), ["exact"], bundle=False)
 
 
 if __name__ == "__main__":
-    print(HEADER)
-    for row in rows(set(sys.argv[1:]) or {"small", "large"}):
-        print(row, flush=True)
+    main(rows)

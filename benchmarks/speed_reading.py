@@ -17,27 +17,13 @@ import pyreadstat
 from difkit.data import load_responses, split_columns
 from difkit.settings.reading import ReadSettings
 
-from timing import DIFKIT, HEADER, Row, best_of, command
-
-IMPORTS = "import numpy, polars, scipy.special"
-
-
-def exam(examinees, items, seed=0):
-    """Return (int8 scores, labels) under the Rasch model, with DIF in the first item."""
-    rng, scores = np.random.default_rng(seed), np.empty((examinees, items), np.int8)
-    focal = rng.random(examinees) < 0.4
-    for start in range(0, examinees, 20_000):
-        rows = slice(start, start + 20_000)
-        logit = rng.standard_normal((len(focal[rows]), 1), np.float32) - np.linspace(
-            -1.5, 1.5, items, dtype="f"
-        )
-        logit[:, 0] -= 0.8 * focal[rows]
-        scores[rows] = rng.random(logit.shape, np.float32) * (1 + np.exp(-logit)) < 1
-    return scores, np.where(focal, "focal", "reference")
+from exams import as_frame, exam
+from timing import DIFKIT, IMPORTS, Row, best_of, command, main
 
 
-def as_frame(scores, labels):
-    return pl.DataFrame({f"Q{j}": column for j, column in enumerate(scores.T, 1)} | {"group": labels})
+def labelled_exam(examinees, items):
+    scores, group = exam(examinees, items)
+    return scores, np.where(group, "focal", "reference")
 
 
 def loader(data, **options):
@@ -47,7 +33,7 @@ def loader(data, **options):
 
 
 def in_memory(examinees, items):
-    scores, labels = exam(examinees, items)
+    scores, labels = labelled_exam(examinees, items)
     floor = best_of(scores.sum, budget=0.2)
     blank = np.random.default_rng(1).random(scores.shape, np.float32) < 0.05
     frame = as_frame(scores, labels).cast({pl.Int8: pl.Int64})
@@ -72,17 +58,15 @@ def in_memory(examinees, items):
 def analyze(work, path, floor, *options, target="", repeats=1):
     """Return the row of `difkit analyze` beside a script that only calls polars' reader named `floor`."""
     seconds, peak = command(*DIFKIT, "analyze", path, "--group", "group", *options, repeats=repeats)
-    beside, _ = command(
-        sys.executable, "-c", f"{IMPORTS}; polars.{floor.format(repr(str(path)))}", repeats=repeats
-    )
-    return Row(
-        f"`difkit analyze`, {work}", seconds, f"imports and `polars.{floor.format('')}`", beside, target, peak
-    )
+    script = f"{IMPORTS}; polars.{floor.format(repr(str(path)))}"
+    beside, _ = command(sys.executable, "-c", script, repeats=repeats)
+    name = f"imports and `polars.{floor.format('')}`"
+    return Row(f"`difkit analyze`, {work}", seconds, name, beside, target, peak)
 
 
 def each_format(folder, examinees, items):
     """Time every file format against polars reading the same data as plain CSV."""
-    frame, plain = as_frame(*exam(examinees, items)), folder / "exam.csv"
+    frame, plain = as_frame(*labelled_exam(examinees, items)), folder / "exam.csv"
     frame.write_csv(plain)
     floor = best_of(lambda: pl.read_csv(plain), budget=0.3)
     scores = pl.exclude("group")
@@ -114,7 +98,7 @@ def each_format(folder, examinees, items):
 
 def write_exam(folder, millions):
     """Write a CSV and a Parquet file of 100 items, holding only a million examinees at a time."""
-    frame = as_frame(*exam(1_000_000, 100))
+    frame = as_frame(*labelled_exam(1_000_000, 100))
     with (folder / "large.csv").open("wb") as file:
         for part in range(millions):
             frame.write_csv(file, include_header=not part)
@@ -166,6 +150,4 @@ def rows(sizes: set[str]) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    print(HEADER)
-    for row in rows(set(sys.argv[1:]) or {"small", "large"}):
-        print(row, flush=True)
+    main(rows)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import difkit
 
-from timing import DIFKIT, HEADER, Row, best_of, command
+from timing import DIFKIT, Row, best_of, command, main
 
 # (examinees, items)
 SIZES = {"small": (2_000, 100), "large": (100_000, 100), "huge": (1_000_000, 100)}
@@ -23,9 +23,8 @@ def rows(sizes: set[str]) -> Iterator[Row]:
 def _rows(folder: Path, examinees: int, items: int, small: bool) -> Iterator[Row]:
     # Each flagged item has a card and a plot, so a fifth of the items get DIF, half in each direction.
     dif = [f"uniform,share=0.1,shift=0.7,favors={group}" for group in ("reference", "focal")]
-    difkit.simulate(items=items, group_size=examinees // 2, dif=dif).responses.write_csv(
-        data := folder / "exam.csv"
-    )
+    data = folder / "exam.csv"
+    difkit.simulate(items=items, group_size=examinees // 2, dif=dif).responses.write_csv(data)
     result = difkit.analyze(data, group="group")
     shape = f"{examinees:,} x {items}, {result.items['severity'].is_in(['B', 'C']).sum()} flagged"
     analyze = [*DIFKIT, "analyze", data, "--group", "group"]
@@ -42,6 +41,4 @@ def _rows(folder: Path, examinees: int, items: int, small: bool) -> Iterator[Row
 
 
 if __name__ == "__main__":
-    print(HEADER)
-    for row in rows({"small", "large"}):
-        print(row, flush=True)
+    main(rows)

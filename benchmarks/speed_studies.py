@@ -1,6 +1,5 @@
 """Studies beside the cost of drawing random numbers, and beside a statsmodels loop."""
 
-import sys
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -11,7 +10,7 @@ import statsmodels.api as sm
 
 import difkit
 
-import timing
+from timing import DIFKIT, Row, best_of, command, main, uniform_draws
 
 FLOOR = "NumPy drawing 10^9 uniform numbers"
 # A middling condition of the 1993 power study.
@@ -32,9 +31,9 @@ def statsmodels_replication(seed):
 
 def _beside_statsmodels(replications):
     spec = {"data": DATA, "analysis": {"purify": "none"}, "record": {"tests": LOGISTIC_TESTS}}
-    ours = timing.best_of(lambda: difkit.study(spec, replications=replications, workers=1)) / replications
-    theirs = timing.best_of(lambda: statsmodels_replication(0))
-    return timing.Row(
+    ours = best_of(lambda: difkit.study(spec, replications=replications, workers=1)) / replications
+    theirs = best_of(lambda: statsmodels_replication(0))
+    return Row(
         f"One replication of 1,000 x 40 in `difkit.study`, one worker: {1 / ours:,.0f} a second",
         ours,
         f"statsmodels loop: {1 / theirs:,.1f} a second",
@@ -43,13 +42,13 @@ def _beside_statsmodels(replications):
 
 
 def _command(floor, *arguments, target="", repeats=2):
-    seconds, peak = timing.command(*timing.DIFKIT, *arguments, repeats=repeats)
+    seconds, peak = command(*DIFKIT, *arguments, repeats=repeats)
     shown = " ".join(argument.name if isinstance(argument, Path) else str(argument) for argument in arguments)
-    return timing.Row(f"`difkit {shown}`", seconds, FLOOR, floor, target, peak)
+    return Row(f"`difkit {shown}`", seconds, FLOOR, floor, target, peak)
 
 
-def rows(sizes: set[str]) -> Iterator[timing.Row]:
-    floor = timing.uniform_draws()
+def rows(sizes: set[str]) -> Iterator[Row]:
+    floor = uniform_draws()
     if "small" in sizes:
         yield _beside_statsmodels(300)
         yield _command(floor, "study", "rogers-1993-distribution")
@@ -57,10 +56,8 @@ def rows(sizes: set[str]) -> Iterator[timing.Row]:
         yield _command(floor, "power", "--shift", 0.5)
     if "large" in sizes:
         yield _command(floor, "study", "rogers-1993-power", target="at most 5x, under 1 GB")
-        ours = timing.best_of(lambda: difkit.simulate(group_size=500_000, items=100, model="3pl"))
-        yield timing.Row(
-            "`difkit.simulate`, 1,000,000 x 100", ours, "NumPy drawing as many numbers", floor / 10
-        )
+        ours = best_of(lambda: difkit.simulate(group_size=500_000, items=100, model="3pl"))
+        yield Row("`difkit.simulate`, 1,000,000 x 100", ours, "NumPy drawing as many numbers", floor / 10)
         with tempfile.TemporaryDirectory() as folder:
             out = Path(folder) / "exam.csv"
             yield _command(
@@ -71,6 +68,4 @@ def rows(sizes: set[str]) -> Iterator[timing.Row]:
 
 
 if __name__ == "__main__":
-    print(timing.HEADER)
-    for row in rows(set(sys.argv[1:]) or {"small", "large"}):
-        print(row, flush=True)
+    main(rows)

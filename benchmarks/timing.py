@@ -6,11 +6,14 @@ import subprocess
 import sys
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 DIFKIT = [sys.executable, "-m", "difkit"]
 RSCRIPT = shutil.which(os.environ.get("RSCRIPT", "Rscript"))
+# The least that any command must load.
+IMPORTS = "import numpy, polars, scipy.special"
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,23 @@ def command(*arguments, repeats=3):
     return min(float(run[0]) for run in runs), max(int(run[1]) for run in runs) / per_mb
 
 
+def in_r(script, package, data):
+    """Return the numbers that an R script in this folder prints for a data file; none, if R lacks its package."""
+    run = RSCRIPT and subprocess.run([RSCRIPT, Path(__file__).with_name(script), data], capture_output=True)
+    if not run or run.returncode:
+        print(f"There is no comparison with {package}: RSCRIPT names no R that has it.", file=sys.stderr)
+        return []
+    return [float(number) for number in run.stdout.split()]
+
+
 def uniform_draws():
     """Return the seconds that NumPy needs to draw 10^9 uniform numbers into one reused buffer."""
     rng, buffer = np.random.default_rng(0), np.empty(10**6)
     return best_of(lambda: [rng.random(out=buffer) for _ in range(1000)], budget=0.1)
+
+
+def main(rows):
+    """Print a benchmark's table, at the sizes named on the command line."""
+    print(HEADER)
+    for row in rows(set(sys.argv[1:]) or {"small", "large"}):
+        print(row, flush=True)
