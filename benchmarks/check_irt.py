@@ -1,6 +1,6 @@
 """Size and power of the latent-variable tests, under the default model and purification.
 
-Run: python benchmarks/check_irt.py (about 5 minutes). It fails if the uniform score test rejects more than .075
+Run: python benchmarks/check_irt.py [size|power] (about 5 minutes). It fails if irt_uniform rejects more than .075
 of fair items in any design, or finds an unfair item less often than T3 by more than .05.
 """
 
@@ -109,14 +109,22 @@ def rates(design, replications, items):
     return rejected
 
 
-def main():
-    header = "| Design | T3 | irt_uniform | irt_joint | irt_wald | Items | Untested |\n" + "|---" * 7 + "|"
-    print(f"Fair items rejected\n\n{header}")
+HEADER = "| Design | T3 | irt_uniform | irt_joint | irt_wald | Items | Untested |\n" + "|---" * 7 + "|"
+
+
+def size_holds():
+    print(f"Fair items rejected\n\n{HEADER}")
     sizes = [rates(d, 4000 // d.items, np.arange(d.unfair, d.items))[1] for d in SIZE + STRAINED]
-    print(f"\nAn item harder by .4 found\n\n{header}")
+    return max(sizes[: len(SIZE)]) <= 0.075
+
+
+def power_holds():
+    print(f"An item harder by .4 found\n\n{HEADER}")
     powers = [rates(design, 400, np.array([0])) for design in POWER]
-    return max(sizes[: len(SIZE)]) > 0.075 or any(power[1] < power[0] - 0.05 for power in powers)
+    return all(latent >= t3 - 0.05 for t3, latent, *_ in powers)
 
 
 if __name__ == "__main__":
-    sys.exit(int(main()))
+    checks = {"size": size_holds, "power": power_holds}
+    held = [checks[name]() for name in sys.argv[1:] or checks]
+    sys.exit(not all(held))

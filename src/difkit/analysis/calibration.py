@@ -147,5 +147,5 @@ def _cutoffs(observed: Floats, simulated: Array, published: dict[str, float], al
         "cutoff": cutoff,
         "published_cutoff": np.array([*published.values(), *[np.nan] * len(RULES)]),
         "chance_flags": chance,
-        "observed_flags": np.where(np.isnan(observed).all(axis=0), np.nan, (observed >= limits).sum(axis=0)),
+        "observed_flags": np.where(np.isnan(observed).all(axis=0), -1, (observed >= limits).sum(axis=0)),
     }
