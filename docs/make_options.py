@@ -12,7 +12,8 @@ INTRODUCTION = """\
 # Options
 
 Each option is also a Python keyword, with underscores: `--purify-on significance` is
-`purify_on="significance"`. An option that may be repeated takes a list.
+`purify_on="significance"`. An option that may be repeated takes a list. In Python, `result.save` takes the paths of
+`--out` and the options for reports.
 
 - `SPEC` is a comma-separated list of names, globs (`Q*`) and ranges (`Q1:Q40`). Quote a glob in the shell.
 - `--out PATH` may be repeated, and its extension picks the format: see [reports](reports.md).

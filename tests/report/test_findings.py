@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import difkit
-from difkit.report import comparison, findings, write_up
+from difkit.report import comparison, dif_tables, findings, write_up
 from difkit.report.terminal import width
 
 from support import as_frame, exam, run
@@ -167,3 +167,20 @@ def test_the_command_reproduces_the_run(frame, tmp_path, monkeypatch, capsys):
     assert run(capsys, *shlex.split(write_up.command(result))[1:], "--out", "again.json")[0] == 0
     again = difkit.load("again.json")
     assert again.settings.model_dump() == result.settings.model_dump() and again.items.equals(result.items)
+
+
+def test_the_summary_shows_which_columns_were_items(result):
+    assert "Items Q1, Q2, Q3, ..., Q12, Q13, Q14." in words(result)
+
+
+def test_raw_answers_read_as_ratings_get_a_warning(result):
+    scores, group = exam(200, 10)
+    answers = np.where(scores == 1, 2, np.random.default_rng(1).choice([1, 3, 4], scores.shape))
+    assert "raw answers need --key" in words(difkit.analyze(answers, group=group))
+    assert "--key" not in words(result)
+
+
+def test_the_groups_means_say_what_they_are_of(frame, rich):
+    assert "counted from 0, which stands for the file's 1" in dif_tables.groups(rich).note
+    outside = difkit.analyze(frame, group="group", match=np.arange(frame.height) % 9)
+    assert "of the outside score" in dif_tables.groups(outside).note

@@ -99,7 +99,8 @@ def _run(arguments: list[str]) -> str:
         raise InputError(f"There is no option '{typed}'. {suggestion(typed, parser._option_string_actions)}")
     if unknown:
         parser.error(
-            f"'{unknown[0]}' belongs to no option. Put quotes around a name or pattern with spaces or *"
+            f"'{unknown[0]}' belongs to no option. Join a list with commas, "
+            "and put quotes around a name or pattern with spaces or *"
         )
     with progress_bar():
         return command.run(vars(options))

@@ -10,7 +10,7 @@ import numpy as np
 from difkit.data.keys import Key
 from difkit.data.limits import check_items
 from difkit.data.names import fold, quoted, select
-from difkit.data.scoring import blank_texts, exclude_option, is_score
+from difkit.data.scoring import LEVELS_HINT, blank_texts, exclude_option, is_score, levels
 from difkit.data.table import Batch, Table
 from difkit.data.values import as_number, plain
 from difkit.errors import InputError, listing
@@ -63,13 +63,13 @@ def profiled(head: Batch, columns: Sequence[int], settings: ReadSettings) -> Pro
 def _look_like_items(
     profiles: Profiles, names: Sequence[str], settings: ReadSettings, key: Key | None
 ) -> tuple[list[int], list[str]]:
-    keyed = {i: key.by_name.get(fold(names[i]), []) if key else [] for i in profiles}
+    keyed = {i: key.by_name.get(fold(names[i]), []) if key else settings.levels for i in profiles}
     usual = median_low([len(seen) for seen in profiles.values() if seen] or [0])
     usual = min(usual, 5) if len(profiles) < 5 else usual
     skipped = [
         i
         for i, seen in profiles.items()
-        if _identifies(names[i], seen, usual) and not any(plain(answer) in seen for answer in keyed[i])
+        if _identifies(names[i], seen, usual) and not _holds(seen, keyed[i], mostly=not key)
     ]
     profiles = {i: seen for i, seen in profiles.items() if i not in skipped and (seen or names[i])}
     shown = [names[i] or f"column {i + 1}" for i in skipped]
@@ -87,6 +87,11 @@ def _look_like_items(
     words = _check_values(profiles, names, settings, usual, keyed=key is not None)
     notes += [f"Skipped, as words rather than scores: {listing(names[i] for i in words)}."] if words else []
     return [i for i in profiles if i not in words], notes
+
+
+def _holds(seen: Counter[str], answers: Sequence[str], mostly: bool) -> bool:
+    """Say whether a column holds any of an item's `answers`, or consists mostly of them."""
+    return sum(seen[plain(answer)] for answer in answers) > mostly * seen.total() / 2
 
 
 def _check_values(
@@ -127,7 +132,9 @@ def _unlike_in_values(
 ) -> dict[str, str]:
     """Return, by name, what is wrong with each column whose values are unlike the items'."""
     pooled = Counter(text for seen in profiles.values() for text in seen)
-    codes = {text for text, _ in pooled.most_common(2)} if settings.correct is not None else None
+    codes = (
+        {text for text, _ in pooled.most_common(2)} if settings.correct is not None else set(levels(settings))
+    )
 
     def foreign(seen: Counter[str]) -> bool:
         odd = [text for text in seen if not (text in codes if codes else is_score(text))]
@@ -140,7 +147,7 @@ def _unlike_in_values(
         raise InputError(
             f"The items hold {listing(common)}, which are not scores: whole numbers from 0. Mark raw answers with "
             "--key FILE, or --key KEY for a row of that name. If one code means a right answer, name it: "
-            f"--correct {right}. If only some columns are items, choose them with --items."
+            f"--correct {right}. {LEVELS_HINT} If only some columns are items, choose them with --items."
         )
     return {
         names[i]: f"holds {listing((text[:20] for text, _ in profiles[i].most_common(3)), 3)}" for i in unlike
@@ -150,7 +157,10 @@ def _unlike_in_values(
 def refuse_unlike(
     items: Sequence[str], settings: ReadSettings, unlike: dict[str, str], hint: str = ""
 ) -> None:
-    """Stop at columns that are `unlike` in their values, or whose names begin unlike nine in ten of the rest."""
+    """Stop at columns that are `unlike` in their values, or in their names.
+
+    A name is odd if it begins unlike nine in ten of the rest, or has no number where two in three have one.
+    """
     letters = [re.split(r"[\W\d_]", name.casefold(), maxsplit=1)[0] for name in items]
     compared = [i for i, name in enumerate(items) if name not in unlike]
     for beginnings in (letters, [beginning[:1] for beginning in letters]) if compared else ():
@@ -159,6 +169,9 @@ def refuse_unlike(
             odd = [items[i] for i in compared if beginnings[i] != common]
             unlike = dict.fromkeys(odd, "is named unlike the rest") | unlike
             break
+    bare = [items[i] for i in compared if not any(map(str.isdigit, items[i]))]
+    if 3 * len(bare) <= len(compared):
+        unlike = dict.fromkeys(bare, "is named unlike the rest") | unlike
     if unlike:
         ordered = [name for name in items if name in unlike]
         them = "them" if len(ordered) > 1 else "it"

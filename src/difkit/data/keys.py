@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,9 @@ from difkit.errors import InputError, listing
 from difkit.settings.reading import ReadSettings
 
 _ROWS_SEARCHED = 4
+# What people write beside the sums under a sheet of marks. Max, Min and Sum are also people's names.
+_SUMMARY_LABELS = frozenset({"total", "totals", "mean", "average", "sd", "facility", "% correct"})
+_ROW_LABELS = KEY_LABELS | _SUMMARY_LABELS
 _ANSWER_HEADING = re.compile(
     r"((item|answer|correct|right|alt\w*)[ _]?)?(key|answer|correct|solution)s?[ _]?\d*|correct[ _]?(option|response)"
 )
@@ -65,31 +68,44 @@ def _split(text: str, is_list: bool) -> list[str]:
 
 
 def without_key_rows(table: Table, settings: ReadSettings) -> tuple[Table, Key | None]:
-    """Take out the rows labelled KEY at the top or the bottom of the table's head."""
+    """Take out the rows labelled KEY, Total or the like at the top or the bottom of the table's head."""
     head = table.head
     if isinstance(head.columns, np.ndarray) or settings.long:
         return table, None
     groups = [i for i, name in enumerate(table.names) if fold(name) in set(map(fold, settings.group))]
-    rows = []
+    rows, sums = [], []
     for row in _labelled_rows(head):
         cells = [as_list(column[row : row + 1])[0] for column in head.columns]
+        if KEY_LABELS.isdisjoint(map(plain, cells)):
+            sums += [int(head.numbers[row])] * _is_summary(head, cells, groups)
+            continue
         # An examinee whose name is Key belongs to a group.
         unlabelled = all(plain(cells[i]) in BLANK_SPELLINGS | KEY_LABELS for i in groups)
         if names_a_row(settings) or (unlabelled and (groups or row == 0 or plain(cells[0]) in KEY_LABELS)):
             rows.append((head.numbers[row], cells))
-    if not rows:
+    if not rows and not sums:
         return table, None
+    if sums:
+        table = replace(table, notes=(*table.notes, f"Skipped as totals or means: row {listing(sums)}."))
     key = Key()
     for _, cells in rows:
         for name, cell in zip(table.names, cells, strict=True):
             key.add(name, [] if plain(cell) in KEY_LABELS else [cell])
-    numbers = [number for number, _ in rows]
+    numbers = [number for number, _ in rows] + sums
 
     def without(batch: Batch) -> Batch:
         is_key = np.isin(batch.numbers, numbers) if len(batch) and batch.numbers[0] <= max(numbers) else None
         return batch if is_key is None else batch.where(~is_key)
 
-    return table.changed(without), key
+    return table.changed(without), key if rows else None
+
+
+def _is_summary(head: Batch, cells: Sequence[object], groups: Sequence[int]) -> bool:
+    """Say whether a row has no group, and a label that no other row has: "Average" may be a group or an answer."""
+    texts = list(map(plain, cells))
+    labelled = (i for i, text in enumerate(texts) if text in _SUMMARY_LABELS)
+    alone = [i for i in labelled if as_list(head.columns[i]).count(cells[i]) == 1]
+    return bool(alone) and all(texts[i] in BLANK_SPELLINGS or i in alone for i in groups)
 
 
 def _labelled_rows(head: Batch) -> list[int]:
@@ -103,7 +119,7 @@ def _labelled_rows(head: Batch) -> list[int]:
             for row, cell in zip(
                 rows, as_list(column[:edge]) + as_list(column[len(head) - edge :]), strict=True
             )
-            if isinstance(cell, str) and cell.strip().lower() in KEY_LABELS
+            if isinstance(cell, str) and cell.strip().lower() in _ROW_LABELS
         }
     )
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from difkit.data.arguments import GIVEN_KEY, data_paths, names_a_row
+from difkit.data.direction import direction_notes
 from difkit.data.formats.memory import read_memory, with_columns
 from difkit.data.formats.strings import split_strings
 from difkit.data.keys import Key, without_key_rows
@@ -35,9 +37,9 @@ def load_responses(
     with ExitStack() as opened:
         paths = data_paths(data)
         table, key = _read_files(paths, settings, opened) if paths else _prepared(read_memory(data), settings)
-        if settings.correct is not None and (key or settings.key is not None):
+        if (settings.correct is not None) + bool(settings.levels) + bool(key or settings.key is not None) > 1:
             raise InputError(
-                "--correct is for scores in other codes, and a key for raw answers. Give only one."
+                "--correct and --levels are for scores in other codes, and a key for raw answers. Give only one."
             )
         if names_a_row(settings) and key is None:
             raise InputError(
@@ -48,8 +50,10 @@ def load_responses(
         if settings.long:
             from difkit.data.long import read_long
 
-            return read_long(table, settings, given_key, keep_answers)
-        return read_wide(table, settings, key, given_key, keep_answers)
+            responses = read_long(table, settings, given_key, keep_answers)
+        else:
+            responses = read_wide(table, settings, key, given_key, keep_answers)
+        return replace(responses, notes=direction_notes(responses, settings) + responses.notes)
 
 
 def _prepared(table: Table, settings: ReadSettings) -> tuple[Table, Key | None]:

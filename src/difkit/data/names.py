@@ -95,6 +95,8 @@ class _Index:
                 return range(min(first, last), max(first, last) + 1)
         if re.search(r"[*?\[]", part):
             return self.glob(part.strip())
+        if (ends := part.split("-"))[1:] and all(self.find(end) is not None for end in ends):
+            raise InputError(f"{_flag(self.option)} takes a range with a colon: {quoted(':'.join(ends))}.")
         missing = [end for end in part.split(":") if self.find(end) is None]
         raise _unknown(missing[0] if part.count(":") == 1 else part, self.names, self.option)
 

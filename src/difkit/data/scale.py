@@ -49,7 +49,12 @@ def find_scale(counts: Ints | None, items: Sequence[str], settings: ReadSettings
     """Return the scale. `counts` is (item, code), or None where no code is above 1."""
     lows: Ints = np.zeros(len(items), np.int64)
     lowest, highest, notes = 0, lows + 1, list[str]()
-    if counts is not None:
+    if settings.levels:
+        highest = lows + len(settings.levels) - 1
+        notes.append(
+            f"The answers were scored from 0 ({settings.levels[0]}) to {highest[0]} ({settings.levels[-1]})."
+        )
+    elif counts is not None:
         lows, highest, notes = _Codes(counts, items, settings, locate).ranges()
         lowest = int(lows.min())
     turn = None

@@ -16,6 +16,9 @@ from difkit.errors import InputError, listing
 from difkit.settings.reading import ReadSettings
 
 HIGHEST_CODE = 127
+LEVELS_HINT = (
+    "For a scale in words, half points or negative numbers, list its answers from low to high with --levels."
+)
 _STRAY = -2
 _MOST_ANSWERS = 32_000
 
@@ -42,6 +45,16 @@ def blank_texts(settings: ReadSettings) -> frozenset[str]:
     return BLANK_SPELLINGS | {plain(code) for code in settings.missing_codes}
 
 
+def levels(settings: ReadSettings) -> dict[str, int]:
+    """Return the score of each answer that --levels lists, in plain spelling."""
+    scores = {plain(text): score for score, text in enumerate(settings.levels)}
+    if scores and not 2 <= len(scores) == len(settings.levels) <= MOST_CATEGORIES:
+        raise InputError(
+            f"--levels needs 2 to {MOST_CATEGORIES} different answers, with commas between them."
+        )
+    return scores
+
+
 def is_score(text: str) -> bool:
     """Say whether a plain spelling could be a score."""
     return len(text) < 4 and text.isdecimal() and int(text) <= HIGHEST_CODE
@@ -61,14 +74,15 @@ def exclude_option(names: Sequence[str], settings: ReadSettings) -> str:
 
 
 class Codes:
-    """Cells that are scores already, or that hold one code for right and one for wrong."""
+    """Cells that are scores already, that hold one code for right and one for wrong, or a scale's named levels."""
 
     def __init__(self, settings: ReadSettings, seen: Counter[str] | None = None) -> None:
         """`seen` counts the values in a sample of cells, and is needed with --correct."""
         self.settings, self.blanks = settings, blank_texts(settings)
         numbers = (as_number(plain(code)) for code in settings.missing_codes)
         self.missing = [number for number in numbers if number is not None]
-        self.pair: dict[str, int] = {}
+        # The score of each value, with --correct or --levels.
+        self.pair = levels(settings)
         if settings.correct is not None and seen is not None:
             right = plain(settings.correct)
             common = [text for text, _ in seen.most_common() if text not in self.blanks or text == right]
@@ -112,13 +126,17 @@ class Codes:
         return scores
 
     def refusal(self, stray: StrayValueError, item: str, place: str) -> InputError:
-        if self.pair:
+        scale = ""
+        if self.settings.levels:
+            expected = f"--levels has only {listing(self.settings.levels)}"
+        elif self.pair:
             expected = f"with --correct there can be only two codes, here {' and '.join(self.pair).upper()}"
         else:
             expected = f"a score is a whole number from 0, on a scale of at most {MOST_CATEGORIES} categories"
+            scale = f" {LEVELS_HINT}"
         return InputError(
             f"'{item}' holds '{stray.value}' in {place}, but {expected}. If that stands for a blank, add "
-            f"{missing_codes_option(stray.value, self.settings)}. If '{item}' is not an item, add "
+            f"{missing_codes_option(stray.value, self.settings)}.{scale} If '{item}' is not an item, add "
             f"{exclude_option([item], self.settings)}. Otherwise mend the cell, or delete a row that is no "
             "examinee's."
         )

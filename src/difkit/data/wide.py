@@ -1,5 +1,6 @@
 """Read a table with a row for each examinee and a column for each item."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -13,11 +14,16 @@ from difkit.data.examinees import Examinees
 from difkit.data.keys import Key, read_key
 from difkit.data.names import fold
 from difkit.data.responses import Responses
-from difkit.data.scoring import Codes, Marks, Scorer
+from difkit.data.scoring import Codes, Marks, Scorer, missing_codes_option
 from difkit.data.spool import Spool
 from difkit.data.table import Batch, Table, no_rows
-from difkit.errors import listing
+from difkit.errors import InputError, listing
 from difkit.settings.reading import ReadSettings
+
+_NO_ANSWER = re.compile(
+    r"do(n.?t| not) know|dk|n/?a|(not|in) ?applicable|does not apply|refused|missing|omitted|skipped|"
+    r"no (answer|response)|not (answered|reached|administered)|prefer not to \w+"
+)
 
 
 def read_wide(
@@ -56,7 +62,25 @@ def read_wide(
     if coded.has_blanks and not (settings.items or key or isinstance(table.head.columns, np.ndarray)):
         # A column that was empty in the head has not had its name checked.
         choosing.refuse_unlike(responses.items, settings, {})
+    if isinstance(scorer, Codes) and not scorer.pair and settings.max_score is None:
+        _refuse_non_answers(table, responses, settings)
     return responses
+
+
+def _refuse_non_answers(table: Table, responses: Responses, settings: ReadSettings) -> None:
+    """Stop at a code on the scale that an SPSS or Stata file labels "Don't know" or the like."""
+    tops = dict(zip(responses.items, responses.top.tolist(), strict=True)) if table.value_labels else {}
+    for column, labels in table.value_labels.items():
+        if (top := tops.get(table.names[column], 0)) < 2:
+            continue
+        ends = responses.lowest_code, responses.lowest_code + top
+        for code in map(str, ends):
+            if code not in settings.missing_codes and _NO_ANSWER.fullmatch(fold(labels.get(code, ""))):
+                raise InputError(
+                    f"Code {code} of '{table.names[column]}' is labelled '{labels[code]}', but would count as an end "
+                    f"of the scale. If it stands for a blank, add {missing_codes_option(code, settings)}. "
+                    f"If it is a real score, add --max-score {ends[1]}."
+                )
 
 
 def _scorer(

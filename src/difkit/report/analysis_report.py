@@ -74,7 +74,7 @@ def summary(record: AnalysisRecord, all_items: bool) -> list[Block]:
         blocks += [Heading("Other methods"), Bullets(lines)]
     blocks += dif_tables.further_sections(record, brief=True)
     blocks += [Heading("Who was compared"), Facts(list(_sample(record, views, counts=True)))]
-    if notes := [*findings.small_groups(views), *record.notes]:
+    if notes := list(findings.cautions(views)):
         blocks.append(Bullets(notes))
     if record.screening:
         blocks += [Heading("Screening"), *reporter("screening").summary(record.screening, all_items)]
@@ -133,6 +133,10 @@ def _sample(record: AnalysisRecord, views: Sequence[Comparison], counts: bool) -
             yield "Scores", scores
         if about["blank_rate_focal"] or about["blank_rate_reference"]:
             yield "Blanks", findings.blanks(view)
+    if counts:
+        # Both ends are shown, because that is where a column that is no item usually stands.
+        names = [row["item"] for row in views[0].items]
+        yield "Items", ", ".join(names if len(names) < 8 else [*names[:3], "...", *names[-3:]]) + "."
     yield from findings.left_out(record)
     anchors = [findings.matching(view) for view in views]
     if len(set(anchors)) == 1:
@@ -165,7 +169,7 @@ def _opening(record: AnalysisRecord, views: Sequence[Comparison]) -> Iterator[Bl
     )
     yield _tiles(views[0]) if len(views) == 1 else _tally(views)
     yield dif_figures.overview(views)
-    yield from (Paragraph(note, "warning") for note in (*findings.small_groups(views), *record.notes))
+    yield from (Paragraph(note, "warning") for note in findings.cautions(views))
 
 
 def _outcomes(view: Comparison) -> dict[str, int]:

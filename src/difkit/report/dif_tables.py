@@ -83,19 +83,24 @@ def all_items(record: AnalysisRecord, views: Sequence[Comparison]) -> Table:
 
 def groups(record: AnalysisRecord) -> Table:
     columns = [Column("group", "Grouping")]
+    score, form = "the total score", ".1f"
+    if record.settings.match is not None:
+        score, form = f"the outside score '{record.settings.match}'", ".2f"
+    elif record.lowest_code:
+        score += f", with answers counted from 0, which stands for the file's {record.lowest_code}"
     for side in ("reference", "focal"):
         over = side.capitalize()
         columns += [
             Column(side, "Group", over=over),
             Column(f"n_{side}", "n", ",", over),
-            Column(f"mean_{side}", "Mean", ".1f", over),
-            Column(f"sd_{side}", "SD", ".1f", over),
+            Column(f"mean_{side}", "Mean", form, over),
+            Column(f"sd_{side}", "SD", form, over),
         ]
         if has_blanks(record):
             columns.append(Column(f"blank_rate_{side}", "Blank", ".1%", over))
     columns += [Column("gap", "d", "+.2f"), Column("alpha", "Alpha", ".2f")]
     note = (
-        "Mean and SD are of the total score. d is the reference group's lead in standard deviations, which "
+        f"Mean and SD are of {score}. d is the reference group's lead in standard deviations, which "
         "is no sign of unfairness in itself. Alpha is the test's reliability."
     )
     return Table(record.comparisons, columns, "The groups and their scores", note)

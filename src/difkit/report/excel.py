@@ -30,7 +30,7 @@ from difkit.report.terminal import width
 from difkit.version import __version__
 
 # Left to right, so that a sentence which starts with a Persian name is not turned round.
-_TEXT = {"font_name": "Arial", "font_size": 10, "font_color": INK, "reading_order": 1}
+_TEXT = {"font_name": "Arial", "font_size": 10, "font_color": INK, "reading_order": 1, "align": "left"}
 _HEADER = {"bold": True, "bottom": 1, "bg_color": CLASS_TINTS["A"], "text_wrap": True, "valign": "bottom"}
 # The summary's paragraphs run across its first columns, of these widths in letters.
 _SUMMARY_WIDTHS = (24, *[13] * 7)

@@ -24,6 +24,7 @@ KIND_WORDS = {
     "mixed": "mixed: an overall advantage that changes with ability",
 }
 EVIDENCE_WORDS = {"ruled_out": "cleared", "inconclusive": "cannot tell"}
+_LOW_ALPHA = 0.5
 
 
 def worst_classes(views: Sequence[Comparison]) -> dict[str, str | None]:
@@ -154,7 +155,7 @@ def evidence(view: Comparison) -> Iterator[str]:
     cleared = sum(row["evidence"] == "ruled_out" for row in view.items)
     thin = [row for row in view.items if row["evidence"] == "inconclusive"]
     rest = counted(cleared + len(thin), "other item" if view.flagged else "item")
-    every = f"all {rest}" if cleared + len(thin) > 1 else f"the {rest}"
+    every = f"all {rest}" if cleared + len(thin) > 2 else f"the {rest}"
     if cleared and not thin:
         yield f"Moderate DIF is ruled out for {every}."
     elif thin and not cleared:
@@ -172,7 +173,19 @@ def evidence(view: Comparison) -> Iterator[str]:
         )
 
 
-def small_groups(views: Sequence[Comparison]) -> Iterator[str]:
+def cautions(views: Sequence[Comparison]) -> Iterator[str]:
+    """Yield what limits the findings, and the notes on how the data were read."""
+    record, alphas = views[0].record, [view.about["alpha"] for view in views]
+    if record.settings.match is None and all(alpha is not None and alpha < _LOW_ALPHA for alpha in alphas):
+        yield (
+            f"With a reliability under {_LOW_ALPHA}, the total is a poor measure to match on. Check the scoring: "
+            "raw answers need --key, and reverse-worded items --reverse."
+        )
+    yield from _small_groups(views)
+    yield from record.notes
+
+
+def _small_groups(views: Sequence[Comparison]) -> Iterator[str]:
     small = {
         name: None
         for view in views
@@ -220,7 +233,8 @@ def score_effect(view: Comparison) -> Iterator[str]:
             yield f"With a pass mark of {row['cut_score']:g}, {_pass_rates(view, row)} pass."
             if row["n_flagged"]:
                 fair = as_text(row["fair_pass_rate_focal"], ".1%")
-                yield f"If the flagged items treated both alike, {fair} of the {view.focal} group would pass."
+                items = "item" if row["n_flagged"] == 1 else "items"
+                yield f"If the flagged {items} treated both alike, {fair} of the {view.focal} group would pass."
 
 
 def _pass_rates(view: Comparison, row: Row) -> str:

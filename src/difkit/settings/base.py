@@ -24,6 +24,11 @@ def _split_commas(value: object) -> object:
     return tuple(part.strip() for text in texts for part in text.split(",") if part.strip())
 
 
+def _split_if_alone(value: object) -> object:
+    texts: Any = _as_texts(value)
+    return _split_commas(texts) if len(texts) == 1 else texts
+
+
 def _lower(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
@@ -34,6 +39,8 @@ Text = Annotated[str | None, BeforeValidator(_as_text)]
 Texts = Annotated[tuple[str, ...], BeforeValidator(_as_texts)]
 # The same, and each value may also be a comma-separated list.
 CommaList = Annotated[tuple[str, ...], BeforeValidator(_split_commas)]
+# One comma-separated list, or several values that may hold commas.
+Phrases = Annotated[tuple[str, ...], BeforeValidator(_split_if_alone)]
 # Put beside a Literal, so that the choice may be typed in any case.
 AnyCase = BeforeValidator(_lower)
 

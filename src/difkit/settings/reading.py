@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from difkit.settings.base import AnyCase, CommaList, Settings, Text, Texts, option
+from difkit.settings.base import AnyCase, CommaList, Phrases, Settings, Text, Texts, option
 
 
 class ReadSettings(Settings):
@@ -23,6 +23,9 @@ class ReadSettings(Settings):
     missing_codes: CommaList = option((), "9,99", "Values that stand for a blank.")
     key: Text = option(None, "FILE", "Mark raw answers against this key, or KEY for a row so labelled.")
     correct: Text = option(None, "CODE", "The code for a right answer, in data coded 1/2 or Y/N.")
+    levels: Phrases = option(
+        (), "ANSWERS", "A rating scale's answers from lowest to highest, such as never,sometimes,often."
+    )
     max_score: int | None = option(
         None, "N", "The scale's highest code. Vouches for rare or unused codes up to it.", ge=1, le=127
     )

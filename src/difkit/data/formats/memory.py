@@ -19,6 +19,8 @@ from difkit.errors import InputError
 def read_memory(data: Any) -> Table:
     """Return the table of a polars or pandas frame, a mapping of columns, or a two-dimensional array."""
     data = data.collect() if isinstance(data, pl.LazyFrame) else data
+    if hasattr(data, "column_names") and hasattr(data, "__arrow_c_stream__"):
+        data = pl.DataFrame(data)
     if isinstance(data, pl.DataFrame):
         data = dict(zip(data.columns, data.get_columns(), strict=True))
     if not hasattr(data, "items"):
