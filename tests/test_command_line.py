@@ -117,3 +117,9 @@ def test_ctrl_c_stops_the_command_and_leaves_no_file(tmp_path):
         assert process.wait(timeout=30) == 130
         assert process.stderr.read() == b"difkit: interrupted\n"
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("command", ["analyze", "screen"])
+def test_a_command_names_the_files_that_it_wrote(capsys, exam_file, tmp_path, command):
+    status, out, _ = run(capsys, command, exam_file, "--group", "group", "--out", tmp_path / "result.json")
+    assert (status, out.splitlines()[-1]) == (0, f"Wrote {tmp_path / 'result.json'}")

@@ -7,8 +7,8 @@ import pytest
 
 from difkit import InputError
 from difkit.data import input_paths, split_columns
+from difkit.data.formats.files import read_cells
 from difkit.data.names import select
-from difkit.data.side_tables import read_side_table
 from difkit.data.values import factorize
 from difkit.settings.reading import ReadSettings
 
@@ -207,9 +207,9 @@ def test_every_file_that_is_read_is_listed(save, tmp_path):
     assert input_paths("-", ReadSettings(key="KEY")) == []
 
 
-def test_side_tables(save):
-    table = read_side_table(save("Parameters\n\nitem;a;b\nQ1; 1,5 ;\nQ2;0,8;-1\n".encode("utf-16")))
-    assert table.to_dict(as_series=False) == {"item": ["Q1", "Q2"], "a": ["1,5", "0,8"], "b": [None, "-1"]}
+def test_a_small_file_with_a_title_and_decimal_commas_is_split_at_its_semicolons(save):
+    rows = read_cells(save("Parameters\n\nitem;a;b\nQ1; 1,5 ;\nQ2;0,8;-1\n".encode("utf-16")), None)
+    assert rows[2:] == [["item", "a", "b"], ["Q1", " 1,5 ", ""], ["Q2", "0,8", "-1"]]
 
 
 def test_labels_that_are_equal_only_as_fractions_stay_apart(read, scores):

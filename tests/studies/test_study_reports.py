@@ -44,6 +44,11 @@ def test_a_study_is_saved_in_every_format_and_loaded_whole(result, tmp_path):
     assert max(map(len, result.summary(True).splitlines())) <= 80
 
 
+def test_one_click_opens_the_table_of_every_rate(result, tmp_path):
+    result.save(tmp_path / "x.html")
+    assert (tmp_path / "x.html").read_text("utf-8").count("<summary>Every rate</summary>") == 1
+
+
 def test_the_power_curve_shows_the_means(result):
     panel = study_report.figure(result, "group_size").plots[1]
     [points] = [mark for mark in panel.marks if isinstance(mark, Points) and mark.label == "mh"]

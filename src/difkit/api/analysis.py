@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from difkit.analysis.record import AnalysisRecord
 from difkit.analysis.run import analyze_responses
 from difkit.api.result import Result
-from difkit.data import input_paths, load_responses, split_columns
+from difkit.data import input_paths, load_responses, source_names, split_columns
 from difkit.errors import InputError
 from difkit.settings.analysis import AnalyzeSettings
 
@@ -50,6 +50,5 @@ def analyze(data: Any, **options: Any) -> Analysis:
     if not settings.group:
         raise InputError("Name the column that holds each examinee's group with --group (in Python, group=).")
     responses = load_responses(data, settings, columns, keep_answers=settings.screen)
-    paths = input_paths(data, settings)
-    source = tuple(path.name for path in input_paths(data, settings.model_copy(update={"key": None})))
-    return Analysis.of(analyze_responses(responses, settings, source), paths)
+    record = analyze_responses(responses, settings, source_names(data))
+    return Analysis.of(record, input_paths(data, settings))

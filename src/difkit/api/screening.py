@@ -3,8 +3,7 @@
 from typing import Any
 
 from difkit.api.result import Result
-from difkit.data import input_paths, load_responses, split_columns
-from difkit.data.arguments import data_paths
+from difkit.data import input_paths, load_responses, source_names, split_columns
 from difkit.screening.record import ScreeningRecord
 from difkit.screening.run import screen_responses
 from difkit.settings.screening import ScreenCommandSettings
@@ -30,8 +29,8 @@ def screen(data: Any, **options: Any) -> Screening:
 
     A DETECT value under 0.2 means that the items measure essentially one ability.
     """
-    plain, columns = split_columns(options)
-    settings = ScreenCommandSettings.parse(plain)
+    named, columns = split_columns(options)
+    settings = ScreenCommandSettings.parse(named)
     responses = load_responses(data, settings, columns, keep_answers=True)
-    source = tuple(path.name for path in data_paths(data))
-    return Screening.of(screen_responses(responses, settings, source), input_paths(data, settings))
+    record = screen_responses(responses, settings, source_names(data))
+    return Screening.of(record, input_paths(data, settings))

@@ -1,11 +1,15 @@
-"""What a subcommand declares."""
+"""What a subcommand declares, and the arguments and output that several share."""
 
 from argparse import ArgumentParser
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import difkit
+from difkit.report.files import RESULT_FORMATS_HELP, check_outputs
 from difkit.settings.base import Settings
+from difkit.settings.reading import ReadSettings
+from difkit.settings.reporting import ReportSettings
 
 
 @dataclass(frozen=True)
@@ -21,18 +25,40 @@ class Command:
     example: str = ""
 
 
-def add_out(parser: ArgumentParser, formats: str) -> None:
+def add_out(parser: ArgumentParser, formats: str = RESULT_FORMATS_HELP) -> None:
     """Add --out, which gives a list of paths under the key "out"."""
     parser.add_argument(
         "--out", action="append", default=[], metavar="PATH", help=f"Write {formats}. May be repeated."
     )
 
 
-def add_files(parser: ArgumentParser) -> None:
-    """Add the response files, which give a list of paths under the key "files"."""
-    parser.add_argument(
-        "files",
-        nargs="+",
-        metavar="FILE",
-        help="The responses. Several files are one data set; - is standard input.",
-    )
+def add_outputs(parser: ArgumentParser) -> None:
+    """Add --out and --all, for a result that has items."""
+    add_out(parser)
+    parser.add_argument("--all", action="store_true", help="List every item, not only the flagged ones.")
+
+
+def with_written(text: str, outputs: Iterable[str]) -> str:
+    """Return `text`, and under it the files that were written."""
+    return "\n\n".join(filter(None, [text, "\n".join(f"Wrote {path}" for path in outputs)]))
+
+
+def on_responses(function: str, settings: type[ReadSettings], example: str) -> Command:
+    """Return the command that passes response files to `difkit.FUNCTION`, and saves and prints the result."""
+
+    def arguments(parser: ArgumentParser) -> None:
+        about = "The responses. Several files are one data set; - is standard input."
+        parser.add_argument("files", nargs="+", metavar="FILE", help=about)
+        add_outputs(parser)
+
+    def run(options: dict[str, Any]) -> str:
+        from difkit.data import input_paths
+
+        files, outputs, all_items = (options.pop(name) for name in ("files", "out", "all"))
+        report = {name: options.pop(name) for name in ReportSettings.model_fields if name in options}
+        check_outputs(outputs, [*input_paths(files, settings.parse(options)), report.get("item_texts")])
+        result = getattr(difkit, function)(files, **options)
+        result.save(*outputs, **report)
+        return with_written(result.summary(all_items), outputs)
+
+    return Command(run, type("Options", (ReportSettings, settings), {}), arguments, example)

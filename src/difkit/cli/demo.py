@@ -1,10 +1,9 @@
 """`difkit demo`: the whole job on a simulated exam."""
 
-from argparse import ArgumentParser
 from typing import Any
 
-from difkit.cli.command import Command, add_out
-from difkit.report.files import RESULT_FORMATS_HELP, check_outputs
+from difkit.cli.command import Command, add_outputs, with_written
+from difkit.report.files import check_outputs
 from difkit.settings.reporting import ReportSettings
 
 # The English exam of Fidalgo, Alavi and Amirian (2014) had 75 multiple-choice items, a reliability of .90,
@@ -27,11 +26,6 @@ EXAM = {
 }
 
 
-def _arguments(parser: ArgumentParser) -> None:
-    add_out(parser, RESULT_FORMATS_HELP)
-    parser.add_argument("--all", action="store_true", help="List every item in the terminal.")
-
-
 def _run(options: dict[str, Any]) -> str:
     outputs, all_items = options.pop("out"), options.pop("all")
     check_outputs(outputs, [options.get("item_texts")])
@@ -51,9 +45,8 @@ def _run(options: dict[str, Any]) -> str:
         terminal.render(study_demo.opening(exam.settings, REFERENCE, FOCAL)),
         result.summary(all_items),
         terminal.render(study_demo.closing(exam.parameters, result.items, REFERENCE, FOCAL)),
-        "\n".join(f"Wrote {path}" for path in outputs),
     ]
-    return "\n\n".join(filter(None, parts))
+    return with_written("\n\n".join(parts), outputs)
 
 
-COMMAND = Command(_run, ReportSettings, _arguments, "difkit demo --out demo.html")
+COMMAND = Command(_run, ReportSettings, add_outputs, "difkit demo --out demo.html")

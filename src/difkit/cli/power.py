@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from difkit.cli.command import Command, add_out
-from difkit.report.files import RESULT_FORMATS_HELP, check_outputs
+from difkit.cli.command import Command, add_out, with_written
+from difkit.report.files import check_outputs
 from difkit.settings.power import PowerSettings
 
 
@@ -14,12 +14,7 @@ def _run(options: dict[str, Any]) -> str:
     check_outputs(outputs, [options.get("item_file")])
     result = power(**options)
     result.save(*outputs)
-    return "\n".join([result.summary(), *(f"Wrote {path}" for path in outputs)])
+    return with_written(result.summary(), outputs)
 
 
-COMMAND = Command(
-    _run,
-    PowerSettings,
-    lambda parser: add_out(parser, RESULT_FORMATS_HELP),
-    "difkit power --shift 0.5 --items 40",
-)
+COMMAND = Command(_run, PowerSettings, add_out, "difkit power --shift 0.5 --items 40")

@@ -28,6 +28,5 @@ def progress_bar() -> Iterator[None]:
             shown.extend([bar, bar.add_task(task, total=total)])
         shown[0].update(shown[1], description=task, completed=done, total=total)
 
-    with ExitStack() as stack:
-        stack.callback(progress.listener.reset, progress.listener.set(show if sys.stderr.isatty() else None))
+    with ExitStack() as stack, progress.heard_by(show if sys.stderr.isatty() else None):
         yield

@@ -4,16 +4,16 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from difkit.cli.command import Command, add_out
+from difkit.cli.command import Command, add_out, with_written
 from difkit.errors import InputError
-from difkit.report.files import RESULT_FORMATS_HELP, check_outputs
+from difkit.report.files import check_outputs
 from difkit.settings.study import StudySettings
 from difkit.studies.spec import BUILT_IN, read_spec, spec_path, spec_text
 
 
 def _arguments(parser: ArgumentParser) -> None:
     parser.add_argument("spec", nargs="?", metavar="NAME|SPEC.toml", help="A built-in study, or a spec file.")
-    add_out(parser, RESULT_FORMATS_HELP)
+    add_out(parser)
     parser.add_argument("--list", action="store_true", help="Name the built-in studies.")
     parser.add_argument(
         "--print", action="store_true", help="Print the study's spec, to start your own from."
@@ -28,9 +28,8 @@ def _listing() -> str:
 
 
 def _run(options: dict[str, Any]) -> str:
-    name, outputs, listed, printed, every = (
-        options.pop(key) for key in ("spec", "out", "list", "print", "all")
-    )
+    name, outputs = options.pop("spec"), options.pop("out")
+    listed, printed, every = (options.pop(key) for key in ("list", "print", "all"))
     if (listed or printed) and outputs:
         raise InputError(
             "--list and --print write no file. To keep a spec: difkit study NAME --print > my.toml"
@@ -55,7 +54,7 @@ def _run(options: dict[str, Any]) -> str:
     result.save(*outputs)
     if own_checkpoint:
         Path(own_checkpoint).expanduser().unlink(missing_ok=True)
-    return "\n".join([result.summary(every), *(f"Wrote {path}" for path in outputs)])
+    return with_written(result.summary(every), outputs)
 
 
 COMMAND = Command(

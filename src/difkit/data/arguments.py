@@ -79,6 +79,11 @@ def data_paths(data: object) -> list[Path]:
     return list({os.path.realpath(path): path for path in paths}.values())
 
 
+def source_names(data: object) -> tuple[str, ...]:
+    """Return the names of the data's files without their folders, as a record keeps them."""
+    return tuple(path.name for path in data_paths(data) if path != STANDARD_INPUT)
+
+
 def input_paths(data: object, settings: ReadSettings) -> list[Path]:
     """Return every file that is read, so that no output is written over one."""
     is_file = settings.key not in (None, GIVEN_KEY) and not names_a_row(settings)

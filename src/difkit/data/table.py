@@ -41,14 +41,11 @@ class Batch:
 
     def where(self, keep: Bools) -> Self:
         """Return the rows that a mask picks."""
-        columns = [
-            column.filter(keep)
-            if isinstance(column, pl.Series)
-            else column
-            if column is None
-            else column[keep]
-            for column in self.columns
-        ]
+
+        def kept(column: Column) -> Column:
+            return column.filter(keep) if isinstance(column, pl.Series) else column[keep]
+
+        columns = [None if column is None else kept(column) for column in self.columns]
         return replace(self, columns=columns, numbers=np.asarray(self.numbers)[keep])
 
     def sample(self, column: int) -> list[Any]:

@@ -28,5 +28,5 @@ class Reporter(Protocol):
 
 
 def reporter(kind: str) -> Reporter:
-    """Return the reporter of "analysis", "screening" or "study"."""
+    """Return the reporter of "analysis", "screening", "study" or "power"."""
     return cast(Reporter, import_module(f"difkit.report.{kind}_report"))

@@ -52,7 +52,7 @@ def summary(record: ScreeningRecord, all_items: bool) -> list[Block]:
     blocks += [Heading("Dimensionality"), *_dimensionality(record)]
     if words.has_clusters(record.detect):
         blocks.append(tables.clusters(record.detect, None if all_items else FEW_ITEMS))
-    if notes := _notes(record):
+    if notes := [*_reading_notes(record), *record.treatment]:
         blocks += [Heading("Notes"), Bullets(notes)]
     return blocks
 
@@ -87,7 +87,7 @@ def document(record: ScreeningRecord, settings: ReportSettings) -> Document:
     blocks += [Paragraph("To repeat the screening:"), Paragraph(command(record, "screen"), "code")]
     blocks.append(Folded("Glossary", [Facts(GLOSSARY)]))
     subtitle = " · ".join(filter(None, [in_words(record.source, 3), _extent(record).rstrip(".")]))
-    return Document(settings.title or "Screening of the test", blocks, subtitle)
+    return Document("Screening of the test", blocks, subtitle)
 
 
 def main_table(record: ScreeningRecord) -> pl.DataFrame:
@@ -162,10 +162,6 @@ def _reading_notes(record: ScreeningRecord) -> list[str]:
     if record.lowest_code:
         notes.append(f"Scores are counted from 0, which stands for the file's {record.lowest_code}.")
     return [*notes, *record.notes]
-
-
-def _notes(record: ScreeningRecord) -> list[str]:
-    return [*_reading_notes(record), *record.treatment]
 
 
 GLOSSARY = (

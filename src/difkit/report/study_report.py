@@ -194,8 +194,7 @@ def _distributions(record: StudyRecord) -> list[Table]:
     ):
         note = (
             f"That chi-square has mean {df} and SD {(2 * df) ** 0.5:.2f}. KS is the Kolmogorov-Smirnov "
-            "distance from it. "
-            "The last columns count values above its percentiles, of up to "
+            "distance from it. The last columns count values above its percentiles, of up to "
             f"{rows.select(pl.max('n')).item():,}."
         )
         tables.append(
@@ -227,7 +226,7 @@ def _anova(record: StudyRecord, *, main_effects: bool) -> list[Table]:
 
 def _details(record: StudyRecord) -> list[Block]:
     spec = record.spec
-    every: Block = Folded("Every rate", [Table(record.rates, searchable=True)])
+    every: Block = Table(record.rates, searchable=True)
     if len(record.rates) > MOST_PAGE_ROWS:
         every = Paragraph(f"For all {len(record.rates):,} rates, save the study as .csv or .xlsx.")
     parts = spec.model_dump(include={"data", "factors", "analysis"})

@@ -62,13 +62,10 @@ def command(record: AnalysisRecord | ScreeningRecord, subcommand: str = "analyze
             values = (",".join(values),)
         for one in values:
             text = typed(one)
-            words += (
-                [flag(name)]
-                if one is True
-                else [f"{flag(name)}={text}"]
-                if text[:1] == "-"
-                else [flag(name), text]
-            )
+            if one is True:
+                words.append(flag(name))
+            else:
+                words += [f"{flag(name)}={text}"] if text.startswith("-") else [flag(name), text]
     return shlex.join(words)
 
 

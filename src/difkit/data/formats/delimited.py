@@ -56,10 +56,12 @@ def split_rows(text: bytes, source: str) -> list[list[str]]:
 
 
 def _separator(text: bytes) -> str:
-    """Return the separator that splits most lines into the same number of cells."""
-    lines = [
-        line for line in _QUOTED.sub(b"q", text).split(b"\n", ROWS_SEARCHED)[:ROWS_SEARCHED] if line.strip()
-    ]
+    """Return the separator that splits most lines into the same number of cells.
+
+    csv.Sniffer takes decimal commas for separators, and clevercsv adds a quarter to a small analysis's time.
+    """
+    first = _QUOTED.sub(b"q", text).split(b"\n", ROWS_SEARCHED)[:ROWS_SEARCHED]
+    lines = [line for line in first if line.strip()]
 
     def agreement(separator: str) -> tuple[int, bool]:
         counts = Counter(count for line in lines if (count := line.count(separator.encode())))
