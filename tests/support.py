@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 from scipy.special import expit
 
+import difkit
 from difkit.cli.main import main
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
@@ -37,6 +38,11 @@ def as_frame(scores, group, **columns):
         f"Q{j + 1}": pl.Series(column, nan_to_null=True).cast(pl.Int64) for j, column in enumerate(scores.T)
     }
     return pl.DataFrame({**items, "group": group, **columns})
+
+
+def analysed(scores, group, columns=(), **options):
+    """Return the analysis of `as_frame`'s frame, with any other `columns`."""
+    return difkit.analyze(as_frame(scores, group, **dict(columns)), group="group", items="Q*", **options)
 
 
 def run(capsys, *arguments):

@@ -1,5 +1,7 @@
 """What the further methods must do on any data: signs, nulls, blanks, forms, weights and refusals."""
 
+from functools import partial
+
 import numpy as np
 import polars as pl
 import pytest
@@ -8,26 +10,21 @@ from polars.testing import assert_frame_equal
 import difkit
 from difkit.methods import exact
 
-from support import SHARED, as_frame, exam, needs_shared
+import support
+from support import SHARED, exam, needs_shared
 
 ALL = "std,bd,sibtest,exact,eb"
 OWN = pl.col("^(std|bd|sibtest|exact|eb|steps)_.*$")
 SIGNED = {"std_p_dif": -1, "sibtest_beta": 1, "exact_log_or": 1, "eb_delta": -1}
 P_VALUES = ("std_p", "bd_p", "bd_unpooled_p", "sibtest_p", "sibtest_crossing_p", "exact_p")
-
-
-def analysed(scores, group, columns=(), reference="ref", **options):
-    frame = as_frame(scores, group, **dict(columns))
-    return difkit.analyze(frame, group="group", items="Q*", reference=reference, **options)
+analysed = partial(support.analysed, reference="ref")
 
 
 def with_blanks_and_forms(scores):
     """Return the scores with 4% blank and two forms that each lack one item, and the forms."""
     rng = np.random.default_rng(1)
-    scores, form = (
-        np.where(rng.random(scores.shape) < 0.04, np.nan, scores),
-        rng.integers(2, size=len(scores)),
-    )
+    scores = np.where(rng.random(scores.shape) < 0.04, np.nan, scores)
+    form = rng.integers(2, size=len(scores))
     scores[form == 0, -1] = scores[form == 1, -2] = np.nan
     return scores, form
 

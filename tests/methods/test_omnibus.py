@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 from polars.testing import assert_frame_equal
 
-import difkit
 from difkit.analysis import omnibus
 from difkit.methods.many_groups import omnibus_tests
 from difkit.tables.table import CountTable
 
-from support import as_frame, exam
+from support import analysed, exam
 
 STATISTICS = ("lrt_joint_chi2", "lrt_uniform_chi2", "gmh_chi2")
 
@@ -18,10 +17,6 @@ def groups_of(n, count, items=12, **options):
     """Return `count` groups of n. Only the last has the DIF that `options` ask for."""
     scores, _ = exam(n * (count - 1), items, **options)
     return scores[: n * count], np.array([f"g{k:02}" for k in range(count)]).repeat(n)
-
-
-def analysed(scores, group, columns=(), **options):
-    return difkit.analyze(as_frame(scores, group, **dict(columns)), group="group", items="Q*", **options)
 
 
 def test_only_three_groups_or_more_have_the_table():

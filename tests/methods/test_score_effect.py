@@ -1,5 +1,7 @@
 """What flagged items do to the total score. The truth is the same examinees' answers without the DIF."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy import optimize, stats
@@ -7,14 +9,11 @@ from scipy import optimize, stats
 import difkit
 from difkit.methods.selection import reach_below
 
-from support import as_frame, exam
+import support
+from support import exam
 
 DIF = [0.9, 0.9, 0.9]
-
-
-def analysed(scores, group, columns=(), **options):
-    frame = as_frame(scores, group, **dict(columns))
-    return difkit.analyze(frame, group="group", items="Q*", reference="ref", **options)
+analysed = partial(support.analysed, reference="ref")
 
 
 def effect(*data, **options):
