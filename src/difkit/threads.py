@@ -4,8 +4,12 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import cache
 from itertools import chain, islice
-from typing import TypeVar
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 Job = TypeVar("Job")
 Done = TypeVar("Done")
@@ -25,14 +29,25 @@ def in_threads(work: Callable[[Job], Done], jobs: Iterable[Job]) -> Iterator[Don
     remaining = iter(jobs)
     head = list(islice(remaining, 2))
     threads = thread_count()
-    if len(head) < 2 or threads == 1:
-        yield from map(work, chain(head, remaining))
-        return
-    with ThreadPoolExecutor(threads) as pool:
-        running: deque[Future[Done]] = deque()
-        for job in chain(head, remaining):
-            running.append(pool.submit(work, job))
-            if len(running) > 2 * threads:
+    with one_blas_thread():
+        if len(head) < 2 or threads == 1:
+            yield from map(work, chain(head, remaining))
+            return
+        with ThreadPoolExecutor(threads) as pool:
+            running: deque[Future[Done]] = deque()
+            for job in chain(head, remaining):
+                running.append(pool.submit(work, job))
+                if len(running) > 2 * threads:
+                    yield running.popleft().result()
+            while running:
                 yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """BLAS's own threads gain nothing on small products, and on a busy machine they cost a hundredfold."""
+    return _libraries().limit(limits=1, user_api="blas")
+
+
+@cache
+def _libraries() -> Any:
+    return ThreadpoolController()

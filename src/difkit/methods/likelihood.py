@@ -26,9 +26,9 @@ class Design:
 
     # (term, cell) The first is the constant 1.
     terms: Floats
-    # (cell, pair) The products of those pairs of terms that are not zero everywhere, and last a column of zeros.
+    # (pair, cell) The products of those pairs of terms that are not zero everywhere, and last a row of zeros.
     products: Floats
-    # (term, term) Each pair's column.
+    # (term, term) Each pair's row.
     pair: Ints
 
     @classmethod
@@ -38,8 +38,9 @@ class Design:
         first, second = ((size @ size.T > 0) & (order[:, None] <= order)).nonzero()
         pair = np.full((len(terms), len(terms)), len(first))
         pair[first, second] = pair[second, first] = np.arange(len(first))
-        products = np.zeros((terms.shape[1], len(first) + 1))
-        products[:, :-1] = (terms[first] * terms[second]).T
+        products = np.zeros((len(first) + 1, terms.shape[1]))
+        for product, one, other in zip(products, first.tolist(), second.tolist(), strict=False):
+            np.multiply(terms[one], terms[other], out=product)
         return cls(terms, products, pair)
 
     def __len__(self) -> int:
@@ -51,7 +52,7 @@ class Design:
 
     def squares(self, weights: Floats) -> Floats:
         """(..., cell) in, the sum of weight x term x term (..., term, term) out."""
-        return (weights @ self.products).take(self.pair, axis=-1)
+        return (weights @ self.products.T).take(self.pair, axis=-1)
 
 
 @dataclass(frozen=True)

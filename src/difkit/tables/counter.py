@@ -2,19 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
+from threading import Lock
 from typing import Self
 
 import numpy as np
 
 from difkit.arrays import Floats, Ints
 from difkit.data.responses import Chunk, Comparisons
-from difkit.tables.tally import Grid, Request, Tally, tally
+from difkit.tables.tally import Grid, Request, Tally, blocks, tally
 
 # The layers of a weighted tally. An unweighted one has only the first.
 WEIGHTED, HEADS, SQUARES = range(3)
 # With an outside score, the most cells times items that are counted at a time.
 PANEL_COUNTS = 10_000_000
+MOST_DESIGN_COUNTS = 25_000_000
+CACHED_WEIGHTS = 200_000
 
 
 class Counter:
@@ -24,6 +27,8 @@ class Counter:
         self.comparisons = comparisons
         self.grid = Grid(comparisons.responses)
         self._known: dict[Request, Tally] = {}
+        self._design: tuple[Sequence[Request], list[Tally]] | None = None
+        self._lock = Lock()
 
     def tallies(self, requests: Sequence[Request]) -> list[Tally]:
         """Return each request's tally, counting the new ones in a single pass."""
@@ -46,12 +51,27 @@ class Counter:
         )
 
     def design_tallies(self, requests: Sequence[Request], items: Ints) -> list[Tally]:
-        """Return tallies of a few items by replicate or else by cluster. They are too large to remember."""
-        survey = self.comparisons.responses.survey
-        replicated = survey is not None and survey.replicates > 0
-        weigh = _replicate_changes if replicated else _weight
-        grouping = self.comparisons.grouping
-        return tally(self.grid, grouping, requests, weigh=weigh, items=items, by_cluster=not replicated)
+        """Return tallies of some items by replicate or else by cluster.
+
+        They are large, so only the last are remembered, and all items are counted at once only if they fit.
+        """
+        responses = self.comparisons.responses
+        assert responses.survey
+        replicates, slots = (
+            responses.survey.replicates,
+            sum(len(tally.cells) for tally in self.tallies(requests)),
+        )
+        weigh = _replicate_changes if replicates else _weight
+        count = partial(
+            tally, self.grid, self.comparisons.grouping, requests, weigh=weigh, by_cluster=not replicates
+        )
+        for_each_item = slots * replicates or min(slots * responses.survey.clusters, responses.n_examinees)
+        if for_each_item * self.grid.categories * len(responses.items) > MOST_DESIGN_COUNTS:
+            return count(items=items)
+        with self._lock:
+            if self._design is None or self._design[0] != requests:
+                self._design = requests, count()
+            return [whole._replace(counts=whole.counts[:, :, items]) for whole in self._design[1]]
 
     @cached_property
     def zones(self) -> Floats:
@@ -64,10 +84,11 @@ class Counter:
         assert responses.survey
         replicates = responses.survey.replicates
         products = np.zeros((len(responses.groupings[grouping].labels), replicates, replicates))
-        for chunk in responses.chunks():
-            changes = _replicate_changes(chunk) / np.sqrt(_weight(chunk))
-            for label in np.unique(self.comparisons.pairs):
-                own = changes[chunk.groups[:, grouping] == label]
+        for block in blocks(responses, CACHED_WEIGHTS // replicates):
+            changes = _replicate_changes(block)
+            changes *= _weight(block) ** -0.5
+            for label in np.intersect1d(self.comparisons.pairs, block.groups[:, grouping]):
+                own = changes.compress(block.groups[:, grouping] == label, axis=0)
                 products[label] += own.T @ own
         return products.trace(axis1=1, axis2=2) ** 2 / np.maximum((products**2).sum((1, 2)), 1e-300)
 

@@ -1,7 +1,7 @@
 """Lay tallies out as a count table, with the studied item put into or taken out of its own score."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -56,7 +56,9 @@ class Part:
         """Return the table, or None if nobody answered these items."""
         grid = self.counter.grid
         found = np.concatenate([tally.cells for tally in self.tallies])
-        cells = np.sort((found + self.direction * np.arange(self.categories)[:, None]).ravel())
+        cells = np.sort(
+            (found + np.arange(self.categories if self.direction else 1)[:, None] * self.direction).ravel()
+        )
         cells = cells[run_starts(cells)]
         layers = self._gather(self.tallies, self.columns, cells)
         occupied = layers[WEIGHTED].reshape(-1, len(cells)).any(0) if len(cells) else np.zeros(0, bool)
@@ -101,10 +103,14 @@ class Part:
         # The last slot is empty, and stands for every cell that a group does not occupy.
         slots = np.concatenate([*counted, np.zeros((1, *counted[0].shape[1:]), counted[0].dtype)])
 
-        def read(category: int, moved_by: int) -> Floats:
+        @cache
+        def find(moved_by: int) -> Ints:
             wanted = offsets.reshape(-1, 2, 1) + (cells - moved_by)
             slot = keys.searchsorted(wanted)
-            return slots[np.where(keys[slot] == wanted, slot, -1), category].transpose(4, 0, 3, 1, 2)
+            return np.where(keys[slot] == wanted, slot, -1)
+
+        def read(category: int, moved_by: int) -> Floats:
+            return slots[find(moved_by), category].transpose(4, 0, 3, 1, 2)
 
         layers = np.empty((slots.shape[-1], self.categories, *self.shift.shape, 2, len(cells)))
         moved = self.shift != 0

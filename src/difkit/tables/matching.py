@@ -20,6 +20,8 @@ from difkit.threads import in_threads
 Columns = dict[str, Array]
 # Rows times occupied cells in one table: enough to outweigh Python's overhead, few enough to stay in cache.
 TABLE_CELLS = 60_000
+# With very many cells, laying them out is the main cost, and is shared by a few rows as far as memory allows.
+FEWEST_ROWS, MOST_TABLE_CELLS = 8, 2_000_000
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,8 @@ class Matching:
         shift = (~self.anchors[:, columns]).astype(int) - rest
         cells = max(1, *(len(tally.cells) for tally in tallies))
         layers = 1 + responses.survey.replicates // 8 if responses.survey else 1
-        most_rows = max(1, TABLE_CELLS // (2 * cells * layers))
+        size = 2 * cells * layers
+        most_rows = max(1, TABLE_CELLS // size, min(FEWEST_ROWS, MOST_TABLE_CELLS // size))
         batch = max(1, most_rows // len(columns)) if plain else 1
         if self.together:
             batch, most_rows = len(self.which), max(1, most_rows // len(self.which))

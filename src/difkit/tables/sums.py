@@ -1,6 +1,7 @@
 """Sum the rows of a matrix by a key. This is the only work that grows with examinees times items."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -8,6 +9,8 @@ from difkit.arrays import Array, Floats, Ints
 
 _BYTES_IN_WORD = 8
 _MOST_IN_BYTE = 255
+# Sorted rows summed at a time: few enough to stay in the processor's cache.
+_TILE_BYTES = 450_000
 
 
 def row_sums(values: Array, weights: Array | None, most: int) -> Ints:
@@ -39,34 +42,45 @@ def run_starts(ordered: Array) -> Ints:
 def count_categories(scores: Array, order: Ints, starts: Ints, categories: int, has_blanks: bool) -> Ints:
     """Return how often each item got each score in each run: (run, category, item).
 
-    Eight items are added at once, as the bytes of one 64-bit word. Long runs are cut into pieces of 255 rows,
-    so that no byte carries into the next.
+    Long runs are cut into pieces of 255 rows, whose counts fit in a byte.
     """
     examinees, items = scores.shape
     cuts = np.zeros(examinees, bool)
     cuts[starts] = cuts[::_MOST_IN_BYTE] = True
     pieces = cuts.nonzero()[0]
-    first = pieces.searchsorted(starts)
-    later = np.delete(np.arange(len(pieces)), first)
-    owner = first.searchsorted(later) - 1
-    owner_starts = run_starts(owner)
+    counted = range(0 if has_blanks else 1, categories)
+    sums = _count_pieces(scores, order, pieces, counted)[..., :items]
 
-    padded = np.empty((examinees, -(-items // _BYTES_IN_WORD) * _BYTES_IN_WORD), np.uint8)
-    padded[:, items:] = 0
-    padded[:, :items] = scores.view(np.uint8).take(order, axis=0)
+    first = pieces.searchsorted(starts)
     counts = np.empty((len(starts), categories, items), np.int32)
-    for category in range(0 if has_blanks else 1, categories):
-        marks = padded if categories == 2 and not has_blanks else padded == category
-        sums = np.add.reduceat(marks.view(np.uint64), pieces).view(np.uint8)[:, :items]
-        counts[:, category] = sums[first]
-        if len(later):
-            counts[owner[owner_starts], category] += np.add.reduceat(
-                sums[later], owner_starts, dtype=np.int32
-            )
+    counts[:, counted.start :] = sums.take(first, axis=0)
+    if len(pieces) > len(starts):
+        cuts[starts] = False
+        later = cuts[pieces].nonzero()[0]
+        owner = first.searchsorted(later) - 1
+        owners = run_starts(owner)
+        counts[owner[owners], counted.start :] += np.add.reduceat(sums[later], owners, dtype=np.int32)
     if not has_blanks:
         sizes = run_lengths(starts, examinees).astype(np.int32)
         counts[:, 0] = sizes[:, None] - (counts[:, 1] if categories == 2 else counts[:, 1:].sum(1))
     return counts
+
+
+def _count_pieces(scores: Array, order: Ints, pieces: Ints, categories: range) -> Array:
+    """Return (piece, category, padded item) as bytes. Eight items are added at once, as one 64-bit word."""
+    examinees, items = scores.shape
+    words = -(-items // _BYTES_IN_WORD)
+    rows = _MOST_IN_BYTE * max(1, _TILE_BYTES // (_MOST_IN_BYTE * words * _BYTES_IN_WORD))
+    padded = np.zeros((min(rows, examinees), words * _BYTES_IN_WORD), np.int8)
+    sums = np.empty((len(pieces), len(categories), words), np.uint64)
+    edges = pieces.searchsorted(np.arange(0, examinees + rows, rows)).tolist()
+    for start, (first, last) in zip(range(0, examinees, rows), pairwise(edges), strict=True):
+        tile = padded[: examinees - start]
+        tile[:, :items] = scores.take(order[start : start + rows], axis=0)
+        for place, category in enumerate(categories):
+            marks = tile if categories == range(1, 2) else tile == category
+            sums[first:last, place] = np.add.reduceat(marks.view(np.uint64), pieces[first:last] - start)
+    return sums.view(np.uint8)
 
 
 def weigh_categories(scores: Array, order: Ints, starts: Ints, categories: int, weights: Floats) -> Floats:

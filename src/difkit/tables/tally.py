@@ -14,8 +14,8 @@ from difkit.data.responses import Chunk, Responses
 from difkit.tables import sums
 from difkit.threads import in_threads
 
-# Responses handled at a time: few enough to stay in the processor's cache.
-BLOCK_RESPONSES = 2_500_000
+# Responses sorted at a time by one thread.
+BLOCK_RESPONSES = 5_000_000
 MOST_BLOCK_EXAMINEES = 100_000
 # Counts of finished blocks that may wait to be added up.
 MOST_WAITING = 8_000_000
@@ -81,7 +81,7 @@ class Grid:
             answered = (chunk.scores >= 0).view(np.uint8)
             units = mask if amounts == len(self.units) + 1 else (anchor * self.units).astype(np.uint8)
             code = code * amounts + sums.row_sums(answered, units, amounts - 1)
-            scores = scores * answered
+            scores = np.multiply(scores, answered, out=answered)
         return code * levels + sums.row_sums(scores, mask, levels - 1)
 
 
@@ -132,7 +132,8 @@ def tally(
     none = np.zeros((0, grid.categories, counted, layers), np.int32)
     waiting: list[tuple[Array, ...]] = []
     room = MOST_WAITING
-    for parts in in_threads(count_block, _blocks(responses)):
+    most = min(MOST_BLOCK_EXAMINEES, max(256, BLOCK_RESPONSES // (len(responses.items) + 8 * (layers - 1))))
+    for parts in in_threads(count_block, blocks(responses, most)):
         waiting += parts
         room -= sum(part[2].size for part in parts)
         if room < 0:
@@ -168,8 +169,8 @@ def _pick(block: Chunk, labels: Ints, rounds: Ints) -> Iterator[tuple[Chunk, Int
         yield block, request
 
 
-def _blocks(responses: Responses) -> Iterator[Chunk]:
-    most = min(MOST_BLOCK_EXAMINEES, max(256, BLOCK_RESPONSES // len(responses.items)))
+def blocks(responses: Responses, most: int) -> Iterator[Chunk]:
+    """Yield the examinees, at most so many at a time."""
     done = 0
     for chunk in responses.chunks():
         for start in range(0, len(chunk), most):
