@@ -99,3 +99,16 @@ def test_an_arrow_table_keeps_its_names(read, frame, scores, group):
 
 def test_a_range_with_a_hyphen_is_shown_its_colon(refusal, frame):
     assert "Q1:Q8" in refusal(frame, group="group", items="Q1-Q8")
+
+
+@pytest.mark.parametrize(("name", "spec"), [("Q12_total", "Q*"), ("Total", "*"), ("Qualification", "Q*")])
+def test_a_glob_does_not_make_an_item_of_a_total(name, spec, read, refusal, frame, scores, group):
+    frame = frame.with_columns(pl.Series(name, np.arange(len(group)) % 4))
+    assert f"--exclude {name}." in refusal(frame, group="group", items=spec)
+    read(frame, group="group", items=spec, exclude=name).holds(scores, group)
+    assert read(frame, group="group", items=[spec, name]).items[-1] == name
+
+
+def test_items_may_all_be_named_score(read, frame, scores, group):
+    frame = frame.rename(lambda name: name if name == "group" else f"{name}_score")
+    read(frame, group="group", items="Q*").holds(scores, group)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from statistics import median_low
 
 import numpy as np
@@ -20,6 +20,7 @@ _IDENTIFYING_NAME = re.compile(r"(?i:^id|(^|[\W_])(id|name|index)$|^unnamed: \d+
 _TEXT_NAME = re.compile(r"(remark|comment|note)s?", re.IGNORECASE)
 _LONG_NAME = re.compile(r"(item|question|variable)[ _]?(id|name)?", re.IGNORECASE)
 _FORM_NAME = re.compile(r"book|form$|^form|version", re.IGNORECASE)
+_TOTAL_NAME = re.compile(r"total|(tot|sum|score|mean|avg)[\W\d_]*$", re.IGNORECASE)
 Profiles = dict[int, Counter[str]]
 
 
@@ -36,6 +37,8 @@ def choose_items(
         candidates, notes = _look_like_items(profiles, names, settings, key)
     candidates = [i for i in candidates if names[i]]
     check_items(len(candidates))
+    if settings.items:
+        _refuse_bycatch([names[i] for i in candidates], settings)
     if not candidates:
         raise InputError(
             f"No column is left to be an item; the columns are {listing(filter(None, names))}. "
@@ -50,6 +53,29 @@ def named_items(names: Sequence[str], settings: ReadSettings) -> Sequence[int]:
     picked = select(settings.items, names, "items") if settings.items else range(len(names))
     excluded = set(select(settings.exclude, names, "exclude")) if settings.exclude else None
     return [i for i in picked if i not in excluded] if excluded else picked
+
+
+def _refuse_bycatch(items: Sequence[str], settings: ReadSettings) -> None:
+    """Stop where a glob or range also picks a total, or a glob such as R* picks Race beside R1 to R29."""
+    parts = {fold(part) for text in settings.items for part in (text, *re.split("[,:]", text))}
+    odd = _minority(items, _TOTAL_NAME.search)
+    if any("*" in part and part != "*" for part in parts):
+        odd += _minority(items, _unnumbered)
+    if odd := [name for name in dict.fromkeys(odd) if fold(name) not in parts][:40]:
+        raise InputError(
+            f"--items also picks {listing(odd)}, named unlike the other items. To leave such columns out, add "
+            f"{exclude_option(odd, settings)}. To keep them, add --items {quoted(','.join(odd))}."
+        )
+
+
+def _minority(items: Sequence[str], is_odd: Callable[[str], object]) -> list[str]:
+    """Return the odd names, unless they are over a third of all."""
+    odd = list(filter(is_odd, items))
+    return odd if 3 * len(odd) <= len(items) else []
+
+
+def _unnumbered(name: str) -> bool:
+    return not any(map(str.isdigit, name))
 
 
 def profiled(head: Batch, columns: Sequence[int], settings: ReadSettings) -> Profiles:
@@ -169,9 +195,8 @@ def refuse_unlike(
             odd = [items[i] for i in compared if beginnings[i] != common]
             unlike = dict.fromkeys(odd, "is named unlike the rest") | unlike
             break
-    bare = [items[i] for i in compared if not any(map(str.isdigit, items[i]))]
-    if 3 * len(bare) <= len(compared):
-        unlike = dict.fromkeys(bare, "is named unlike the rest") | unlike
+    bare = _minority([items[i] for i in compared], _unnumbered)
+    unlike = dict.fromkeys(bare, "is named unlike the rest") | unlike
     if unlike:
         ordered = [name for name in items if name in unlike]
         them = "them" if len(ordered) > 1 else "it"

@@ -52,7 +52,7 @@ def find_scale(counts: Ints | None, items: Sequence[str], settings: ReadSettings
     if settings.levels:
         highest = lows + len(settings.levels) - 1
         notes.append(
-            f"The answers were scored from 0 ({settings.levels[0]}) to {highest[0]} ({settings.levels[-1]})."
+            f"The answers '{settings.levels[0]}' to '{settings.levels[-1]}' were scored 0 to {highest[0]}."
         )
     elif counts is not None:
         lows, highest, notes = _Codes(counts, items, settings, locate).ranges()
