@@ -7,12 +7,14 @@ replications, and its fair items are counted. It fails if a rate lies outside Br
 import sys
 
 import numpy as np
-from check_irt import Design
 
 from difkit.analysis.calibration import calibrate
 from difkit.analysis.engine import run_methods
 from difkit.irt.generate import random_stream
 from difkit.settings.analysis import AnalyzeSettings
+
+from exams import Design
+from printing import print_row, print_table
 
 DESIGNS = [
     Design(200, 40, "no gap", gap=0),
@@ -33,42 +35,27 @@ FAIR_ITEMS = 2000
 def one_data_set(design, replication):
     """Return the shares of fair items beyond each limit, and the ETS flags that were expected and found."""
     settings = AnalyzeSettings(calibrate=True, calibrate_replications=99, seed=replication)
-    data, fair = (
-        design.draw(random_stream(4, design.n, design.items, replication)),
-        slice(design.unfair, None),
-    )
+    data = design.draw(random_stream(4, design.n, design.items, replication))
+    fair = slice(design.unfair, None)
     final = run_methods(data, settings, ()).final
     columns, rows = calibrate(data, settings, final)
     row = rows["statistic"][0].tolist().index
-    beyond = [
-        np.nan
-        if np.isnan(cutoff := rows["cutoff"][0, row(name)])
-        else np.mean(np.abs(final[name][0, fair]) > cutoff)
-        for name in EFFECTS
-    ]
-    plain, calibrated = (
-        np.mean(final["lrt_joint_p"][0, fair] < 0.05),
-        np.mean(columns["calibrated_p"][0, fair] <= 0.05),
-    )
+    cutoffs = {name: rows["cutoff"][0, row(name)] for name in EFFECTS}
+    beyond = [np.nan if np.isnan(c) else np.mean(np.abs(final[n][0, fair]) > c) for n, c in cutoffs.items()]
+    plain = np.mean(final["lrt_joint_p"][0, fair] < 0.05)
+    calibrated = np.mean(columns["calibrated_p"][0, fair] <= 0.05)
     expected = rows["chance_flags"][0, row("ets_lr")] * (1 - design.unfair / design.items)
     return [plain, calibrated, *beyond, expected, (final["ets_lr"][0, fair] > 0).sum()]
 
 
 def main():
-    names = ["Design", "T1", "calibrated_p", *EFFECTS, "ets_lr flags expected", "found"]
-    print("| " + " | ".join(names) + " |\n" + "|---" * len(names) + "|")
+    print_table(["Design", "T1", "calibrated_p", *EFFECTS, "ets_lr flags expected", "found"])
     failed = False
     for design in DESIGNS:
-        *rates, expected, found = np.mean(
-            [one_data_set(design, r) for r in range(FAIR_ITEMS // design.items)], axis=0
-        )
-        cells = [
-            str(design),
-            *("" if np.isnan(r) else f"{r:.3f}" for r in rates),
-            f"{expected:.2f}",
-            f"{found:.2f}",
-        ]
-        print("| " + " | ".join(cells) + " |", flush=True)
+        data_sets = [one_data_set(design, r) for r in range(FAIR_ITEMS // design.items)]
+        *rates, expected, found = np.mean(data_sets, axis=0)
+        cells = ("" if np.isnan(rate) else f"{rate:.3f}" for rate in rates)
+        print_row([design, *cells, f"{expected:.2f}", f"{found:.2f}"])
         failed |= any(abs(rate - 0.05) > 0.025 for rate in rates[1:])
     return failed
 

@@ -10,6 +10,8 @@ import polars as pl
 from scipy.special import expit
 
 from difkit.data.responses import BLANK, Chunk, Comparisons, Grouping, Responses, Survey
+from difkit.irt.curves import ItemParameters
+from difkit.irt.generate import draw_responses
 
 # Examinees in a cluster, and the steps of a five-point scale.
 CLUSTER = 25
@@ -33,6 +35,21 @@ def exam(examinees, items, groups=2, categories=2, seed=2027):
 
 def as_frame(scores, group):
     return pl.DataFrame({f"Q{j}": column for j, column in enumerate(scores.T, 1)} | {"group": group})
+
+
+def in_pairs(chunk, top, **design):
+    """Return the comparisons of a chunk's group 0 with 1, 2 with 3, and so on."""
+    sizes, items = np.bincount(chunk.groups[:, 0]).tolist(), chunk.scores.shape[1]
+    responses = Responses(
+        items=tuple(f"Q{j + 1}" for j in range(items)),
+        top=np.full(items, top),
+        groupings=(Grouping("group", tuple(map(str, range(len(sizes)))), tuple(sizes), 0, (1,)),),
+        n_examinees=len(chunk),
+        chunks=[chunk].copy,
+        has_blanks=bool((chunk.scores == BLANK).any()),
+        **design,
+    )
+    return Comparisons(responses, np.arange(len(sizes)).reshape(-1, 2))
 
 
 def two_abilities(rng, n, items, guessing=0.0, rho=1.0):
@@ -114,13 +131,51 @@ class Condition:
             }
             design["weight"] *= np.tile([self.oversampled, 1], replications).repeat(self.n)
             survey = Survey(clusters=len(scores) // CLUSTER)
-        responses = Responses(
-            items=tuple(f"Q{j}" for j in range(self.items)),
-            top=np.full(self.items, len(self.steps)),
-            groupings=(Grouping("group", tuple(map(str, range(labels))), (self.n,) * labels, 0, (1,)),),
-            n_examinees=len(scores),
-            chunks=[Chunk(scores, np.arange(labels).repeat(self.n)[:, None], **design)].copy,
-            has_blanks=any(self.blanks),
-            survey=survey,
-        )
-        return Comparisons(responses, np.arange(labels).reshape(-1, 2))
+        chunk = Chunk(scores, np.arange(labels).repeat(self.n)[:, None], **design)
+        return in_pairs(chunk, len(self.steps), survey=survey)
+
+
+@dataclass(frozen=True)
+class Design:
+    """Data for the latent model. Items have ln a ~ N(-.1, .35) and b ~ N(0, 1), drawn afresh for each data set."""
+
+    n: int
+    items: int
+    note: str = ""
+    gap: float = 1.0
+    guessing: float = 0.2
+    categories: int = 2
+    n_focal: int | None = None
+    focal_sd: float = 1.0
+    # The share of responses left blank at random, in the focal group; a third of that in the reference.
+    blank: float = 0.0
+    # Three booklets, each of which leaves out a third of the items.
+    booklets: bool = False
+    skewed: bool = False
+    # The first so many items are harder for the focal group, by so much.
+    unfair: int = 0
+    harder: float = 0.6
+
+    def __str__(self):
+        return f"{self.n:,} x {self.items}" + f", {self.note}" * bool(self.note)
+
+    def draw(self, rng):
+        """Return one data set, as a comparison."""
+        sizes = self.n, self.n_focal or self.n
+        steps = np.linspace(-1, 1, self.categories - 1) if self.categories > 2 else 0
+        a, b = np.exp(rng.normal(-0.1, 0.35, self.items)), rng.normal(size=(self.items, 1)) + steps
+        shift = self.harder * (np.arange(self.items) < self.unfair)[:, None]
+        groups = []
+        for side, size in enumerate(sizes):
+            # This gamma distribution has a skewness of -0.8 once it is reflected.
+            z = (6.25 - rng.gamma(6.25, size=size)) / 2.5 if self.skewed else rng.normal(size=size)
+            items = ItemParameters.of(a, b + side * shift, self.guessing)
+            scores = draw_responses(items, z * self.focal_sd - self.gap if side else z, rng)
+            if self.blank:
+                scores[rng.random(scores.shape) < self.blank / (1 if side else 3)] = BLANK
+            groups.append(scores)
+        scores, form = np.vstack(groups), np.arange(sum(sizes)) % 3 if self.booklets else None
+        if self.booklets:
+            scores[form[:, None] == np.arange(self.items) % 3] = BLANK
+        chunk = Chunk(scores, np.repeat([0, 1], sizes)[:, None], form)
+        return in_pairs(chunk, self.categories - 1, forms=("a", "b", "c") if self.booklets else ())

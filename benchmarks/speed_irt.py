@@ -1,27 +1,22 @@
 """The time of --methods irt, beside mirt's DIF() and as the data grow, and of --calibrate."""
 
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import polars as pl
-from check_irt import Design
 
 import difkit
 from difkit.irt.generate import random_stream
 
-import timing
-from timing import Row, best_of
+from exams import Design, as_frame
+from timing import DIFKIT, Row, best_of, command, in_r, main
 
 
 def exam(n, items, **design):
     """Return a frame of n examinees a group, with two unfair items."""
     (chunk,) = Design(n, items, gap=0.5, unfair=2, **design).draw(random_stream(0)).responses.chunks()
-    frame = pl.DataFrame(chunk.scores, [f"Q{j + 1}" for j in range(items)], orient="row")
-    return frame.with_columns(group=chunk.groups[:, 0])
+    return as_frame(chunk.scores, chunk.groups[:, 0])
 
 
 def analysis_time(data, budget=2.0, **options):
@@ -31,29 +26,25 @@ def analysis_time(data, budget=2.0, **options):
 def command_rows(n, items, folder, repeats):
     work = f"{n:,} a group x {items}"
     exam(n, items).write_csv(path := folder / "exam.csv")
-    plain = [*timing.DIFKIT, "analyze", path, "--group", "group"]
-    floor, _ = timing.command(*plain, repeats=repeats)
+    plain = [*DIFKIT, "analyze", path, "--group", "group"]
+    floor, _ = command(*plain, repeats=repeats)
     for options in (["--methods", "irt"], ["--calibrate"]):
-        seconds, peak = timing.command(*plain, *options, repeats=repeats)
+        seconds, peak = command(*plain, *options, repeats=repeats)
         yield Row(f"`difkit analyze {' '.join(options)}`, {work}", seconds, "without it", floor, peak_mb=peak)
 
 
 def beside_mirt(folder):
     data = exam(2000, 20, guessing=0)
     data.write_csv(path := folder / "mirt.csv")
-    script = Path(__file__).with_name("mirt_dif.R")
-    peer = timing.RSCRIPT and subprocess.run([timing.RSCRIPT, script, path], capture_output=True, text=True)
-    if not peer or peer.returncode:
-        print("--methods irt is not compared with mirt: RSCRIPT names no R that has it.", file=sys.stderr)
+    if not (peer := in_r("mirt_dif.R", "mirt", path)):
         return
-    seconds, *chi2 = map(float, peer.stdout.split())
+    seconds, *chi2 = peer
     same = {"methods": ["irt"], "irt_model": "2pl", "irt_lrt": True, "irt_priors": "none", "purify": "none"}
     ours = difkit.analyze(data, group="group", **same).items["irt_lrt_joint_chi2"]
     np.testing.assert_allclose(ours, chi2, atol=0.05)
     beside = "mirt's DIF(), 2PL", seconds
-    yield Row(
-        "`methods='irt'`, 2,000 a group x 20", analysis_time(data, methods=["irt"]), *beside, "50x faster"
-    )
+    default = analysis_time(data, methods=["irt"])
+    yield Row("`methods='irt'`, 2,000 a group x 20", default, *beside, "50x faster")
     yield Row("The same as mirt's, with every likelihood ratio", analysis_time(data, **same), *beside)
 
 
@@ -74,4 +65,4 @@ def rows(sizes: set[str]) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    print(timing.HEADER, *rows(set(sys.argv[1:]) or {"small", "large"}), sep="\n")
+    main(rows)

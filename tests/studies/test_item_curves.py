@@ -5,12 +5,16 @@ import pytest
 from scipy import integrate, stats
 
 from difkit.irt.areas import a_for_area, shift_for_area, signed_area, unsigned_area
-from difkit.irt.curves import ItemParameters, category_probabilities, expected_scores
+from difkit.irt.curves import ItemParameters, expected_scores, step_probabilities
 from difkit.irt.generate import draw_responses, random_stream
 
 MIXED_FORMATS = ItemParameters.of(
     [1.0, 0.5, 1.8], [[0.3, np.inf, np.inf], [-1, 0.5, np.inf], [-1.5, 0, 0.8]], [0.2, 0, 0]
 )
+
+
+def category_probabilities(items, ability):
+    return -np.diff(step_probabilities(items, np.array([ability]))[0], prepend=1, append=0)
 
 
 def three_pl(theta, a, b, c):
@@ -23,7 +27,7 @@ def test_a_binary_item_follows_the_3pl():
 
 
 def test_a_graded_item_follows_samejimas_model():
-    chances = category_probabilities(MIXED_FORMATS, np.array([0.4]))[0]
+    chances = category_probabilities(MIXED_FORMATS, 0.4)
     first, second = three_pl(0.4, 0.5, -1, 0), three_pl(0.4, 0.5, 0.5, 0)
     assert chances[1] == pytest.approx([1 - first, first - second, second, 0])
     assert chances.sum(axis=1) == pytest.approx(1)
@@ -67,9 +71,7 @@ def test_an_area_that_the_slopes_already_exceed_has_no_shift():
 def test_responses_have_the_models_probabilities_and_are_independent(ability):
     n = 200_001
     scores = draw_responses(MIXED_FORMATS, np.full(n, ability), random_stream(3))
-    for column, chances in zip(
-        scores.T, category_probabilities(MIXED_FORMATS, np.array([ability]))[0], strict=True
-    ):
+    for column, chances in zip(scores.T, category_probabilities(MIXED_FORMATS, ability), strict=True):
         assert stats.chisquare(np.bincount(column), n * chances[chances > 0]).pvalue > 0.001
     neighbours = np.corrcoef(np.hstack([scores[1:], scores[:-1]]).T) - np.eye(6)
     assert abs(neighbours).max() < 4 / np.sqrt(n)

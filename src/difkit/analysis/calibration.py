@@ -21,7 +21,6 @@ from difkit.methods.method import Columns
 from difkit.settings.analysis import AnalyzeSettings
 
 RULES = ("severity", "ets_lr", "ets_mh", "jodoin_gierl", "zumbo_thomas", "crane")
-_TASK = "Calibrating"
 # An item's p-value needs at least this many simulated data sets in which it could be estimated.
 _FEWEST_REPLICATIONS = 10
 
@@ -105,14 +104,11 @@ def _simulate(imitations: Imitations, settings: AnalyzeSettings, index: int, com
     found, done = [], 0
     for batch in imitations.batches(wanted):
         # The listener hears of replications, and not of the stages within each batch.
-        heard = progress.listener.set(None)
-        try:
+        with progress.heard_by(None):
             outcome = run_methods(batch, settings, ("lr", "mh"))
-        finally:
-            progress.listener.reset(heard)
         found.append(_statistics(outcome.final, published).astype(np.float32))
         done += len(batch)
-        progress.advance(_TASK, index * wanted + done, comparisons * wanted)
+        progress.advance("Calibrating", index * wanted + done, comparisons * wanted)
     return np.concatenate(found)
 
 

@@ -65,7 +65,7 @@ class Constraints:
         estimates[-2:] = near.mean, np.log(near.sd)
         return estimates
 
-    def standardised(self, focal: Floats, at: Parameters) -> Floats:
+    def standardized(self, focal: Floats, at: Parameters) -> Floats:
         """Return focal item parameters, or columns of changes to them, on the focal group's own scale."""
         layout, own = self.layout, focal.copy()
         own[layout.intercepts] += at.mean * focal[layout.step_item]
@@ -79,7 +79,7 @@ class Constraints:
         reference[rows, self.base] = 1
         focal = reference.copy()
         focal[rows[self.departs], self.departure[self.departs]] = 1
-        focal = self.standardised(focal, at)
+        focal = self.standardized(focal, at)
         focal[layout.intercepts, -2] = at.focal[layout.step_item] * self.estimated[-2]
         focal[layout.slopes, -1] = at.sd * at.focal[layout.slopes] * self.estimated[-1]
         return reference, focal

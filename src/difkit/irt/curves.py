@@ -56,11 +56,6 @@ def step_probabilities(items: ItemParameters, ability: Floats) -> Floats:
     return reached
 
 
-def category_probabilities(items: ItemParameters, ability: Floats) -> Floats:
-    """Return P(score = k) for k = 0, 1, ..., shaped (ability, item, step + 1)."""
-    return -np.diff(step_probabilities(items, ability), prepend=1, append=0)
-
-
 def expected_scores(items: ItemParameters, ability: Floats) -> Floats:
     """Return the expected score, shaped (ability, item). For a 0/1 item it is the chance of a 1."""
     return step_probabilities(items, ability).sum(axis=-1)

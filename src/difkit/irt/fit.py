@@ -103,7 +103,7 @@ class Fit:
         # A wider model holds this very point, whose E-steps are known.
         wider = ((freedom == old.freedom) | (old.freedom == TIED)).all()
         known = replace(start, constraints=constraints, estimates=estimates) if wider else None
-        found = _maximise(known or _evaluate(start.groups, constraints, estimates), self.kept, first=False)
+        found = _maximize(known or _evaluate(start.groups, constraints, estimates), self.kept, first=False)
         return Fit(found[0], self.kept, found[1]) if found else None
 
 
@@ -117,11 +117,11 @@ def fit_groups(
     estimates, kept = _estimates(groups, constraints, start), None
     if max(sample.size for sample in samples) > 3 * _PILOT:
         reference, focal = (Group(sample.thinned(_PILOT), layout, priors=True) for sample in samples)
-        if pilot := _maximise(_evaluate((reference, focal), constraints, estimates), None, first=True):
+        if pilot := _maximize(_evaluate((reference, focal), constraints, estimates), None, first=True):
             estimates, kept = pilot[0].estimates, pilot[0].kept()
             reference, focal = pilot[0].groups
             groups = replace(groups[0], n_nodes=reference.n_nodes), replace(groups[1], n_nodes=focal.n_nodes)
-    found = _maximise(_evaluate(groups, constraints, estimates), kept, first=True)
+    found = _maximize(_evaluate(groups, constraints, estimates), kept, first=True)
     return Fit(found[0], found[0].kept(), found[1]) if found else None
 
 
@@ -129,7 +129,7 @@ def _estimates(groups: Groups, constraints: Constraints, near: Parameters) -> Fl
     return constraints.estimates(near, groups[1].sample.size / sum(group.sample.size for group in groups))
 
 
-def _maximise(point: Point | None, kept: Kept | None, first: bool) -> tuple[Point, float] | None:
+def _maximize(point: Point | None, kept: Kept | None, first: bool) -> tuple[Point, float] | None:
     """Return where the climb ends, and the maximum. Only a `first` fit may refine the grid that refits share."""
     tolerance, decrement = _TOLERANCE if first else _REFIT_TOLERANCE, np.inf
     for steps in _ROUNDS[kept is not None :]:
@@ -165,7 +165,7 @@ def _finer(point: Point) -> Groups | None:
 def _evaluate(groups: Groups, constraints: Constraints, estimates: Floats) -> Point | None:
     at = constraints.parameters(estimates)
     reference = groups[0].expect(at.reference)
-    focal = reference and groups[1].expect(constraints.standardised(at.focal, at))
+    focal = reference and groups[1].expect(constraints.standardized(at.focal, at))
     return Point(constraints, estimates, at, reference, focal) if reference and focal else None
 
 

@@ -35,9 +35,8 @@ class Imitation:
         """Return the imitation of these real examinees, who are of the focal group or else the reference."""
         at, layout = fit.point.parameters, fit.point.constraints.layout
         expectation = fit.point.focal if focal else fit.point.reference
-        real = Sample(
-            lambda: in_slabs(scores, np.ones(len(scores))), len(scores), expectation.group.sample.top
-        )
+        top = expectation.group.sample.top
+        real = Sample(lambda: in_slabs(scores, np.ones(len(scores))), len(scores), top)
         posteriors = replace(expectation.group, sample=real).posteriors(expectation.curves)
         cumulative = np.hstack([heights.cumsum(axis=0, dtype=np.float32) for _, _, heights, _ in posteriors])
         cumulative = cumulative[:-1] / cumulative[-1]
@@ -52,9 +51,8 @@ class Imitation:
 
     def draw(self, examinees: int, rng: np.random.Generator) -> Scores:
         """Return new scores for the first so many of the real examinees."""
-        node: Ints = (self.cumulative[:, :examinees] < rng.random(examinees, np.float32)).sum(
-            axis=0, dtype=np.int16
-        )
+        passed = self.cumulative[:, :examinees] < rng.random(examinees, np.float32)
+        node: Ints = passed.sum(axis=0, dtype=np.int16)
         scores = draw_responses(self.items, self.abilities[node], rng)
         if self.lowest.any():
             scores += self.lowest

@@ -12,9 +12,8 @@ _IDENTIFIED = 1e-6
 
 def testable(constraints: Constraints) -> Bools:
     """Return which item parameters may differ between the groups."""
-    return Constraints(
-        constraints.layout, np.full(constraints.layout.n_items, FREE), constraints.rasch
-    ).departs
+    layout = constraints.layout
+    return Constraints(layout, np.full(layout.n_items, FREE), constraints.rasch).departs
 
 
 def score_tests(fit: Fit, items: Ints) -> Floats:
@@ -30,7 +29,7 @@ def score_tests(fit: Fit, items: Ints) -> Floats:
     point, constraints = fit.point, fit.point.constraints
     layout, may_depart = constraints.layout, testable(constraints)
     rows = np.flatnonzero(may_depart & np.isin(layout.owner, items))
-    directions = constraints.standardised(np.eye(layout.size)[:, rows], point.parameters)
+    directions = constraints.standardized(np.eye(layout.size)[:, rows], point.parameters)
     weighted = directions.T @ point.focal.information(fit.kept[1])
     raw, shared = weighted @ directions, weighted @ point.jacobians[1]
     explained = shared @ fit.covariance
@@ -67,15 +66,13 @@ def wald_tests(fit: Fit, items: Ints, linking: bool = False) -> Floats:
     if linking and len(rows):
         slope, is_slope = fit.point.parameters.focal[layout.owner[rows]], rows < layout.n_items
         rescaling = np.stack([slope * ~is_slope, slope * is_slope], axis=1)[:, ~constraints.estimated[-2:]]
-        covariance = (
-            raw - rescaling @ np.linalg.pinv(rescaling.T @ np.linalg.solve(raw, rescaling)) @ rescaling.T
-        )
+        linked = np.linalg.pinv(rescaling.T @ np.linalg.solve(raw, rescaling))
+        covariance = raw - rescaling @ linked @ rescaling.T
     chi2 = np.full(layout.n_items, np.nan)
     for item in items:
         own = np.flatnonzero(layout.owner[rows] == item)
-        if (
-            scaled := _solve(covariance[np.ix_(own, own)], departure[own], raw[np.ix_(own, own)])
-        ) is not None:
+        block = np.ix_(own, own)
+        if (scaled := _solve(covariance[block], departure[own], raw[block])) is not None:
             chi2[item] = scaled @ departure[own]
     return chi2
 

@@ -73,9 +73,8 @@ class Expectation:
         """
         layout = self.group.layout
         # A short test leaves wide posteriors, over which the gradient bends more.
-        degree = (
-            1 if rough else int(np.clip(100 / (len(layout.step_item) * self.group.share_answered), 3, 10))
-        )
+        length = len(layout.step_item) * self.group.share_answered
+        degree = 1 if rough else int(np.clip(100 / length, 3, 10))
         derivative, lost = self.curves.derivative.astype(np.float32), np.zeros((layout.size, layout.size))
         columns, codes = layout.cell_column[layout.link_cell], layout.cell_code[layout.link_cell, None]
         for slab, _, posterior, _ in self.group.posteriors(self.curves):

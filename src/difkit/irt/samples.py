@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from difkit.arrays import Floats, Ints
+from difkit.arrays import Bools, Floats, Ints
 from difkit.data.responses import BLANK, Comparisons, Responses
 from difkit.irt.generate import random_stream
 
@@ -47,7 +47,7 @@ class Moments:
         return self.counts.sum(axis=1)
 
     @property
-    def varies(self) -> NDArray[np.bool_]:
+    def varies(self) -> Bools:
         return (self.counts > 0).sum(axis=1) > 1
 
 
@@ -106,9 +106,8 @@ def paired_samples(comparisons: Comparisons) -> Iterator[tuple[Sample, Sample]]:
 
 
 def _kept(responses: Responses, grouping: int, labels: Ints) -> dict[int, Sample]:
-    pieces: dict[int, list[Scores]] = {
-        label: [np.empty((0, len(responses.items)), np.int8)] for label in labels
-    }
+    nobody = np.empty((0, len(responses.items)), np.int8)
+    pieces: dict[int, list[Scores]] = {label: [nobody] for label in labels}
     for chunk in responses.chunks():
         order = np.argsort(chunk.groups[:, grouping], kind="stable")
         found, starts = np.unique(chunk.groups[order, grouping], return_index=True)

@@ -16,10 +16,8 @@ def starting_values(layout: Layout, reference: Moments, focal: Moments, rasch: b
     """Return rough parameters, the same in both groups, by Lord and Novick's (1968) normal-ogive relations."""
     counts = (reference.counts + focal.counts)[layout.cell_column, layout.cell_code]
     answered = np.bincount(layout.cell_item, counts)
-    below = (np.cumsum(counts) - counts - (np.cumsum(answered) - answered)[layout.cell_item])[
-        layout.step_cell
-    ]
-    reached = 1 - below / answered[layout.step_item]
+    below = np.cumsum(counts) - counts - (np.cumsum(answered) - answered)[layout.cell_item]
+    reached = 1 - below[layout.step_cell] / answered[layout.step_item]
     loading = _loadings(layout, reference, focal, reached)
     floor = np.zeros(len(reached))
     guessed = np.isin(layout.step_item, layout.guess_item)

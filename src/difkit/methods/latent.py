@@ -18,12 +18,10 @@ from difkit.methods.distributions import chi2_tail
 from difkit.methods.latent_model import check_model, fit_comparison, item_status, one_blas_thread
 from difkit.methods.latent_tests import parameter_columns, score_columns, separate_columns
 from difkit.methods.method import Columns, Method, PValues
+from difkit.methods.standardization import LARGE, MODERATE
 from difkit.methods.status import NO_OVERLAP, NOT_CONVERGED, OK
 from difkit.settings.methods import MethodSettings
 from difkit.tables.matching import Matching
-
-# Dorans and Holland's (1993) limits for a standardized difference in proportions.
-MODERATE, LARGE = 0.05, 0.10
 
 _COLUMNS = """
     uniform_chi2 uniform_p joint_chi2 joint_df joint_p difference unsigned_difference
@@ -71,7 +69,7 @@ def _one_comparison(
     return {"irt_status": status} | columns
 
 
-def classify(columns: Columns, p: PValues, settings: MethodSettings) -> Columns:
+def _classify(columns: Columns, p: PValues, settings: MethodSettings) -> Columns:
     """Class B needs a significant joint test, and expected scores that differ by .05 of the item's range."""
     joint, size = p("irt_joint"), columns["_irt_share"]
     return {"irt_class": classes.graded((joint < settings.alpha) & (size >= MODERATE), size >= LARGE, joint)}
@@ -87,7 +85,7 @@ METHOD = Method(
     in_text="Glas, 1998",
     from_responses=latent_tests,
     tests=("irt_uniform", "irt_joint", "irt_wald", "irt_lrt_uniform", "irt_lrt_joint"),
-    classify=classify,
+    classify=_classify,
     classes=("irt_class",),
     significance="irt_joint",
     effect=("irt_class",),

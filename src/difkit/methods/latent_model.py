@@ -53,9 +53,9 @@ def item_status(samples: tuple[Sample, Sample], anchor: Bools) -> Array:
     reference, focal = (sample.moments for sample in samples)
     varies = (reference.counts + focal.counts > 0).sum(axis=1) > 1
     linked = (anchor & reference.varies & focal.varies).any()
-    status = np.full(
-        len(anchor), TOO_FEW if varies.sum() < FEWEST_ITEMS else OK if linked else NO_OVERLAP, np.int8
-    )
+    status = np.full(len(anchor), OK if linked else NO_OVERLAP, np.int8)
+    if varies.sum() < FEWEST_ITEMS:
+        status[:] = TOO_FEW
     status[~varies] = NO_VARIATION
     status[np.minimum(reference.answered, focal.answered) < FEWEST_EXAMINEES] = TOO_FEW
     return status

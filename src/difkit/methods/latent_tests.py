@@ -9,11 +9,10 @@ from difkit.irt.constraints import FREE, SHIFTED, TIED
 from difkit.irt.curves import expected_scores
 from difkit.irt.fit import Fit
 from difkit.irt.inference import score_tests, testable, wald_tests
+from difkit.methods.method import Columns
 
-Values = dict[str, Floats]
 
-
-def score_columns(fit: Fit, tested: Bools, likelihood_ratios: bool) -> Values:
+def score_columns(fit: Fit, tested: Bools, likelihood_ratios: bool) -> Columns:
     """Test each item where it is tied: an anchor in the fit itself, any other after tying it as well."""
     constraints = fit.point.constraints
     tied = constraints.freedom == TIED
@@ -29,12 +28,11 @@ def score_columns(fit: Fit, tested: Bools, likelihood_ratios: bool) -> Values:
                 progress.advance("Refitting items", done, len(refitted))
     # Where the score test finds the departure not identified, a ratio would be a meaningless zero.
     ratios[np.isnan(found[:2])] = np.nan
+    degrees = np.bincount(constraints.layout.owner, testable(constraints))
     return {
         "irt_uniform_chi2": found[0],
         "irt_joint_chi2": found[1],
-        "irt_joint_df": np.where(
-            tested, np.bincount(constraints.layout.owner, testable(constraints)), np.nan
-        ),
+        "irt_joint_df": np.where(tested, degrees, np.nan),
         "irt_difference": found[2],
         "irt_unsigned_difference": found[3],
         "irt_lrt_uniform_chi2": ratios[0],
@@ -42,7 +40,7 @@ def score_columns(fit: Fit, tested: Bools, likelihood_ratios: bool) -> Values:
     }
 
 
-def parameter_columns(fit: Fit) -> Values:
+def parameter_columns(fit: Fit) -> Columns:
     """Return the item parameters, on the scale where the reference's ability is N(0, 1), and the focal ability."""
     layout, at = fit.point.constraints.layout, fit.point.parameters
     values = {"irt_focal_mean": at.mean, "irt_focal_sd": at.sd, "irt_loglik": fit.point.loglik}
@@ -57,7 +55,7 @@ def parameter_columns(fit: Fit) -> Values:
     return columns | {"irt_c": items.c}
 
 
-def separate_columns(fit: Fit, tested: Bools) -> Values:
+def separate_columns(fit: Fit, tested: Bools) -> Columns:
     """Return Lord's test, Raju's areas and the differences, from an item's separate estimates in each group.
 
     Items outside the anchor have those already. For the anchor, one more fit frees every item, and keeps the
@@ -98,9 +96,8 @@ def _separately(fit: Fit, items: Ints, linking: bool) -> Floats:
     found[0] = wald_tests(fit, items, linking)
     # Between a rising and a falling curve the area is infinite.
     rising = (reference.a > 0) & (focal.a > 0)
-    found[1:3, rising] = [
-        area(reference.take(rising), focal.take(rising)) for area in (signed_area, unsigned_area)
-    ]
+    pair = reference.take(rising), focal.take(rising)
+    found[1:3, rising] = signed_area(*pair), unsigned_area(*pair)
     ability = at.mean + at.sd * group.nodes
     lost = expected_scores(reference, ability) - expected_scores(focal, ability)
     found[3:] = group.density @ lost, group.density @ np.abs(lost)

@@ -15,6 +15,7 @@ from difkit.methods.strata import Strata
 from difkit.settings.methods import MethodSettings
 from difkit.tables.table import FOCAL, REFERENCE, CountTable
 
+# Dorans and Holland's (1993) limits for a standardized difference in proportions.
 MODERATE, LARGE = 0.05, 0.10
 
 

@@ -8,60 +8,23 @@ positive one counts against the focal group. The test that all steps share one r
 with the covariances of Liu and Agresti (1996). Unlike a Wald test, it holds when a step has an empty cell.
 """
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 
 from difkit.arrays import Floats
 from difkit.methods.distributions import chi2_tail, chi2_test
 from difkit.methods.method import Columns, Method
+from difkit.methods.splits import Splits, continuity_corrected
 from difkit.methods.strata import Strata
 from difkit.settings.methods import MethodSettings
 from difkit.tables.matching import Matching
-from difkit.tables.table import FOCAL, REFERENCE, CountTable
+from difkit.tables.table import CountTable
 
 # The hidden column `_steps` is (comparison, item, field, step).
 FIELDS = ("log_or", "log_or_se", "p")
 # A contrast of steps is tested only with this much variance: that of about six examinees in a category.
 LEAST_VARIANCE = 1.0
-
-
-@dataclass(frozen=True)
-class _Steps:
-    """Each step's 2 x 2 tables."""
-
-    strata: Strata
-
-    @cached_property
-    def cells(self) -> tuple[Floats, Floats, Floats, Floats]:
-        """A, B, C and D, each (step, row, stratum): the reference group above and below, then the focal."""
-        counts = self.strata.counts
-        above, below = counts[:0:-1].cumsum(0)[::-1], counts[:-1].cumsum(0)
-        return above[:, :, REFERENCE], below[:, :, REFERENCE], above[:, :, FOCAL], below[:, :, FOCAL]
-
-    @cached_property
-    def products(self) -> tuple[Floats, Floats]:
-        """AD / N and BC / N."""
-        a, b, c, d = self.cells
-        return a * d * self.strata.inverse, b * c * self.strata.inverse
-
-    def design_effects(self, ratio: Floats, contrasts: Floats) -> Floats:
-        """Return how much the design multiplies the variance of `contrasts` (q, step, row) of U: (q, row)."""
-        if self.strata.table.sampling is None:
-            return np.ones((len(contrasts), contrasts.shape[-1]))
-        (a, b, c, d), (ad, bc), ratio = self.cells, self.products, ratio[..., None]
-        # One more examinee's effect on each step's U, if above that step and if below it.
-        moves = np.stack([[d, -ratio * c], [-ratio * b, a]], axis=3) - (ad - ratio * bc)[:, :, None]
-        moves = np.nan_to_num(moves * self.strata.inverse[:, None])
-        effects = []
-        for contrast in contrasts:
-            above, below = moves * contrast[..., None, None]
-            influence = np.zeros(self.strata.counts.shape)
-            influence[1:] += above.cumsum(0)
-            influence[:-1] += below[::-1].cumsum(0)[::-1]
-            effects.append(self.strata.design_effect(influence[..., None]))
-        return np.array(effects)
 
 
 def step_functioning(matching: Matching, _: MethodSettings) -> Columns:
@@ -73,7 +36,7 @@ def step_functioning(matching: Matching, _: MethodSettings) -> Columns:
         return columns
 
     def kernel(table: CountTable) -> Columns:
-        steps = _Steps(Strata(table))
+        steps = Splits.of(Strata(table))
         padded = np.full((len(table), len(FIELDS), top.max()), np.nan)
         padded[..., : len(table.counts) - 1] = _each_step(steps).transpose(2, 0, 1)
         return _same_at_every_step(steps) | {"_steps": padded}
@@ -82,29 +45,22 @@ def step_functioning(matching: Matching, _: MethodSettings) -> Columns:
     return columns | (replace(matching, studied=studied).compute(kernel) if len(studied) else {})
 
 
-def _each_step(steps: _Steps) -> Floats:
+def _each_step(steps: Splits) -> Floats:
     """Return FIELDS: (field, step, row). They are Mantel-Haenszel's for the item cut in two at that step."""
     (a, b, c, d), (ad, bc), strata = steps.cells, steps.products, steps.strata
     top, bottom = ad.sum(-1), bc.sum(-1)
-    ratio, agree = top / bottom, (a + d) * strata.inverse
-    variance = np.vecdot(ad / top[..., None] + bc / bottom[..., None], agree) / top
-    variance += np.vecdot(ad / top[..., None] + bc / bottom[..., None], 1 - agree) / bottom
-    each = np.broadcast_to(np.eye(len(a))[..., None], (len(a), *top.shape))
-    se = np.sqrt(variance / 2 * steps.design_effects(ratio, each))
+    ratio, each = top / bottom, np.broadcast_to(np.eye(len(a))[..., None], (len(a), *top.shape))
+    se = np.sqrt(steps.variances(ratio) * steps.design_effects(ratio, each)) / top
+    log_or, se = np.where((top > 0) & (bottom > 0), [np.log(ratio), se], np.nan)
 
-    excess, effect = np.abs(top - bottom), steps.design_effects(np.ones(1), each)
-    half = np.minimum(effect, 1) / 2
-    excess = np.where(excess >= half - 1e-9, excess - half, excess)
+    effect = steps.design_effects(np.ones(1), each)
     null_variance = np.vecdot((a + c) * (b + d), strata.balance * strata.inverse)
-    chi2 = excess**2 / (null_variance * effect)
-    finite = (top > 0) & (bottom > 0)
-    log_or, se = np.where(finite, [np.log(ratio), se], np.nan)
-    return np.array(
-        [log_or, se, chi2_tail(np.where(null_variance > 1e-12, chi2, np.nan), 1, strata.table.df)]
-    )
+    chi2 = continuity_corrected(np.abs(top - bottom), effect) ** 2 / (null_variance * effect)
+    p = chi2_tail(np.where(null_variance > 1e-12, chi2, np.nan), 1, strata.table.df)
+    return np.array([log_or, se, p])
 
 
-def _same_at_every_step(steps: _Steps) -> Columns:
+def _same_at_every_step(steps: Splits) -> Columns:
     (a, b, c, d), (ad, bc), inverse = steps.cells, steps.products, steps.strata.inverse
     top, bottom = ad.sum(-1), bc.sum(-1)
     ratio = top.sum(0) / bottom.sum(0)

@@ -12,7 +12,7 @@ class Dimtest:
     """Stout's test that one ability explains the responses. Where it cannot be had, `reason` says why."""
 
     p: float | None = None
-    # T, which is T_L less the mean T_L of simulated unidimensional data, standardised.
+    # T, which is T_L less the mean T_L of simulated unidimensional data, standardized.
     statistic: float | None = None
     uncorrected: float | None = None
     bias: float | None = None
