@@ -28,9 +28,9 @@ def in_threads(work: Callable[[Job], Done], jobs: Iterable[Job]) -> Iterator[Don
     """Yield `work(job)` in order, drawing only a few jobs ahead so that a stream stays a stream."""
     remaining = iter(jobs)
     head = list(islice(remaining, 2))
-    threads = thread_count()
+    threads = thread_count() if len(head) > 1 else 1
     with one_blas_thread():
-        if len(head) < 2 or threads == 1:
+        if threads == 1:
             yield from map(work, chain(head, remaining))
             return
         with ThreadPoolExecutor(threads) as pool:

@@ -69,7 +69,7 @@ class Tabulator:
 def words(name: str, vocabulary: Sequence[str | bool], codes: Ints) -> pl.Series:
     """Return the words at these indices; -1 gives null."""
     kind = pl.Boolean if isinstance(vocabulary[0], bool) else pl.String
-    return pl.Series(name, np.array([*vocabulary, None], object)[codes].tolist(), kind)
+    return pl.Series(name, np.array([*vocabulary, None], object).take(codes).tolist(), kind)
 
 
 def series(name: str, values: Array) -> pl.Series:

@@ -1,5 +1,6 @@
 """Newton's method for many small concave problems at once."""
 
+from functools import cache
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
@@ -7,12 +8,14 @@ import numpy as np
 from difkit.arrays import Array, Bools, Floats, Ints
 
 MOST_ITERATIONS = 150
-# The information is that of the last point tried, so standard errors are off by about the last step.
-SMALL_STEP = 1e-7
+# Newton's error after a step is about that step's square.
+SMALL_STEP = 5e-5
 SAFE_STEP = 3.0
 # A term that diverges never takes small steps, but its Newton decrement, twice the log-likelihood still to
 # be gained, shrinks by e each time. Stopping when that is twice this small, relatively, gives the limiting fit.
 SMALL_DECREMENT = 1e-12
+# No row is tested for that until the others have had time to finish.
+USUAL_ITERATIONS = 6
 # Added to the information's diagonal, relatively, so that a redundant term does not make it singular.
 RIDGE = 1e-13
 
@@ -37,50 +40,51 @@ class Maximum(NamedTuple):
 def maximize(likelihood: Likelihood, start: Floats) -> Maximum:
     """Maximize each row's log-likelihood, halving any step that lowers it. Rows that have converged drop out."""
     rows, p = start.shape
-    result = Maximum(np.empty((rows, p)), np.empty((rows, p, p)), np.empty(rows), np.zeros(rows, bool))
-    active, point, step, best = np.arange(rows), start, np.zeros((rows, p)), np.full(rows, -np.inf)
-    flat, curvature = np.zeros(rows, bool), np.broadcast_to(np.eye(p), (rows, p, p))
-    for iteration in range(MOST_ITERATIONS):
+    coefficients, converged = np.empty((rows, p)), np.zeros(rows, bool)
+    active, unfinished = np.arange(rows), likelihood
+    point, step, best, flat = start, np.zeros((rows, p)), np.full(rows, -np.inf), np.zeros(rows, bool)
+    for remaining in reversed(range(MOST_ITERATIONS)):
         trial = point + step
-        value, gradient, information = likelihood.evaluate(trial)
-        add_ridge(information)
+        value, gradient, information = unfinished.evaluate(trial)
         # Rounding alone can lower a log-likelihood a little, the more so as logits diverge. NaN is worse too.
         better = value >= best * (1 + 1e-12) - 1e-6
-        if not (all_better := better.all()):
+        if np.count_nonzero(better) < len(active):
             worse = ~better
-            trial[worse], value[worse], information[worse] = point[worse], best[worse], curvature[worse]
-            gradient[worse] = 0
-        newton: Array = np.linalg.solve(information, gradient[..., None])[..., 0]
-        if not all_better:
-            newton[worse] = step[worse] / 2
-        reach = np.abs(newton).max(1)
-        was_flat, flat = flat, better & (np.vecdot(gradient, newton) < SMALL_DECREMENT * (1 - value))
-        done = (reach < SMALL_STEP) & better | flat & was_flat
-        if reach.max() > SAFE_STEP:
+            trial[worse], value[worse] = point[worse], best[worse]
+            # Solving these gives half the last step.
+            gradient[worse], information[worse] = step[worse] / 2, np.eye(p)
+        newton: Array = np.linalg.solve(with_ridge(information), gradient[..., None])[..., 0]
+        point, step, best, squared = trial, newton, value, np.vecdot(newton, newton)
+        longest = squared.max()
+        if longest > SAFE_STEP**2:
             # Where the likelihood is nearly flat the step is mostly rounding error, and can be enormous.
-            limit = SAFE_STEP + np.abs(trial).max(1)
-            newton *= np.where(flat & was_flat, 0, limit / np.maximum(reach, limit))[:, None]
-        point, step, best, curvature = trial, newton, value, information
+            limit = SAFE_STEP + np.abs(point).max(1)
+            step *= (limit / np.maximum(np.sqrt(squared), limit))[:, None]
+        small = squared < SMALL_STEP**2
+        if MOST_ITERATIONS - remaining > USUAL_ITERATIONS:
+            was_flat, flat = flat, better & (np.vecdot(gradient, newton) < SMALL_DECREMENT * (1 - value))
+            step[flat & was_flat & ~small] = 0
+            small |= flat & was_flat
 
         # Copying the unfinished rows costs about an iteration, so it waits until they are the minority.
-        last = iteration == MOST_ITERATIONS - 1
-        if 2 * np.count_nonzero(done) >= len(active) or last:
-            for stored, values in zip(
-                result, (point + step * done[:, None], curvature, best, done), strict=True
-            ):
-                stored[active] = values
+        if 2 * np.count_nonzero(small) >= len(active) or not remaining:
+            done = small & better
+            coefficients[active], converged[active] = point + step * done[:, None], done
             going = (~done).nonzero()[0]
-            if not len(going) or last:
+            if not len(going):
                 break
-            likelihood = likelihood.rows(going)
-            active, point, step, best, flat, curvature = (
-                a[going] for a in (active, point, step, best, flat, curvature)
-            )
-    return result
+            unfinished = unfinished.rows(going)
+            active, point, step, best, flat = (a.take(going, 0) for a in (active, point, step, best, flat))
+    value, _, information = likelihood.evaluate(coefficients)
+    return Maximum(coefficients, with_ridge(information), value, converged)
 
 
-def add_ridge(information: Floats) -> None:
-    """Make each matrix invertible, in place. An undetermined term then shows as a huge variance."""
-    diagonal = np.einsum("...ii->...i", information)
-    diagonal *= 1 + RIDGE
-    diagonal += 1e-100
+def with_ridge(information: Floats) -> Floats:
+    """Return the matrices made invertible. An undetermined term then shows as a huge variance."""
+    scale, least = _ridge(information.shape[-1])
+    return information * scale + least
+
+
+@cache
+def _ridge(size: int) -> tuple[Floats, Floats]:
+    return 1 + RIDGE * np.eye(size), 1e-100 * np.eye(size)

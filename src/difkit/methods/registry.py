@@ -1,5 +1,6 @@
 """The methods that --methods can name. Add one with a module that defines METHOD, and a line here."""
 
+from functools import cache
 from importlib import import_module
 
 from difkit.errors import InputError, suggestion
@@ -18,6 +19,7 @@ MODULES = {
 }
 
 
+@cache
 def method(name: str) -> Method:
     """Return the method of this name."""
     if name.lower() not in MODULES:

@@ -8,7 +8,7 @@ import numpy as np
 
 from difkit.arrays import Array, Bools, Floats, Ints
 from difkit.methods.likelihood import CumulativeLogit
-from difkit.methods.newton import add_ridge, maximize
+from difkit.methods.newton import maximize, with_ridge
 from difkit.tables.matching import Columns, place
 from difkit.tables.table import REFERENCE, CountTable
 
@@ -158,8 +158,7 @@ class Fit:
             moved = np.abs((plain.probabilities(coefficients) - above) * (totals > 0)).max((0, 2))
             if (moved < FIRTH_AIM).all():
                 break
-        information = plain.evaluate(coefficients)[2]
-        add_ridge(information)
+        information = with_ridge(plain.evaluate(coefficients)[2])
         firth = {
             "coefficients": coefficients,
             "covariance": np.linalg.inv(information),

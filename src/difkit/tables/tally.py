@@ -19,6 +19,7 @@ BLOCK_RESPONSES = 5_000_000
 MOST_BLOCK_EXAMINEES = 100_000
 # Counts of finished blocks that may wait to be added up.
 MOST_WAITING = 8_000_000
+_BLANK_BYTE = 255
 
 # A group's label index, and an anchor as the bytes of its boolean mask.
 Request = tuple[int, bytes]
@@ -77,11 +78,16 @@ class Grid:
         if chunk.match is not None and self.responses.has_match:
             return code * levels + self.match_values.searchsorted(chunk.match).astype(code.dtype)
         scores, mask = chunk.scores.view(np.uint8), None if anchor.all() else anchor.view(np.uint8)
+        if amounts == len(self.units) + 1 and levels <= _BLANK_BYTE:
+            # Read as an unsigned byte a blank is 255, so one sum holds both the blanks and the score.
+            both = sums.row_sums(scores, mask, _BLANK_BYTE * amounts)
+            blanks = both // _BLANK_BYTE
+            answered = (anchor.sum(-1) - blanks).astype(code.dtype)
+            return (code * amounts + answered) * levels + (both - blanks * _BLANK_BYTE)
         if self.responses.has_blanks:
-            answered = (chunk.scores >= 0).view(np.uint8)
-            units = mask if amounts == len(self.units) + 1 else (anchor * self.units).astype(np.uint8)
-            code = code * amounts + sums.row_sums(answered, units, amounts - 1)
-            scores = np.multiply(scores, answered, out=answered)
+            given = (chunk.scores >= 0).view(np.uint8)
+            code = code * amounts + sums.row_sums(given, (anchor * self.units).astype(np.uint8), amounts - 1)
+            scores = scores * given
         return code * levels + sums.row_sums(scores, mask, levels - 1)
 
 
