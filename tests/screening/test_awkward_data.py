@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from scipy.linalg import hadamard
 from scipy.special import expit
 
 import difkit
@@ -226,3 +227,16 @@ def test_options_of_raw_answers():
     for name, rows in {"share": place > 0, "share_low": place < 1 / 3, "share_high": place > 2 / 3}.items():
         given = answers[rows & (answers[:, 0] != ""), 0]
         assert first[name].to_list() == pytest.approx([(given == option).mean() for option in "ABC"])
+
+
+@pytest.mark.parametrize("design", ["cluster", "fay"])
+@pytest.mark.parametrize("focal_schools", [1, 3])
+def test_impact_of_a_group_in_few_schools_has_as_few_degrees_of_freedom(design, focal_schools):
+    scores, _ = exam(320, 5)
+    school = np.arange(64).repeat(10)
+    signs = hadamard(64)[school // 2 + 1] * (2 * (school % 2) - 1)[:, None]
+    fay = {"weights": np.ones(640), "replicate_weights": 1 + 0.5 * signs, "replicate_method": "fay"}
+    group = np.isin(school, 2 * np.arange(focal_schools))
+    impact = difkit.screen(scores, group=group, **(fay if design == "fay" else {"cluster": school})).impact
+    assert impact["df"][0] == focal_schools - 1
+    assert (impact["p"][0] is None) == (impact["se"][0] is None) == (focal_schools == 1)

@@ -7,10 +7,11 @@ import numpy as np
 from scipy.special import stdtr
 
 from difkit.arrays import Array, Bools, Floats
-from difkit.data.responses import BLANK, Chunk, Responses, Survey
+from difkit.data.responses import BLANK, Chunk, Comparisons, Responses, Survey
 from difkit.methods.moments import cohen_d
 from difkit.screening.classical import beyond_rounding, ratio, standard_deviation
 from difkit.screening.passes import Subgroup, Sums, add_up, compared, form_codes, weights
+from difkit.tables.counter import Counter
 
 
 def share_of_points(block: Chunk, top: Array) -> Floats:
@@ -36,8 +37,10 @@ def impact(responses: Responses, offered: Bools, *, outside: bool = False) -> It
         assert score is not None
         return _score_sums(block, score, form, len(points), responses.survey)
 
-    sums = add_up(_without_items(responses) if outside else responses, compared(responses), work, "Impact")
+    scored = _without_items(responses) if outside else responses
+    sums = add_up(scored, compared(responses), work, "Impact")
     for index, grouping in enumerate(responses.groupings):
+        zones = _zones(scored, index)
         for focal in grouping.focal:
             pair = [
                 sums[side]
@@ -48,13 +51,23 @@ def impact(responses: Responses, offered: Bools, *, outside: bool = False) -> It
             for form, name in enumerate(responses.forms or [None]):
                 if len(pair) == 2 and all(side["n"][form] for side in pair):
                     both = {key: np.array([side[key][form] for side in pair]) for key in pair[0]}
-                    yield {"group": grouping.name, **labels, "form": name, **_compare(both, responses)}
+                    found = _compare(both, responses, zones[[grouping.reference, focal]])
+                    yield {"group": grouping.name, **labels, "form": name, **found}
 
 
 def _without_items(responses: Responses) -> Responses:
     """Return the examinees alone. An item bank has them ready, and its rows would be slow to make dense."""
     bare = responses.select(np.arange(0))
     return bare if responses.examinees is None else replace(bare, chunks=[responses.examinees].copy)
+
+
+def _zones(responses: Responses, index: int) -> Floats:
+    """Return the effective number of replicate zones that each label lies in; NaN without replicates."""
+    grouping = responses.groupings[index]
+    if not (responses.survey and responses.survey.replicates):
+        return np.full(len(grouping.labels), np.nan)
+    pairs = np.array([(grouping.reference, focal) for focal in grouping.focal])
+    return Counter(Comparisons(responses, pairs, index)).zones
 
 
 def t_tests(n: Array, mean: Array, sd: Array) -> dict[str, float]:
@@ -102,7 +115,7 @@ def _score_sums(block: Chunk, score: Floats, form: Array, forms: int, survey: Su
     return sums
 
 
-def _compare(sums: Sums, responses: Responses) -> dict[str, float]:
+def _compare(sums: Sums, responses: Responses, zones: Floats) -> dict[str, float]:
     """Compare two groups from sums whose first axis is (reference, focal)."""
     n, weight = sums["n"], sums["weight"]
     mean = sums["score"] / weight
@@ -110,10 +123,12 @@ def _compare(sums: Sums, responses: Responses) -> dict[str, float]:
     sd = standard_deviation(squares, weight, n)
     found = t_tests(n, mean, sd)
     if responses.survey:
-        variance, units = _design_variance(sums, mean, responses.survey, responses.n_examinees)
-        t = ratio(found["difference"], np.sqrt(variance))
+        df = _design_df(sums, responses.survey, zones)
+        # A group that lies in one cluster would seem to have no sampling error at all.
+        se = np.sqrt(_design_variance(sums, mean, responses.survey, responses.n_examinees)) if df else np.nan
+        t = ratio(found["difference"], se)
         between = found["difference"] ** 2 / (1 / weight).sum()
-        found |= {"se": np.sqrt(variance), "t": float(t), "df": units - 2, "p": _two_sided(t, units - 2)}
+        found |= {"se": se, "t": float(t), "df": df, "p": _two_sided(t, df)}
         found |= dict.fromkeys(("welch_t", "welch_df", "welch_p"), np.nan)
         found["r2"] = float(ratio(between, between + squares.sum()))
     for name, pair in (("n", n), ("mean", mean), ("sd", sd)):
@@ -121,19 +136,34 @@ def _compare(sums: Sums, responses: Responses) -> dict[str, float]:
     return found
 
 
-def _design_variance(sums: Sums, mean: Floats, survey: Survey, n_examinees: int) -> tuple[float, float]:
-    """Return the design-based variance of the difference in means, and the number of units behind it."""
+def _design_df(sums: Sums, survey: Survey, zones: Floats) -> float:
+    """Return the sampling units less 2, as R's survey does, unless a group lies in under half of them.
+
+    That group's mean then rests on its own units, counted by Kish's formula, and they give the df.
+    """
+    if "replicates" in sums:
+        units, own = survey.replicates, zones
+    elif "clusters" in sums:
+        weight = sums["clusters"][:, 0]
+        units, own = (
+            int(np.count_nonzero(weight.sum(axis=0))),
+            weight.sum(axis=1) ** 2 / np.vecdot(weight, weight),
+        )
+    else:
+        return float(sums["n"].sum() - 2)
+    fewest = max(float(own.min().round()), 1)
+    return units - 2 if fewest >= max(units / 2, 2) else fewest - 1
+
+
+def _design_variance(sums: Sums, mean: Floats, survey: Survey, n_examinees: int) -> float:
+    """Return the design-based variance of the difference in means."""
     if "replicates" in sums:
         means = ratio(sums["replicates"][:, 1], sums["replicates"][:, 0]) - mean[:, None]
-        return survey.replicate_factor * ((means[0] - means[1]) ** 2).sum(), survey.replicates
+        return survey.replicate_factor * ((means[0] - means[1]) ** 2).sum()
     if "clusters" in sums:
         weight, score = sums["clusters"].swapaxes(0, 1)
         pulls = (score - mean[:, None] * weight) / sums["weight"][:, None]
-        squares, present = ((pulls[0] - pulls[1]) ** 2).sum(), int(np.count_nonzero(weight.sum(axis=0)))
-        # A group that lies in one cluster would seem to have no sampling error at all.
-        if np.count_nonzero(weight, axis=1).min() < 2:
-            return np.nan, present
-        return squares * survey.clusters / (survey.clusters - 1), present
+        return ((pulls[0] - pulls[1]) ** 2).sum() * survey.clusters / (survey.clusters - 1)
     weight, score, square = sums["units"].T
     squares = ((square - 2 * mean * score + mean**2 * weight) / sums["weight"] ** 2).sum()
-    return max(squares, 0) * n_examinees / (n_examinees - 1), sums["n"].sum()
+    return max(squares, 0) * n_examinees / (n_examinees - 1)
