@@ -80,3 +80,9 @@ def test_an_unclear_question_is_refused(capsys, arguments, words):
     status, _, error = run(capsys, "power", *arguments)
     assert status == 2
     assert words in error
+
+
+@pytest.mark.parametrize("question", [{"shift": 0.5}, {"shift": 0.5, "group_size": 100}])
+def test_a_test_that_these_items_never_get_is_refused_rather_than_given_no_power(question):
+    with pytest.raises(difkit.InputError, match="gmh gives no result"):
+        difkit.power(**question, items=8, test="GMH", replications=20, workers=1)

@@ -92,6 +92,11 @@ def test_an_item_file_may_mix_formats_and_take_more_dif(tmp_path):
     assert exam.parameters["area"].to_list() == pytest.approx([1, 0])
 
 
+def test_a_short_utf8_file_with_a_typographic_minus_is_not_taken_for_windows_text(tmp_path):
+    (file := tmp_path / "items.csv").write_text("item,a,b\nQ1,1,\N{MINUS SIGN}0.5\nQ2,1,1\n", "utf-8")
+    assert difkit.simulate(item_file=file).parameters["b"].to_list() == [-0.5, 1]
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [
@@ -101,6 +106,7 @@ def test_an_item_file_may_mix_formats_and_take_more_dif(tmp_path):
         ("a,b1,b2\n1,0,1\n1,1,0\n", "rise"),
         ("slope,b\n1,0\n1,0\n", "slope"),
         ("item,b\nx,0\nx,1\n", "name of its own"),
+        ("item,b\nx,0\ny,1\nMean,0.5\n", "sums up"),
     ],
 )
 def test_a_bad_item_file_is_refused(tmp_path, text, words):

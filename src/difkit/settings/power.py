@@ -35,7 +35,7 @@ class QuestionSettings(Settings):
     )
     item_a: Positive = option(1.0, "A", "The DIF item's discrimination in the reference group.")
     item_b: Shift = option(0.0, "B", "The DIF item's difficulty in the reference group.")
-    test: str = option(
+    test: Annotated[str, AnyCase] = option(
         "severity", "NAME", "The test or class rule that must find it, such as mh or lrt_joint."
     )
     alpha: float = option(0.05, "A", "The significance level.", gt=0, lt=0.5)
@@ -57,8 +57,7 @@ class QuestionSettings(Settings):
         if self.group_size is None and self.shift is None and self.area is None:
             raise ValueError(
                 "Give the DIF to learn the sample needed (--shift 0.5), or the sample to learn what it can "
-                "find "
-                "(--group-size 300)."
+                "find (--group-size 300)."
             )
         return self
 

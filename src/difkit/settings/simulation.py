@@ -158,8 +158,7 @@ class DataSettings(PopulationSettings):
         (),
         "TYPE,KEY=VALUE",
         "Plant DIF: uniform, nonuniform, mixed or none, then any of count, share, item, shift, a_ratio, "
-        "area, "
-        "favors, a, b and centred, as in uniform,count=3,shift=0.5. May be repeated.",
+        "area, favors, a, b and centred, as in uniform,count=3,shift=0.5. May be repeated.",
     )
     shift: Shift = option(0.6, "B", "How much harder a DIF item is for the focal group, unless it says.")
     a_ratio: Positive = option(0.4, "R", "Its focal discrimination over its reference one, unless it says.")

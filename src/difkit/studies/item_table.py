@@ -20,6 +20,8 @@ from difkit.settings.simulation import LARGEST_PARAMETER, MOST_ITEMS
 from difkit.studies.blueprint import TrueItems
 
 _KNOWN = re.compile(r"item|c|(focal_)?(a|b\d*)|dif_type|area")
+# Tables copied from papers often end with these.
+_SUMMARY_ROWS = ("total", "mean", "average", "median", "sd")
 _LAYOUT = "Its columns are b (or b1, b2, ... for graded items) and any of item, a, c, focal_a and focal_b."
 
 
@@ -78,6 +80,7 @@ def _items(columns: dict[str, list[str]]) -> TrueItems:
     names = tuple(columns.get("item", (f"Q{j + 1}" for j in range(count))))
     nameless = [names.count(name) > 1 or name in ("", "group") for name in names]
     _refuse(nameless, names, "has no name of its own")
+    _refuse([name.lower() in _SUMMARY_ROWS for name in names], names, "is no item if it sums up the others")
 
     def numbers(name: str, default: float | Floats) -> Floats:
         # Tables copied from papers have the typographic minus sign.
@@ -108,4 +111,4 @@ def _check(items: TrueItems) -> None:
 def _refuse(wrong: Bools | list[bool], names: tuple[str, ...], problem: str) -> None:
     if np.any(wrong):
         row = int(np.argmax(wrong))
-        raise InputError(f"item {row + 1} ('{names[row]}') {problem}. Mend that row.")
+        raise InputError(f"item {row + 1} ('{names[row]}') {problem}. Mend or delete that row.")

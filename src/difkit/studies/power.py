@@ -11,6 +11,7 @@ from scipy.special import ndtri
 
 from difkit import progress
 from difkit.arrays import Floats
+from difkit.errors import InputError
 from difkit.frames import or_none
 from difkit.methods.selection import Z
 from difkit.settings.power import PowerSettings
@@ -55,7 +56,7 @@ def find_power(settings: PowerSettings) -> PowerRecord:
     else:
         sizes = settings.group_size, settings.focal_size or settings.group_size
         if size is not None:
-            return _at_one_point(simulate(sizes, size), unit, settings)
+            return _at_one_point(_with_results(simulate(sizes, size), settings), unit, settings)
         sought = unit
         curve = _climb(partial(simulate, sizes), DIF_SIZES, settings)
         along = np.array([point.size for point in curve])
@@ -98,12 +99,23 @@ def _simulate(
     return Point(*sizes, size, power, se, float(rate_and_error(fair)[0]))
 
 
+def _with_results(point: Point, settings: PowerSettings) -> Point:
+    """Refuse a test that judged no fair item and found nothing: it does not apply, rather than lacking power."""
+    if np.isnan(point.false_positives) and not point.power:
+        raise InputError(
+            f"--test {settings.test} gives no result for these items with {point.group_size:,} and "
+            f"{point.focal_size:,} examinees. Choose another test, such as severity, or another --model."
+        )
+    return point
+
+
 def _climb(
     simulate: Callable[[float], Point], ladder: Sequence[float], settings: PowerSettings
 ) -> list[Point]:
     """Return points from well below the wanted power to well above it, or to the ladder's ends."""
     wanted = settings.power
-    points = {ladder[middle := len(ladder) // 2 - 1]: simulate(ladder[middle])}
+    middle = len(ladder) // 2 - 1
+    points = {ladder[middle]: _with_results(simulate(ladder[middle]), settings)}
     for rung in ladder[middle - 1 :: -1]:
         if points[min(points)].power <= wanted / 2:
             break

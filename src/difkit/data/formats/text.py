@@ -79,10 +79,11 @@ def _detect(block: bytes, source: str) -> str:
 
     # A table is mostly punctuation, which the detector's default threshold takes for noise.
     sample = block[:-1] if len(block) % 2 and block.endswith(b"\n") else block
-    best = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
-    if best is None:
+    found = [m.encoding for m in from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10)]
+    if not found:
         raise not_text(source)
-    return best.encoding
+    # Windows text is hardly ever valid UTF-8 too, but the detector can prefer it for a lone symbol.
+    return "utf_8" if found[0] == "cp1252" and "utf_8" in found else found[0]
 
 
 def not_text(source: str) -> InputError:
