@@ -16,9 +16,10 @@ from difkit.data.responses import Comparisons, Responses
 from difkit.errors import InputError
 from difkit.irt.samples import paired_samples
 from difkit.methods.classes import ETS_MODERATE, B
-from difkit.methods.latent_model import FEWEST_ITEMS, check_model, fit_comparison, one_blas_thread
+from difkit.methods.latent_model import FEWEST_ITEMS, check_model, fit_comparison
 from difkit.methods.method import Columns
 from difkit.settings.analysis import AnalyzeSettings
+from difkit.threads import one_blas_thread
 
 RULES = ("severity", "ets_lr", "ets_mh", "jodoin_gierl", "zumbo_thomas", "crane")
 # An item's p-value needs at least this many simulated data sets in which it could be estimated.

@@ -90,15 +90,8 @@ def assemble(coded: Coded, examinees: Examinees, settings: ReadSettings) -> Resp
     places, blank_share = _drop_empty_items(coded)
     counted = coded.highest > 1 or isinstance(coded.scorer, Marks)
     scale = coded.scale(_code_counts(coded) if counted else None, places, settings)
-    if (
-        blank_share
-        and rule != "wrong"
-        and not counted
-        and not any(0 in block for block in blanks.blocks(parts))
-    ):
-        raise InputError(
-            "Every answer is either right or blank. If a blank means wrong, add --missing wrong."
-        )
+    if blank_share and rule != "wrong" and not counted:
+        blanks.check_some_wrong(parts)
     given = _check_booklets(parts, coded.items, examinees, rule, blank_share) if blank_share else None
 
     def reasons(part: Part) -> dict[str, Bools]:

@@ -74,6 +74,14 @@ def check_wrong_by_default(blank_share: float) -> None:
         )
 
 
+def check_some_wrong(parts: Iterable[Part]) -> None:
+    """Refuse right-or-wrong scores in which only the right answers were filled in."""
+    if not any(0 in block for block in blocks(parts)):
+        raise InputError(
+            "Every answer is either right or blank. If a blank means wrong, add --missing wrong."
+        )
+
+
 def given_by_form(parts: Iterable[Part], forms: int, items: int) -> Bools:
     """Return (form, item): whether that form gave the item. A last row stands for examinees without a form."""
     answered, takers = np.zeros((forms + 1, items), np.int64), np.zeros(forms + 1, np.int64)

@@ -39,14 +39,13 @@ def encode(
     step = min(
         max(-(-len(batch) // thread_count()), 1_000_000 // len(items)), _JOB_ROWS, 50_000_000 // len(items)
     )
+    fill_from = _fill_from_matrix if isinstance(columns, np.ndarray) else _fill_from_columns
 
     def fill(start: int) -> tuple[int, int]:
         rows = slice(start, min(start + step, len(batch)))
         filled = {name: array[rows] for name, array in arrays.items()}
         try:
-            (_fill_from_matrix if isinstance(columns, np.ndarray) else _fill_from_columns)(
-                filled, columns, rows, scorer
-            )
+            fill_from(filled, columns, rows, scorer)
         except StrayValueError as stray:
             item, row = stray.index
             raise scorer.refusal(stray, names[item], batch.place(start + row)) from None

@@ -26,6 +26,8 @@ _LACKING = {
     "cluster": "no cluster",
     "zone": "no jackknife zone",
 }
+# The roles whose columns hold labels, and the option that names each.
+_LABELLED = {"group": "group", "form": "form", "cluster": "cluster", "zone": "jackknife_zones"}
 _USUAL_MISSING_CODES = frozenset({-9999, -999, -99, -9, 99, 999, 9999, 99999})
 _GROUPED_THOUSANDS = r"^[1-9]\d{0,2},\d{3}$"
 
@@ -37,25 +39,18 @@ class Examinees:
         survey.check_design(settings)
         self.settings, self.names = settings, table.names
         self.columns = _columns(table, settings)
-        self.replicates = [
-            i
-            for i in (
-                select(settings.replicate_weights, self.names, "replicate_weights")
-                if settings.replicate_weights
-                else ()
-            )
-            if i not in self.columns.values()
-        ]
+        spec = settings.replicate_weights
+        named = select(spec, self.names, "replicate_weights") if spec else []
+        self.replicates = [i for i in named if i not in self.columns.values()]
         self.groups = [role for role in self.columns if role.startswith("group")]
         typed = (*settings.reference, *settings.focal)
-        self.labels = {
-            role: Labels(
-                self.names[i], option, table.value_labels.get(i, {}), typed if option == "group" else ()
-            )
-            for role, i in self.columns.items()
-            if (option := "jackknife_zones" if role == "zone" else role.rstrip("0123456789"))
-            in ("group", "form", "cluster", "jackknife_zones")
-        }
+        self.labels: dict[str, Labels] = {}
+        for role, i in self.columns.items():
+            if option := _LABELLED.get(role.rstrip("0123456789")):
+                declared = table.value_labels.get(i, {})
+                self.labels[role] = Labels(
+                    self.names[i], option, declared, typed if option == "group" else ()
+                )
         self.taken = {*self.columns.values(), *self.replicates}
         self.kept, self.left_out = 0, Counter[str]()
         self.notes: list[str] = []
@@ -70,9 +65,8 @@ class Examinees:
             for role, i in self.columns.items()
         }
         if self.replicates:
-            part["replicates"] = np.array(
-                [self._numbers(batch, i, "weights") for i in self.replicates]
-            ).T.copy()
+            weights = [self._numbers(batch, i, "weights") for i in self.replicates]
+            part["replicates"] = np.array(weights).T.copy()
         return part
 
     def _numbers(self, batch: Batch, index: int, role: str) -> Floats:
@@ -80,10 +74,8 @@ class Examinees:
         if role == "half":
             unfit, expected = (numbers != 0) & (numbers != 1) & ~np.isnan(numbers), "a zone's half is 0 or 1"
         elif role == "weights":
-            unfit, expected = (
-                np.isinf(numbers) | (numbers < 0),
-                "a weight is a finite number, and not negative",
-            )
+            unfit = np.isinf(numbers) | (numbers < 0)
+            expected = "a weight is a finite number, and not negative"
         else:
             unfit, expected = np.isinf(numbers), "a matching score is finite"
         if unfit.any():
@@ -163,18 +155,16 @@ class Examinees:
                 for code in sorted(coded)
             ]
         sizes = {role: len(labels.labels) for role, labels in self.labels.items()}
-        replicates = len(self.replicates) or sizes.get("zone", 0) * (
-            1 + (self.settings.replicate_method == "jk2-full")
-        )
+        per_zone = 2 if self.settings.replicate_method == "jk2-full" else 1
+        replicates = len(self.replicates) or per_zone * sizes.get("zone", 0)
         sampled = "weights" in self.columns or "cluster" in self.columns
+        design = survey.describe(self.settings, sizes.get("cluster", 0), replicates) if sampled else None
         return {
             "groupings": groupings(groups, self.kept, self.settings),
             "n_examinees": self.kept,
             "forms": self.labels["form"].labels if "form" in self.labels else (),
             "has_match": "match" in self.columns,
-            "survey": survey.describe(self.settings, sizes.get("cluster", 0), replicates)
-            if sampled
-            else None,
+            "survey": design,
             "left_out": tuple(sorted(left_out)),
         }
 

@@ -56,9 +56,9 @@ class Labels:
         self._check_count(distinct, slack=5)
         numbers = []
         for value, count in zip(distinct, tally(codes, len(distinct)), strict=True):
-            number, spelling = self.met.get(text := as_text(value)) or self.met.setdefault(
-                text, self._meet(text)
-            )
+            if (text := as_text(value)) not in self.met:
+                self.met[text] = self._meet(text)
+            number, spelling = self.met[text]
             numbers.append(number)
             if number != NO_GROUP:
                 self.spellings[number][spelling] += count

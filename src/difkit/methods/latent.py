@@ -15,13 +15,14 @@ from difkit.errors import InputError
 from difkit.irt.samples import Sample, paired_samples
 from difkit.methods import classes
 from difkit.methods.distributions import chi2_tail
-from difkit.methods.latent_model import check_model, fit_comparison, item_status, one_blas_thread
+from difkit.methods.latent_model import check_model, fit_comparison, item_status
 from difkit.methods.latent_tests import parameter_columns, score_columns, separate_columns
 from difkit.methods.method import Columns, Method, PValues
 from difkit.methods.standardization import LARGE, MODERATE
 from difkit.methods.status import NO_OVERLAP, NOT_CONVERGED, OK
 from difkit.settings.methods import MethodSettings
 from difkit.tables.matching import Matching
+from difkit.threads import one_blas_thread
 
 _COLUMNS = """
     uniform_chi2 uniform_p joint_chi2 joint_df joint_p difference unsigned_difference

@@ -1,10 +1,6 @@
 """From settings and an anchor to a two-group fit, which the latent tests and calibration both start from."""
 
-from contextlib import AbstractContextManager
-from functools import cache
-
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from difkit.arrays import Array, Bools
 from difkit.data.responses import Responses
@@ -20,16 +16,6 @@ from difkit.settings.methods import MethodSettings
 MOST_PARAMETERS = 1200
 # With fewer, an item's slope and the spread of ability cannot be told apart.
 FEWEST_ITEMS = 3
-
-
-def one_blas_thread() -> AbstractContextManager[object]:
-    """Keep BLAS to one thread. The fit's matrices are small, and on a busy machine threads slow it a hundredfold."""
-    return _libraries().limit(limits=1, user_api="blas")
-
-
-@cache
-def _libraries() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 def check_model(responses: Responses, settings: MethodSettings, option: str) -> None:

@@ -91,7 +91,7 @@ def document(record: AnalysisRecord, settings: ReportSettings) -> Document:
             settings.item_texts, record.items["item"].unique(maintain_order=True).to_list()
         )
     blocks = [
-        *_opening(record, views),
+        *_opening(views),
         *_cards(views, texts),
         *_total_score(views),
         Heading("All items"),
@@ -149,7 +149,7 @@ def _sample(record: AnalysisRecord, views: Sequence[Comparison], counts: bool) -
         yield "Survey design", record.survey
 
 
-def _opening(record: AnalysisRecord, views: Sequence[Comparison]) -> Iterator[Block]:
+def _opening(views: Sequence[Comparison]) -> Iterator[Block]:
     yield Paragraph(findings.headline(views), "lead")
     leanings = [sentence for view in views for sentence in findings.directions(view)]
     if len(views) > 1 and len(leanings) > _MOST_BULLETS:

@@ -7,7 +7,7 @@ import polars as pl
 from difkit.analysis.agreement import KEYS
 from difkit.analysis.record import AnalysisRecord
 from difkit.report.comparison import Comparison, Row, comparison_titles, group_names, has_blanks, has_ordered
-from difkit.report.document import Block, Column, Heading, Paragraph, Table, as_text, in_words
+from difkit.report.document import Block, Column, Heading, Paragraph, Table, in_words, p_in_words
 from difkit.report.findings import short_finding
 from difkit.report.vocabulary import title
 
@@ -108,10 +108,10 @@ def groups(record: AnalysisRecord) -> Table:
 
 def steps(view: Comparison, row: Row) -> Table | None:
     """Return an ordered item's effect at each step of its scale."""
-    if (
-        view.record.steps is None
-        or (frame := view.part(view.record.steps).filter(item=row["item"])).height < 2
-    ):
+    if view.record.steps is None:
+        return None
+    frame = view.part(view.record.steps).filter(item=row["item"])
+    if frame.height < 2:
         return None
     lowest = view.record.lowest_code
     frame = frame.with_columns(answers=pl.format("{} or more", pl.col("step") + lowest))
@@ -124,9 +124,7 @@ def steps(view: Comparison, row: Row) -> Table | None:
     note = f"Positive values favour the {view.reference} group."
     if (p := row.get("steps_p_adjusted", row["steps_p"])) is not None:
         verb = "differ" if p < view.record.settings.alpha else "do not differ"
-        note += (
-            f" The steps {verb} significantly from one another (p {'= ' * (p >= 0.001)}{as_text(p, 'p')})."
-        )
+        note += f" The steps {verb} significantly from one another ({p_in_words(p)})."
     return Table(frame, columns, note=note)
 
 

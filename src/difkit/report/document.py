@@ -137,6 +137,11 @@ def as_text(value: Any, form: str = "") -> str:
     return text if re.search("[1-9]", text) else text.lstrip("+-")
 
 
+def p_in_words(p: float | None) -> str:
+    """Return "p = .032" or "p < .001"."""
+    return "no p-value" if p is None else "p < .001" if p < 0.001 else f"p = {as_text(p, 'p')}"
+
+
 def counted(number: int, noun: str, plural: str = "") -> str:
     """Return "1 item" or "1,200 items"."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

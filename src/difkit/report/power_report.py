@@ -3,6 +3,7 @@
 import polars as pl
 
 from difkit.errors import InputError
+from difkit.methods.selection import Z
 from difkit.report.document import Block, Column, Document, Paragraph, Table
 from difkit.report.figure import FOCAL, REFERENCE, Axis, Figure, Line, Mark, Plot, Points, Rule, intervals
 from difkit.report.study_simulation import describe_population
@@ -51,7 +52,7 @@ def figure(record: PowerRecord, name: str | None) -> Figure:
         )
     by_sample = record.sought == "group_size"
     x = record.curve["group_size" if by_sample else "size"].to_list()
-    power, margin = record.curve["power"], 1.96 * record.curve["se"]
+    power, margin = record.curve["power"], Z * record.curve["se"]
     fair = record.curve["false_positives"].to_list()
     marks: list[Mark] = [
         Rule(y=record.settings.power, label="Wanted power"),

@@ -55,12 +55,9 @@ def item_map(record: ScreeningRecord, marked: str | None = None) -> Figure:
     marks += _labels(named.select("item", "proportion", "correlation").rows(), 1, high - low, MOST_LABELS)
     across = "Mean score, as a share of the top score" if is_ordered(record) else "Proportion correct"
     up = "Correlation with the outside score" if is_adaptive(record) else "Corrected item-total correlation"
+    axes = Axis(across, (-0.02, 1.02), format=".0%"), Axis(up, (low, high), grid=True)
     return Figure(
-        [
-            Plot(
-                marks, Axis(across, (-0.02, 1.02), format=".0%"), Axis(up, (low, high), grid=True), height=300
-            )
-        ],
+        [Plot(marks, *axes, height=300)],
         "Item map",
         "Items further right are easier, and items higher up separate high from low scorers better."
         + f" One item in {step} is drawn." * (step > 1),
@@ -84,13 +81,12 @@ def cluster_map(record: ScreeningRecord) -> Figure:
     farthest = sorted(detect.places.items(), key=lambda entry: -math.hypot(*entry[1]))
     marks += _labels([(item, *place) for item, place in farthest], 2 * across, 2 * up, 12)
     x_axis, y_axis = Axis("First contrast", (-across, across)), Axis("Second contrast", (-up, up))
+    caution = "" if has_clusters(detect) else " Here the clusters are weak, and may be chance."
     return Figure(
         [Plot(marks, x_axis, y_axis, height=320)],
         "DETECT's clusters",
         "Items in the same direction from the centre go together among examinees of equal score. One ability"
-        " gives one cloud at the centre."
-        + " Here the clusters are weak, and may be chance."
-        * (not has_clusters(detect)),
+        " gives one cloud at the centre." + caution,
     )
 
 

@@ -116,9 +116,9 @@ def _statistics(record: ScreeningRecord) -> list[Column]:
     if (record.items["blank_rate"] > 0).any():
         columns.append(Column("blank_rate", "Blank", ".1%"))
     columns.append(Column("correlation", "Correlation", ".3f"))
-    return columns + [Column("alpha_without", "Alpha without", ".3f")] * bool(
-        record.items["alpha_without"].count()
-    )
+    if record.items["alpha_without"].count():
+        columns.append(Column("alpha_without", "Alpha without", ".3f"))
+    return columns
 
 
 def _if_several(rows: pl.DataFrame, name: str) -> list[Column]:

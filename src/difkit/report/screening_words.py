@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from difkit.report.document import as_text, counted, in_words
+from difkit.report.document import as_text, counted, in_words, p_in_words
 from difkit.screening.record import Detect, Dimtest, ScreeningRecord
 
 LEVEL = 0.05
@@ -119,7 +119,7 @@ def about_impact(record: ScreeningRecord) -> str:
     higher, lower = (row["reference"], row["focal"])[:: 1 if row["cohen_d"] >= 0 else -1]
     where = f"{row['group']}" + f", booklet '{row['form']}'" * bool(row["form"])
     text = f"The largest gap ({where}): " if rated.filter(sizeable).height > 1 else "The group "
-    text += f"'{higher}' scores {size:.2f} SD above '{lower}' ({_p(row['p'])}), "
+    text += f"'{higher}' scores {size:.2f} SD above '{lower}' ({p_in_words(row['p'])}), "
     text += f"which explains {as_text(row['r2'], '.1%')} of the variance in scores. "
     if size < SMALL_GAP:
         return text + "A gap is not DIF, and one this small hardly affects DIF tests."
@@ -129,7 +129,7 @@ def about_impact(record: ScreeningRecord) -> str:
 def about_dimtest(dimtest: Dimtest) -> str:
     if dimtest.p is None:
         return f"DIMTEST was not run. {dimtest.reason}"
-    numbers = f"T = {as_text(dimtest.statistic, '.2f')}, {_p(dimtest.p)}"
+    numbers = f"T = {as_text(dimtest.statistic, '.2f')}, {p_in_words(dimtest.p)}"
     subtest = in_words(dimtest.assessment_subtest, 12)
     if dimtest.p < LEVEL:
         return (
@@ -168,8 +168,3 @@ def about_detect(record: ScreeningRecord) -> str:
 
 def _names(items: pl.DataFrame) -> list[str]:
     return items["item"].to_list()
-
-
-def _p(p: float | None) -> str:
-    text = as_text(p, "p")
-    return "no p-value" if p is None else f"p < {text[1:]}" if text.startswith("<") else f"p = {text}"

@@ -5,6 +5,7 @@ from functools import partial
 
 import polars as pl
 
+from difkit.methods.selection import Z
 from difkit.report.figure import (
     FAINT,
     REFERENCE,
@@ -25,7 +26,7 @@ MOST_PANELS = 24
 TITLES = {
     "none": "Fair items",
     "uniform": "Uniform DIF",
-    "nonuniform": "Non-uniform DIF",
+    "nonuniform": "Nonuniform DIF",
     "mixed": "Mixed DIF",
 }
 
@@ -48,7 +49,7 @@ def figures(record: StudyRecord) -> dict[str, Callable[[], Figure]]:
     return {**found, "rates": partial(_rates, record)}
 
 
-def chief(record: StudyRecord, names: Collection[str]) -> str:
+def chief(names: Collection[str]) -> str:
     """Return the name of the figure that says most about the study."""
     preferred = [*(name for name in names if name.startswith("null-")), "area", "shift", "group_size"]
     return next((name for name in preferred if name in names), "rates")
@@ -69,7 +70,7 @@ def _columns(plots: list[Plot]) -> int:
 
 
 def _bounds(rows: pl.DataFrame) -> tuple[list[float | None], list[float | None]]:
-    margin = 1.96 * rows["se"]
+    margin = Z * rows["se"]
     return (rows["rate"] - margin).clip(0).to_list(), (rows["rate"] + margin).clip(0, 1).to_list()
 
 
@@ -116,9 +117,8 @@ def _along_factor(record: StudyRecord, factor: str) -> Figure:
             marks.append(
                 Rule(None if numeric else alpha, alpha if numeric else None, label="Significance level")
             )
-        rows = rows.with_columns(place=pl.col("level").replace_strict(place, return_dtype=pl.Float64)).sort(
-            "place"
-        )
+        places = pl.col("level").replace_strict(place, return_dtype=pl.Float64)
+        rows = rows.with_columns(place=places).sort("place")
         tests = record.spec.record.tests
         for k, test in enumerate(tests):
             nudge = 0 if numeric else 0.6 * ((k + 0.5) / len(tests) - 0.5)

@@ -23,8 +23,8 @@ _MEANINGS = {
     "lrt_uniform": "T2, likelihood ratio: uniform DIF",
     "wald_uniform": "T3, Wald: uniform DIF",
     "wald_uniform_m3": "T4, Wald: the group term beside the interaction; unsound",
-    "lrt_nonuniform": "T5, likelihood ratio: non-uniform DIF",
-    "wald_nonuniform": "T6, Wald: non-uniform DIF",
+    "lrt_nonuniform": "T5, likelihood ratio: nonuniform DIF",
+    "wald_nonuniform": "T6, Wald: nonuniform DIF",
     "wald_joint": "Wald with 2 df: any DIF",
     "mh": "the Mantel-Haenszel chi-square",
     "severity": "difkit's verdict is B or C",
@@ -61,14 +61,14 @@ def document(record: StudyRecord, settings: ReportSettings) -> Document:
     figures = study_figures.figures(record)
     nulls = [figures.pop(name) for name in list(figures) if name.startswith("null")]
     blocks: list[Block] = [*_opening(record), figures.pop("rates")(), *_overall(record), _glossary(record)]
+    interactions = _anova(record, main_effects=False)
     sections: dict[str, Sequence[Block]] = {
         "Beside the paper": _published(record),
         "Each factor": [*(draw() for draw in figures.values()), *_by_factor(record)],
         "Null distributions": [*(draw() for draw in nulls), *_distributions(record)],
         "Analysis of variance": [
             *_anova(record, main_effects=True),
-            *[Folded("With the interactions", _anova(record, main_effects=False))]
-            * (record.anova is not None),
+            *([Folded("With the interactions", interactions)] if record.anova is not None else []),
         ],
         "Details": _details(record),
     }
@@ -81,7 +81,7 @@ def figure(record: StudyRecord, name: str | None) -> Figure:
     figures = study_figures.figures(record)
     if name is not None and name not in figures:
         raise InputError(f"This study has no plot '{name}'. {suggestion(name, figures)}")
-    return figures[name or study_figures.chief(record, figures)]()
+    return figures[name or study_figures.chief(figures)]()
 
 
 def _opening(record: StudyRecord) -> list[Block]:
