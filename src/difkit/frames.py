@@ -1,6 +1,7 @@
 """A polars frame or a number as a field of a record, which pydantic can write to JSON and read back exactly."""
 
 import math
+from functools import partial
 from typing import Annotated, Any
 
 import polars as pl
@@ -16,14 +17,23 @@ def or_none(value: float | None) -> float | None:
     return None if value is None or math.isnan(value) else float(value)
 
 
-def _to_plain(frame: pl.DataFrame) -> dict[str, Any]:
+# A frame, or the call that makes it from finished arrays.
+Deferred = pl.DataFrame | partial[pl.DataFrame]
+
+
+def made(table: Deferred) -> pl.DataFrame:
+    """Return the frame, making it if that was put off."""
+    return table() if isinstance(table, partial) else table
+
+
+def _to_plain(table: Deferred) -> dict[str, Any]:
     # JSON has no infinity, and an odds ratio can be infinite, so such values are written as text.
     return {
         column.name: {
             "type": _TYPE_NAMES[type(column.dtype)],
             "values": [str(v) if isinstance(v, float) and not math.isfinite(v) else v for v in column],
         }
-        for column in frame
+        for column in made(table)
     }
 
 

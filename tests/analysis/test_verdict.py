@@ -1,5 +1,7 @@
 """The default verdict: its model against statsmodels, its error rates, and what it says beside the class."""
 
+import pickle
+
 import numpy as np
 import polars as pl
 import pytest
@@ -179,3 +181,19 @@ def test_an_outside_score_is_not_corrected():
     frame = as_frame(scores, group, total=scores.sum(1))
     found = difkit.analyze(frame, group="group", reference="ref", match="total").items
     np.testing.assert_allclose(found["effect"], found["beta2"], atol=0.05)
+
+
+def test_the_stated_number_of_chance_flags_is_what_fair_tests_give():
+    results = [
+        difkit.analyze(scores, group=group) for scores, group in (exam(250, 40, seed=s) for s in range(40))
+    ]
+    stated = np.mean([result.comparisons["chance_flags"][0] for result in results])
+    assert np.mean([flagged(result.items).sum() for result in results]) == pytest.approx(stated, rel=0.3)
+    unlucky = next(result for result in results if flagged(result.items).any())
+    assert "chance alone would flag" in " ".join(unlucky.summary().split())
+
+
+def test_a_result_pickles_without_the_responses():
+    small, large = (difkit.analyze(scores, group=group) for scores, group in (exam(500), exam(50_000)))
+    assert len(pickle.dumps(large)) < 2 * len(pickle.dumps(small))
+    assert pickle.loads(pickle.dumps(large)).curves.equals(large.curves)

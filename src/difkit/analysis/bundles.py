@@ -3,10 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
 from difkit.analysis.engine import Outcome
-from difkit.analysis.frames import Tabulator
+from difkit.analysis.frames import by_comparison
 from difkit.analysis.purification import FEWEST_ANCHOR_ITEMS
 from difkit.analysis.stage import run_stage
 from difkit.arrays import Ints
@@ -14,6 +13,7 @@ from difkit.data.limits import MOST_CATEGORIES
 from difkit.data.names import select
 from difkit.data.responses import BLANK, Chunk, Responses
 from difkit.errors import InputError
+from difkit.frames import Deferred
 from difkit.methods import sibtest
 from difkit.methods.method import Columns
 from difkit.settings.methods import MethodSettings
@@ -51,19 +51,20 @@ def named_bundles(responses: Responses, settings: MethodSettings) -> dict[str, I
     return bundles
 
 
-def bundle_table(outcome: Outcome, bundles: dict[str, Ints]) -> pl.DataFrame | None:
+def bundle_table(outcome: Outcome, bundles: dict[str, Ints]) -> Deferred | None:
     """Return a row for each comparison and bundle."""
     if not bundles:
         return None
     comparisons = outcome.start.comparisons
     found = [_test(outcome, items) for items in bundles.values()]
     listed = [", ".join(comparisons.responses.items[i] for i in items) for items in bundles.values()]
-    return Tabulator(comparisons).by_comparison(
+    return by_comparison(
+        comparisons,
         {
             "bundle": np.tile(list(bundles), (len(comparisons), 1)),
             "items": np.tile(listed, (len(comparisons), 1)),
             **{name: np.stack([columns[name] for columns in found], 1) for name in found[0]},
-        }
+        },
     )
 
 

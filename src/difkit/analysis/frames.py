@@ -1,14 +1,16 @@
 """Turn arrays of results into the record's tables."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from functools import partial
+from itertools import count
 
 import numpy as np
 import polars as pl
 
 from difkit.analysis.verdict import DIF_TYPES, EVIDENCE
 from difkit.arrays import Array, Bools, Ints
-from difkit.data.responses import Comparisons
+from difkit.data.responses import Comparisons, Grouping
+from difkit.frames import Deferred, made
 from difkit.methods.classes import LETTERS
 from difkit.methods.method import Columns
 from difkit.methods.status import STATUSES
@@ -25,45 +27,42 @@ _WORDS = {
 _SIDES = ("favors", "favors_high")
 
 
-@dataclass(frozen=True)
-class Tabulator:
-    """Makes the tables of one group column's comparisons."""
+def by_comparison(comparisons: Comparisons, columns: Columns) -> Deferred:
+    """Return columns shaped (comparison, ...) as a table with a row for each element."""
+    grouping = comparisons.responses.groupings[comparisons.grouping]
+    return partial(_frame, grouping, comparisons.pairs, (), columns, None)
 
-    comparisons: Comparisons
 
-    def by_comparison(self, columns: Columns) -> pl.DataFrame:
-        """Return columns shaped (comparison, ...) as a table with a row for each element."""
-        return self._frame(columns, None, items=False)
+def by_item(comparisons: Comparisons, columns: Columns, keep: Bools | None = None) -> Deferred:
+    """Return columns shaped (comparison, item, ...) as a table with a row for each element that is kept."""
+    grouping = comparisons.responses.groupings[comparisons.grouping]
+    return partial(_frame, grouping, comparisons.pairs, comparisons.responses.items, columns, keep)
 
-    def by_item(self, columns: Columns, keep: Bools | None = None) -> pl.DataFrame:
-        """Return columns shaped (comparison, item, ...) as a table with a row for each element that is kept."""
-        return self._frame(columns, keep, items=True)
 
-    def _frame(self, columns: Columns, keep: Bools | None, items: bool) -> pl.DataFrame:
-        responses = self.comparisons.responses
-        grouping = responses.groupings[self.comparisons.grouping]
-        position = (np.ones(next(iter(columns.values())).shape, bool) if keep is None else keep).nonzero()
-        flat = {name: values.ravel() if keep is None else values[keep] for name, values in columns.items()}
-        pairs = self.comparisons.pairs[position[0]]
-        made = {
-            **({"item": words("item", responses.items, position[1])} if items else {}),
-            "group": pl.Series("group", [grouping.name] * len(pairs), pl.String),
-            "reference": words("reference", grouping.labels, pairs[:, 0]),
-            "focal": words("focal", grouping.labels, pairs[:, 1]),
-        }
-        # polars makes one long column and slices it several times faster than it makes many short ones.
-        numbers = [values for values in flat.values() if values.dtype == np.float64]
-        joined, start = series("", np.concatenate(numbers or [np.zeros(0)])), 0
-        for name, values in flat.items():
-            if name in _SIDES:
-                labels = np.where(values < 0, -1, np.where(values == REFERENCE, *pairs.T))
-                made[name] = words(name, grouping.labels, labels)
-            elif values.dtype == np.float64:
-                made[name] = joined.slice(start, len(values)).alias(name)
-                start += len(values)
-            else:
-                made[name] = series(name, values)
-        return pl.DataFrame(list(made.values()))
+def _frame(
+    grouping: Grouping, pairs: Ints, items: Sequence[str], columns: Columns, keep: Bools | None
+) -> pl.DataFrame:
+    position = (np.ones(next(iter(columns.values())).shape, bool) if keep is None else keep).nonzero()
+    flat = {name: values.ravel() if keep is None else values[keep] for name, values in columns.items()}
+    pairs = pairs[position[0]]
+    found = [
+        *([words("item", items, position[1])] if items else []),
+        pl.Series("group", [grouping.name] * len(pairs), pl.String),
+        words("reference", grouping.labels, pairs[:, 0]),
+        words("focal", grouping.labels, pairs[:, 1]),
+    ]
+    # polars makes one long column and slices it several times faster than it makes many short ones.
+    numbers = [values for values in flat.values() if values.dtype.kind == "f"]
+    joined, starts = series("", np.concatenate(numbers or [np.zeros(0)])), count(0, len(pairs))
+    for name, values in flat.items():
+        if values.dtype.kind == "f":
+            found.append(joined.slice(next(starts), len(pairs)).alias(name))
+        elif name in _SIDES:
+            labels = np.where(values < 0, -1, np.where(values == REFERENCE, *pairs.T))
+            found.append(words(name, grouping.labels, labels))
+        else:
+            found.append(series(name, values))
+    return pl.DataFrame(found)
 
 
 def words(name: str, vocabulary: Sequence[str | bool], codes: Ints) -> pl.Series:
@@ -87,11 +86,11 @@ def series(name: str, values: Array) -> pl.Series:
     return whole.scatter((values < 0).nonzero()[0], None) if values.min(initial=0) < 0 else whole
 
 
-def stacked(tables: Sequence[Mapping[str, pl.DataFrame | None]]) -> dict[str, pl.DataFrame]:
+def stacked(tables: Sequence[Mapping[str, Deferred | None]]) -> dict[str, Deferred]:
     """Join the tables of several group columns, name by name."""
-    parts: dict[str, list[pl.DataFrame]] = {}
+    parts: dict[str, list[Deferred]] = {}
     for some in tables:
-        for name, frame in some.items():
-            if frame is not None:
-                parts.setdefault(name, []).append(frame)
-    return {name: frames[0] if len(frames) == 1 else pl.concat(frames) for name, frames in parts.items()}
+        for name, table in some.items():
+            if table is not None:
+                parts.setdefault(name, []).append(table)
+    return {name: some[0] if len(some) == 1 else pl.concat(map(made, some)) for name, some in parts.items()}

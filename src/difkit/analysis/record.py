@@ -1,6 +1,8 @@
 """What an analysis found, as plain data: all that a report or a saved result needs, and no examinee's row."""
 
 from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING
 
 from difkit.frames import Frame
 from difkit.screening.record import ScreeningRecord
@@ -46,3 +48,13 @@ class AnalysisRecord:
     alpha_after: float | None = None
     notes: tuple[str, ...] = ()
     version: str = __version__
+
+    # Hidden from type checkers, which would otherwise accept any attribute.
+    if not TYPE_CHECKING:
+
+        def __getattribute__(self, name: str) -> object:
+            """Make a table when it is first read. Making them all is a tenth of a small analysis's time."""
+            value = object.__getattribute__(self, name)
+            if isinstance(value, partial):
+                value = vars(self)[name] = value()
+            return value

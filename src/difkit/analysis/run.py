@@ -3,17 +3,18 @@
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from difkit.analysis.bundles import bundle_table, named_bundles
 from difkit.analysis.engine import Outcome, choose_methods, run_methods
-from difkit.analysis.frames import Tabulator, stacked
+from difkit.analysis.frames import by_comparison, by_item, stacked
 from difkit.analysis.groups import describe_groups
 from difkit.analysis.omnibus import omnibus_notes, omnibus_table
 from difkit.analysis.record import AnalysisRecord
 from difkit.analysis.total_scores import check_cut_score, total_score_tables
+from difkit.analysis.verdict import chance_flags
 from difkit.data.responses import Comparisons, Responses
 from difkit.errors import InputError
+from difkit.frames import Deferred, made
 from difkit.methods import score_bins, steps
 from difkit.settings.analysis import AnalyzeSettings
 
@@ -70,7 +71,7 @@ def _screen(responses: Responses, settings: AnalyzeSettings) -> tuple[dict[str, 
 
 def _analyze_grouping(
     responses: Responses, index: int, settings: AnalyzeSettings
-) -> dict[str, pl.DataFrame | None]:
+) -> dict[str, Deferred | None]:
     grouping = responses.groupings[index]
     comparisons = Comparisons(
         responses, np.array([(grouping.reference, focal) for focal in grouping.focal]), index
@@ -78,53 +79,54 @@ def _analyze_grouping(
     bundles = named_bundles(responses, settings)
     check_cut_score(responses, settings.cut_score)
     outcome = run_methods(comparisons, settings, [*settings.methods, "steps"])
-    tabulate, final = Tabulator(comparisons), outcome.final
+    final = outcome.final
     items = {name: final[name] for name in _LEADING} | {
         n: v for n, v in final.items() if not n.startswith("_")
     }
     items["n_categories"] = np.broadcast_to(responses.top.astype(np.int64) + 1, items["status"].shape)
-    tables: dict[str, pl.DataFrame | None] = {}
+    tables: dict[str, Deferred | None] = {}
     if settings.calibrate:
         from difkit.analysis.calibration import calibrate
 
         calibrated, cutoffs = calibrate(comparisons, settings, final)
         items |= calibrated
-        tables["cutoffs"] = tabulate.by_comparison(cutoffs)
+        tables["cutoffs"] = by_comparison(comparisons, cutoffs)
     groups = describe_groups(outcome.start.counter)
     return tables | {
-        "items": tabulate.by_item(items),
-        "comparisons": tabulate.by_comparison(groups),
-        "purification": _purification(outcome, tabulate),
-        "curves": _curves(outcome, tabulate),
-        "steps": _steps(outcome, tabulate),
+        "items": made(by_item(comparisons, items)),
+        "comparisons": by_comparison(comparisons, groups | {"chance_flags": chance_flags(final, settings)}),
+        "purification": _purification(outcome, comparisons),
+        "curves": _curves(outcome, comparisons),
+        "steps": _steps(outcome, comparisons),
         "omnibus": omnibus_table(outcome),
         "bundles": bundle_table(outcome, bundles),
         **total_score_tables(outcome, groups, settings.cut_score),
     }
 
 
-def _purification(outcome: Outcome, tabulate: Tabulator) -> pl.DataFrame:
+def _purification(outcome: Outcome, comparisons: Comparisons) -> Deferred:
     results = outcome.purified.values()
-    return tabulate.by_comparison(
+    return by_comparison(
+        comparisons,
         {
-            "method": np.tile(list(outcome.purified), (len(tabulate.comparisons), 1)),
+            "method": np.tile(list(outcome.purified), (len(comparisons), 1)),
             "outcome": np.stack([result.outcome for result in results], 1),
             "stages": np.stack([result.stages for result in results], 1),
             "n_anchor": np.stack([outcome.final[f"anchor_{name}"].sum(1) for name in outcome.purified], 1),
-        }
+        },
     )
 
 
-def _curves(outcome: Outcome, tabulate: Tabulator) -> pl.DataFrame:
+def _curves(outcome: Outcome, comparisons: Comparisons) -> Deferred:
     curves = dict(zip(score_bins.FIELDS, np.moveaxis(outcome.final["_curves"], 2, 0), strict=True))
     for name in ("n_reference", "n_focal"):
         curves[name] = np.fmax(curves[name], 0).round().astype(np.int64)
-    return tabulate.by_item(curves, ~np.isnan(curves["score"]))
+    return by_item(comparisons, curves, ~np.isnan(curves["score"]))
 
 
-def _steps(outcome: Outcome, tabulate: Tabulator) -> pl.DataFrame | None:
+def _steps(outcome: Outcome, comparisons: Comparisons) -> Deferred | None:
     if "_steps" not in outcome.final:
         return None
     columns = dict(zip(steps.FIELDS, np.moveaxis(outcome.final["_steps"], 2, 0), strict=True))
-    step, top = np.indices(columns["p"].shape)[2] + 1, tabulate.comparisons.responses.top[:, None]
-    return tabulate.by_item({"step": step, **columns}, (step <= top) & (top > 1))
+    step, top = np.indices(columns["p"].shape)[2] + 1, comparisons.responses.top[:, None]
+    return by_item(comparisons, {"step": step, **columns}, (step <= top) & (top > 1))

@@ -6,14 +6,14 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from difkit.analysis.engine import Outcome
-from difkit.analysis.frames import Tabulator
+from difkit.analysis.frames import by_comparison
 from difkit.analysis.score_effect import ScoreEffect, score_effect
 from difkit.arrays import Bools, Floats, Ints
 from difkit.data.responses import Responses
 from difkit.errors import InputError
+from difkit.frames import Deferred
 from difkit.methods.method import Columns
 from difkit.tables.counter import WEIGHTED, Counter
 from difkit.tables.matching import counts_by_form
@@ -66,10 +66,10 @@ def check_cut_score(responses: Responses, cut: float | None) -> None:
         )
 
 
-def total_score_tables(outcome: Outcome, groups: Columns, cut: float | None) -> dict[str, pl.DataFrame]:
+def total_score_tables(outcome: Outcome, groups: Columns, cut: float | None) -> dict[str, Deferred]:
     """Return `score_effects`, and `test_curves` for the comparisons that have a flag."""
     comparisons, effect = outcome.start.comparisons, score_effect(outcome, groups)
-    totals = cache(lambda: _count_totals(outcome.start.counter))
+    totals = cache(lambda: _count_totals(outcome.start.counter.on_total()))
     shown = np.flatnonzero(effect.flagged.any(1)).tolist()
     curves = {c: _test_curves(outcome, effect, c, totals) for c in shown}
     rates = np.full((len(comparisons), len(_RATES)), np.nan)
@@ -82,10 +82,10 @@ def total_score_tables(outcome: Outcome, groups: Columns, cut: float | None) -> 
         rates[np.isnan(effect.columns["points"]), 2:] = np.nan
     passing = {"cut_score": np.full(len(comparisons), cut, float), **dict(zip(_RATES, rates.T, strict=True))}
     stacked = np.reshape(list(curves.values()), (-1, len(_CURVES), POINTS_ON_CURVE)).swapaxes(0, 1)
-    flagged = Tabulator(replace(comparisons, pairs=comparisons.pairs[shown]))
+    flagged = replace(comparisons, pairs=comparisons.pairs[shown])
     return {
-        "score_effects": Tabulator(comparisons).by_comparison(effect.columns | passing),
-        "test_curves": flagged.by_comparison(dict(zip(_CURVES, stacked, strict=True))),
+        "score_effects": by_comparison(comparisons, effect.columns | passing),
+        "test_curves": by_comparison(flagged, dict(zip(_CURVES, stacked, strict=True))),
     }
 
 
@@ -144,8 +144,6 @@ def _added_up(score: Floats, curves: Floats, exposure: Floats) -> tuple[Floats, 
 def _count_totals(counter: Counter) -> _Pairs:
     """Return each comparison's two groups. They are already counted, unless matched on an outside score."""
     responses, pairs = counter.comparisons.responses, counter.comparisons.pairs
-    if responses.has_match:
-        counter = Counter(replace(counter.comparisons, responses=replace(responses, has_match=False)))
     grid, everything = counter.grid, np.ones(len(responses.items), bool).tobytes()
     labels, pairs = np.unique(pairs, return_inverse=True)
     tallies = counter.tallies([(label, everything) for label in labels.tolist()])

@@ -6,7 +6,7 @@ from difkit.analysis.stage import p_column
 from difkit.arrays import Array, Bools, Floats
 from difkit.methods import classes
 from difkit.methods.classes import ETS_MODERATE, UNJUDGED, A, Classes
-from difkit.methods.distributions import critical_value
+from difkit.methods.distributions import critical_value, upper_tail
 from difkit.methods.method import Columns
 from difkit.methods.status import NOT_CONVERGED, judged
 from difkit.settings.methods import MethodSettings
@@ -55,6 +55,15 @@ def verdict_columns(columns: Columns, corrected: Columns, settings: MethodSettin
         ),
         "highest": highest,
     }
+
+
+def chance_flags(final: Columns, settings: MethodSettings) -> Floats:
+    """Return how many items each comparison would flag on average if all were fair; NaN under other rules."""
+    if settings.verdict != "corrected" or settings.adjust:
+        return np.full(len(final["severity"]), np.nan)
+    errors = np.array([final["effect_se"], final["crossing_effect_se"]])
+    levels = settings.alpha * np.array([1, CROSSING_SHARE_OF_ALPHA])[:, None, None]
+    return np.nansum(np.minimum(2 * upper_tail(ETS_MODERATE / errors), levels), axis=(0, 2))
 
 
 def _corrected_rule(corrected: Columns, settings: MethodSettings) -> tuple[Classes, Bools, Bools]:

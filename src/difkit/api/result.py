@@ -24,7 +24,7 @@ class Result:
     @classmethod
     def of(cls, record: Any, inputs: Iterable[PathLike | None] = ()) -> Self:
         """Return the plain `record` as a result that was made from the files `inputs`."""
-        result = cls(**{name: getattr(record, name) for name in record.__dataclass_fields__})
+        result = cls(**{name: vars(record)[name] for name in record.__dataclass_fields__})
         paths = tuple(Path(path).expanduser().absolute() for path in inputs if path is not None)
         object.__setattr__(result, "_inputs", paths)
         return result

@@ -76,13 +76,7 @@ def directions_by_item(views: Sequence[Comparison]) -> Iterator[str]:
     for item, flags in flags_by_item(views).items():
         ways: dict[tuple[str, str], list[str]] = defaultdict(list)
         for view, row in flags:
-            way = (
-                "varies"
-                if row["favors"] is None
-                else "for"
-                if row["favors"] == row["reference"]
-                else "against"
-            )
+            way = {None: "varies", row["reference"]: "for"}.get(row["favors"], "against")
             ways[way, view.reference].append(view.focal)
         parts = []
         for (way, reference), names in ways.items():
@@ -99,9 +93,8 @@ def directions_by_item(views: Sequence[Comparison]) -> Iterator[str]:
 def flags_by_item(views: Sequence[Comparison]) -> dict[str, list[tuple[Comparison, Row]]]:
     """Return where each item is flagged, with the items and each one's flags worst first."""
     flags = defaultdict(list)
-    for view, row in sorted(
-        ((v, r) for v in views for r in v.flagged), key=lambda flag: worst_first(flag[1])
-    ):
+    found = [(view, row) for view in views for row in view.flagged]
+    for view, row in sorted(found, key=lambda flag: worst_first(flag[1])):
         flags[row["item"]].append((view, row))
     return flags
 
@@ -249,9 +242,18 @@ def span(low: float | None, high: float | None) -> str:
 
 
 def chance(view: Comparison) -> Iterator[str]:
-    for row in view.rows(view.record.cutoffs):
-        if row["statistic"] == "severity" and row["chance_flags"] is not None:
-            yield f"If every item were fair, chance alone would flag {row['chance_flags']:.1f} on average."
+    """Say why a flag may be false. A calibration's figure replaces the one from the standard errors."""
+    calibrated = [row for row in view.rows(view.record.cutoffs) if row["statistic"] == "severity"]
+    expected = (calibrated[0] if calibrated else view.about)["chance_flags"]
+    if expected is not None and (calibrated or view.flagged):
+        number = f"{expected:.1f}" if expected >= 0.1 else "under 0.1"
+        yield f"If every item were fair, chance alone would flag {number} on average."
+    purification = {row["method"]: row["outcome"] for row in view.rows(view.record.purification)}
+    if len(view.flagged) > 1 and purification["lr"] == "too_few_left":
+        yield (
+            "Too few items remained to take the flagged ones out of the matching score, so one unfair item "
+            "can make fair ones seem to lean the other way."
+        )
 
 
 def matching(view: Comparison) -> str:
