@@ -22,6 +22,7 @@ from difkit.tables.matching import Matching, no_value
 
 # Every method that reads tables reports these. The first method's are the item's.
 _SHARED_COLUMNS = ("status", "n_reference", "n_focal")
+_VERDICT = true_score.METHOD
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class Outcome:
     # Methods matched on Mantel-Haenszel's anchor.
     followers: tuple[Method, ...]
     verdict: bool
+    # The verdict's regression, if it was run with the first stage.
+    corrected: Columns | None
 
     @cached_property
     def first(self) -> Columns:
@@ -60,7 +63,7 @@ class Outcome:
         columns |= {name: found[0][name] for name in _SHARED_COLUMNS if name in found[0]}
         if self.verdict:
             matching = replace(self.start, anchors=results["lr"].anchors)
-            corrected = run_stage([true_score.METHOD], matching, self.settings)[true_score.METHOD.name]
+            corrected = self.corrected or run_stage([_VERDICT], matching, self.settings)[_VERDICT.name]
             columns |= verdict_columns(columns, corrected, self.settings)
         if "status" in columns and (columns["status"] >= NO_VARIATION).any():
             hopeless = np.isin(columns["status"], (NO_VARIATION, NO_OVERLAP, TOO_FEW))
@@ -96,16 +99,18 @@ def run_methods(
     modes = {method.name: fixed or (purify or {}).get(method.name, settings.purify) for method in own}
     to_purify = [method for method in own if modes[method.name] in ("two-stage", "iterative")]
     trial = replace(start, final=False, studied=None)
-    first = run_stage(to_purify, trial, settings) | run_stage(
-        [m for m in own if m not in to_purify], start, settings
+    # On an outside score the verdict reads the same tables, which are too large to keep for later.
+    once = [method for method in own if method not in to_purify] + [_VERDICT] * (
+        verdict and responses.has_match
     )
+    first = run_stage(to_purify, trial, settings) | run_stage(once, start, settings)
     first_stage = {m.name: Purified.at_first_stage(first[m.name], start, fixed or "none") for m in own}
     purified = first_stage | {
         method.name: _purified(method, trial, first[method.name], settings, modes[method.name], studied)
         for method in to_purify
     }
     followers = tuple(method for method in chosen if not method.significance)
-    return Outcome(settings, start, first_stage, purified, followers, verdict)
+    return Outcome(settings, start, first_stage, purified, followers, verdict, first.get(_VERDICT.name))
 
 
 def choose_methods(names: Sequence[str], responses: Responses) -> list[Method]:

@@ -16,8 +16,9 @@ from difkit.tables.table import FOCAL, REFERENCE, CountTable
 def run_stage(methods: Sequence[Method], matching: Matching, settings: MethodSettings) -> dict[str, Columns]:
     """Return each method's statistics and classes, shaped (comparison, item). Methods share their tables."""
     found: dict[str, Columns] = {method.name: {} for method in methods}
+    own_score = not matching.counter.grid.responses.has_match
     for rest in (False, True):
-        sharing = [method for method in methods if method.from_tables and method.rest == rest]
+        sharing = [method for method in methods if method.from_tables and (method.rest and own_score) == rest]
         if sharing:
             for key, values in matching.compute(partial(_apply, sharing, settings), rest=rest).items():
                 name, column = key.split(":", 1)

@@ -76,7 +76,10 @@ class Grid:
         forms, amounts, levels = self.shape
         code = leading if chunk.form is None else leading * forms + chunk.form.astype(leading.dtype)
         if chunk.match is not None and self.responses.has_match:
-            return code * levels + self.match_values.searchsorted(chunk.match).astype(code.dtype)
+            # A binary search is several times quicker when the values sought are in order.
+            order, level = chunk.match.argsort(), np.empty(len(chunk), code.dtype)
+            level[order] = self.match_values.searchsorted(chunk.match[order])
+            return code * levels + level
         scores, mask = chunk.scores.view(np.uint8), None if anchor.all() else anchor.view(np.uint8)
         if amounts == len(self.units) + 1 and levels <= _BLANK_BYTE:
             # Read as an unsigned byte a blank is 255, so one sum holds both the blanks and the score.

@@ -100,8 +100,9 @@ def item_names(count: int) -> tuple[str, ...]:
 def _as_array(values: Any) -> Array:
     if type(values) is not np.ndarray and hasattr(values, "filled"):
         numeric = values.dtype.kind in "biuf"
-        kind = np.result_type(values.dtype, np.float32) if numeric else object
-        return values.astype(kind).filled(np.nan if numeric else "")
+        cells = values.data.astype(np.result_type(values.dtype, np.float32) if numeric else object)
+        np.copyto(cells, np.nan if numeric else "", where=values.mask)
+        return cells
     try:
         array = np.asarray(values)
     except ValueError:
