@@ -12,6 +12,7 @@ from scipy.special import ndtri
 from difkit.analysis.engine import run_methods
 from difkit.analysis.groups import describe_groups
 from difkit.analysis.total_scores import total_score_tables
+from difkit.frames import made
 from difkit.settings.methods import MethodSettings
 
 from exams import LIKERT, Condition
@@ -68,7 +69,7 @@ def replicate(condition, rng, replications):
     totals = total_distribution(real)
     cut = int(totals.cumsum().searchsorted(0.5)) + 1
     outcome = run_methods(condition.batch(rng, test, replications), MethodSettings(), [])
-    table = total_score_tables(outcome, describe_groups(outcome.start.counter), cut)["score_effects"]
+    table = made(total_score_tables(outcome, describe_groups(outcome.start.counter), cut)["score_effects"])
     for flagged, row in zip(outcome.final["severity"] > 0, table.iter_rows(named=True), strict=True):
         if flagged.any():
             rise = (total_distribution(np.where(flagged, fair, real)) - totals)[cut:].sum()

@@ -4,11 +4,13 @@ import sys
 
 import numpy as np
 import polars as pl
-from check_methods import LIKERT, Condition, print_table
 
 import difkit
 from difkit.analysis.engine import run_methods
 from difkit.settings.methods import MethodSettings
+
+from exams import LIKERT, Condition
+from printing import print_table
 
 RULES = ("severity", "highest")
 CROSSING = [{"type": "nonuniform", "count": 2, "a": 1.25, "b": -0.25, "a_ratio": 0.4}]
@@ -30,7 +32,9 @@ GENERATED = {
 COMMON = {"n": 500, "gap": 1, "unfair": 2, "harder": 0.6}
 DAMAGED = [
     Condition("3% and 12% blank", guessing=0.2, blanks=(0.03, 0.12), **COMMON),
-    Condition("The same, omitting what they would miss", guessing=0.2, blanks=(0.03, 0.12), omits=True, **COMMON),
+    Condition(
+        "The same, omitting what they would miss", guessing=0.2, blanks=(0.03, 0.12), omits=True, **COMMON
+    ),
     Condition("Weights and 40 clusters", guessing=0.2, survey=True, **COMMON),
     Condition("The same, five categories", steps=LIKERT, survey=True, **COMMON),
 ]
@@ -49,7 +53,11 @@ def built_in(scale):
     designs = fair["group_size", "items"].unique(maintain_order=True).rows()
     heads = ["A group", "Items", "Fair flagged: verdict", "highest", "Unfair found: verdict", "highest"]
     print_table(heads, ([f"{size:,}", str(items), *cells(size, items)] for size, items in designs))
-    print(fair.group_by("test", maintain_order=True).agg(worst=pl.max("rate"), se=pl.max("se"), failed=pl.sum("failures")))
+    print(
+        fair.group_by("test", maintain_order=True).agg(
+            worst=pl.max("rate"), se=pl.max("se"), failed=pl.sum("failures")
+        )
+    )
     print(unfair.group_by("test", maintain_order=True).agg(found=pl.mean("rate")))
 
 

@@ -12,10 +12,9 @@ import sys
 from pathlib import Path
 
 if __name__ == "__main__":
-    print(
-        f"{platform.system()} on {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"
-    )
+    machine = f"{platform.system()} on {platform.machine()}, {os.cpu_count()} cores"
+    print(f"{machine}, Python {platform.python_version()}")
     for script in sorted(Path(__file__).parent.glob("speed_*.py")):
-        print(f"\n## {script.stem.removeprefix('speed_').capitalize()}\n", flush=True)
+        print(f"\n## {script.stem.removeprefix('speed_').capitalize()}", flush=True)
         # A process each, so that one's memory does not slow the next.
         subprocess.run([sys.executable, script, *sys.argv[1:]], check=True)

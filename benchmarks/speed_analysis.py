@@ -14,29 +14,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import statsmodels.api as sm
-from scipy.special import expit
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 import difkit
 
-from timing import DIFKIT, HEADER, RSCRIPT, Row, best_of, command
-
-IMPORTS = "import numpy, polars, scipy.special"
-
-
-def exam(examinees, items, groups=2, categories=2, seed=2027):
-    """Return (int8 scores, group numbers). Focal groups are a little weaker, and one item in twenty has DIF."""
-    rng, scores = np.random.default_rng(seed), np.empty((examinees, items), np.int8)
-    group = rng.permutation(examinees) % groups
-    slope, difficulty = rng.lognormal(0.1, 0.3, items).astype("f"), rng.normal(0, 0.9, items).astype("f")
-    steps = np.linspace(-1.5, 1.5, categories - 1, dtype="f") if categories > 2 else [0]
-    for rows in np.array_split(np.arange(examinees), examinees * items // 2_000_000 + 1):
-        focal = group[rows, None] > 0
-        logit = slope * ((rng.normal(size=(len(rows), 1)) - 0.3 * focal).astype("f") - difficulty)
-        logit[:, ::20] -= 0.8 * focal
-        draw = rng.random(logit.shape, np.float32)
-        scores[rows] = sum((draw < expit(logit - step)).view(np.int8) for step in steps)
-    return scores, group
+from exams import as_frame, exam
+from timing import DIFKIT, IMPORTS, RSCRIPT, Row, best_of, command, main
 
 
 def analysis(data, budget=1.5, **options):
@@ -78,10 +61,6 @@ def against_r(folder, examinees, items):
     peer = float(subprocess.check_output([RSCRIPT, folder / "peer.R", folder / "r.csv"]))
     seconds = analysis(scores, group=group, purify="none")
     return Row(f"Unpurified array, {examinees:,} x {items}", seconds, "R's glm and mantelhaen.test", peer)
-
-
-def as_frame(scores, group):
-    return pl.DataFrame({f"Q{j}": column for j, column in enumerate(scores.T, 1)} | {"group": group})
 
 
 def kinds_of_input(examinees, items):
@@ -194,6 +173,4 @@ def rows(sizes: set[str]) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    print(HEADER)
-    for row in rows(set(sys.argv[1:]) or {"small", "large"}):
-        print(row, flush=True)
+    main(rows)

@@ -36,9 +36,7 @@ def labels(n, groups):
 def outcome_of(scores, groups, methods=()):
     settings = AnalyzeSettings.parse({"group": "group"})
     responses = load_responses(scores, settings, {"group": labels(len(scores), groups)})
-    grouping = responses.groupings[0]
-    pairs = np.array([(grouping.reference, focal) for focal in grouping.focal])
-    return run_methods(Comparisons(responses, pairs), settings, methods)
+    return run_methods(Comparisons.of(responses), settings, methods)
 
 
 def whole(scores, groups=2, **options):

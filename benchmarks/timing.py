@@ -1,4 +1,4 @@
-"""What the benchmarks share: timers, the cost of drawing random numbers, and the printed table."""
+"""What the benchmarks share: timers, the peers in R, the cost of drawing random numbers, and their table."""
 
 import os
 import shutil
@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+
+from printing import print_table
 
 DIFKIT = [sys.executable, "-m", "difkit"]
 RSCRIPT = shutil.which(os.environ.get("RSCRIPT", "Rscript"))
@@ -27,15 +29,12 @@ class Row:
     target: str = ""
     peak_mb: float | None = None
 
-    def __str__(self) -> str:
+    def cells(self) -> list[str]:
         ratio = self.seconds / self.beside_seconds
         verdict = f"{1 / ratio:,.0f}x faster" if ratio < 0.1 else f"{ratio:.2f}x its time"
         peak = "" if self.peak_mb is None else f"{self.peak_mb:,.0f} MB"
         cells = [self.work, f"{self.seconds:.3g} s", peak, self.beside, f"{self.beside_seconds:.3g} s"]
-        return "| " + " | ".join([*cells, verdict, self.target]) + " |"
-
-
-HEADER = "| Work | Time | Peak memory | Beside | Its time | Ratio | Target |\n" + "|---" * 7 + "|"
+        return [*cells, verdict, self.target]
 
 
 def best_of(work, budget=2.0, most=200):
@@ -81,6 +80,5 @@ def uniform_draws():
 
 def main(rows):
     """Print a benchmark's table, at the sizes named on the command line."""
-    print(HEADER)
-    for row in rows(set(sys.argv[1:]) or {"small", "large"}):
-        print(row, flush=True)
+    heads = ["Work", "Time", "Peak memory", "Beside", "Its time", "Ratio", "Target"]
+    print_table(heads, (row.cells() for row in rows(set(sys.argv[1:]) or {"small", "large"})))

@@ -10,19 +10,11 @@ import numpy as np
 import polars as pl
 
 from difkit.methods import registry
+from difkit.methods.logistic import PAPER_TESTS
 from difkit.methods.method import Method
 from difkit.settings.methods import MethodSettings
 
 KEYS = ("group", "reference", "focal")
-# T1 to T6.
-PAPER_TESTS = (
-    "lrt_joint",
-    "lrt_uniform",
-    "wald_uniform",
-    "wald_uniform_m3",
-    "lrt_nonuniform",
-    "wald_nonuniform",
-)
 # (Wald, likelihood ratio) for the same hypothesis.
 _SAME_HYPOTHESIS = (
     ("wald_uniform", "lrt_uniform"),

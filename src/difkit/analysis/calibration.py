@@ -15,7 +15,7 @@ from difkit.arrays import Array, Bools, Floats
 from difkit.data.responses import Comparisons, Responses
 from difkit.errors import InputError
 from difkit.irt.samples import paired_samples
-from difkit.methods.classes import ETS_MODERATE, B
+from difkit.methods.classes import DELTA_MODERATE, ETS_MODERATE, R2_MODERATE, SMD_MODERATE, B
 from difkit.methods.latent_model import FEWEST_ITEMS, check_model, fit_comparison
 from difkit.methods.method import Columns
 from difkit.settings.analysis import AnalyzeSettings
@@ -31,10 +31,10 @@ def published_cutoffs(settings: AnalyzeSettings) -> dict[str, float]:
     return {
         "effect": ETS_MODERATE,
         "beta2": ETS_MODERATE,
-        "mh_delta": 1.0,
-        **dict.fromkeys(("delta_r2_uniform", "delta_r2_nonuniform", "delta_r2_total"), 0.035),
+        "mh_delta": DELTA_MODERATE,
+        **dict.fromkeys(("delta_r2_uniform", "delta_r2_nonuniform", "delta_r2_total"), R2_MODERATE),
         "beta1_change_pct": settings.crane,
-        "smd_effect": 0.17,
+        "smd_effect": SMD_MODERATE,
     }
 
 

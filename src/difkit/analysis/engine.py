@@ -71,9 +71,8 @@ class Outcome:
                 columns[name] = columns[name].copy()
                 columns[name][hopeless] = no_value(columns[name])
         outside = self.start.comparisons.responses.has_match
-        return columns | {
-            f"anchor_{name}": result.anchors & (not outside) for name, result in results.items()
-        }
+        anchors = {f"anchor_{name}": result.anchors & (not outside) for name, result in results.items()}
+        return columns | anchors
 
 
 def run_methods(
@@ -99,10 +98,10 @@ def run_methods(
     modes = {method.name: fixed or (purify or {}).get(method.name, settings.purify) for method in own}
     to_purify = [method for method in own if modes[method.name] in ("two-stage", "iterative")]
     trial = replace(start, final=False, studied=None)
-    # On an outside score the verdict reads the same tables, which are too large to keep for later.
-    once = [method for method in own if method not in to_purify] + [_VERDICT] * (
-        verdict and responses.has_match
-    )
+    once = [method for method in own if method not in to_purify]
+    if verdict and responses.has_match:
+        # On an outside score the verdict reads the same tables, which are too large to keep for later.
+        once.append(_VERDICT)
     first = run_stage(to_purify, trial, settings) | run_stage(once, start, settings)
     first_stage = {m.name: Purified.at_first_stage(first[m.name], start, fixed or "none") for m in own}
     purified = first_stage | {

@@ -22,7 +22,7 @@ def describe_groups(counter: Counter) -> Columns:
     blank_rate, alpha = np.full(pairs.shape, np.nan), np.full(len(pairs), np.nan)
     with np.errstate(divide="ignore", invalid="ignore"):
         if not responses.bank:
-            own = profile(counter.on_total(), pairs)
+            own = profile(counter.on_total())
             sums = np.array([own.weight, own.total, own.squares, own.answered]).sum(-1)
             blank_rate, alpha = np.maximum(1 - sums[3] / sums[0], 0), _alpha(own)
         if responses.has_match:
@@ -32,11 +32,7 @@ def describe_groups(counter: Counter) -> Columns:
         gap = cohen_d(mean, variance, heads)
     by_group = {"n": heads, "mean": mean, "sd": np.sqrt(variance), "blank_rate": blank_rate}
     return {
-        **{
-            f"{name}_{side}": values[:, g]
-            for name, values in by_group.items()
-            for g, side in enumerate(_SIDES)
-        },
+        **{f"{name}_{side}": by_group[name][:, g] for name in by_group for g, side in enumerate(_SIDES)},
         "unlabelled": np.full(len(heads), grouping.unlabelled),
         "gap": np.where(np.isfinite(gap), gap, np.nan),
         "alpha": alpha,
@@ -49,10 +45,8 @@ def _outside_score_sums(comparisons: Comparisons) -> Floats:
     sums = np.zeros((3, len(responses.groupings[comparisons.grouping].labels) + 1))
     for chunk in responses.chunks() if responses.examinees is None else [responses.examinees]:
         assert chunk.match is not None
-        labels, weight = (
-            chunk.groups[:, comparisons.grouping] + np.intp(1),
-            1 if chunk.weight is None else chunk.weight,
-        )
+        labels = chunk.groups[:, comparisons.grouping] + np.intp(1)
+        weight = 1 if chunk.weight is None else chunk.weight
         sums += [np.bincount(labels, weight * chunk.match**power, sums.shape[1]) for power in range(3)]
     return sums[:, comparisons.pairs + 1]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -46,17 +47,15 @@ class Imitations:
             yield self._batch(range(start, min(start + together, replications)), kept=fitting > 0)
 
     def _batch(self, replications: range, kept: bool) -> Comparisons:
-        labels = range(2 * len(replications))
-        grouping = Grouping("replication", tuple(map(str, labels)), self.sizes * len(replications), 0, (1,))
+        grouping = Grouping.of_replications(self.sizes, len(replications))
+        drawn = partial(self._chunks, replications)
         responses = replace(
             self.comparison.responses,
             groupings=(grouping,),
             n_examinees=sum(grouping.sizes),
-            chunks=[_joined(list(self._chunks(replications)))].copy
-            if kept
-            else lambda: self._chunks(replications),
+            chunks=[_joined(list(drawn()))].copy if kept else drawn,
         )
-        return Comparisons(responses, np.reshape(labels, (-1, 2)))
+        return Comparisons(responses, np.arange(len(grouping.labels)).reshape(-1, 2))
 
     def _chunks(self, replications: range) -> Iterator[Chunk]:
         for label in range(2 * len(replications)):
@@ -65,23 +64,18 @@ class Imitations:
             for start in range(0, self.sizes[side], len(real)):
                 examinees = min(len(real), self.sizes[side] - start)
                 form = None if real.form is None else real.form[:examinees]
-                yield Chunk(
-                    self.groups[side].draw(examinees, rng), np.full((examinees, 1), label, np.int32), form
-                )
+                labels = np.full((examinees, 1), label, np.int32)
+                yield Chunk(self.groups[side].draw(examinees, rng), labels, form)
 
 
 def _copied(comparison: Comparisons, side: int, size: int, seed: int) -> Chunk:
     """Return the group's examinees, or a random part of them, in random order."""
     rng, label = random_stream(seed, side), comparison.pairs[0, side]
-    real = _joined(
-        [
-            chunk.rows(
-                (chunk.groups[:, comparison.grouping] == label)
-                & (rng.random(len(chunk)) < _MOST_COPIED / size)
-            )
-            for chunk in comparison.responses.chunks()
-        ]
-    )
+    parts = []
+    for chunk in comparison.responses.chunks():
+        picked = rng.random(len(chunk)) < _MOST_COPIED / size
+        parts.append(chunk.rows(picked & (chunk.groups[:, comparison.grouping] == label)))
+    real = _joined(parts)
     return real.rows(rng.permutation(len(real)))
 
 

@@ -12,8 +12,9 @@ from difkit.analysis.omnibus import omnibus_notes, omnibus_table
 from difkit.analysis.record import AnalysisRecord
 from difkit.analysis.total_scores import check_cut_score, total_score_tables
 from difkit.analysis.verdict import chance_flags
+from difkit.data.names import select
 from difkit.data.responses import Comparisons, Responses
-from difkit.errors import InputError
+from difkit.errors import InputError, listing
 from difkit.frames import Deferred, made
 from difkit.methods import score_bins, steps
 from difkit.settings.analysis import AnalyzeSettings
@@ -65,24 +66,34 @@ def _screen(responses: Responses, settings: AnalyzeSettings) -> tuple[dict[str, 
         left = after_screening(responses, screening)
     else:
         left = drop_weak_items(responses, settings.min_discrimination)
+    _refuse_dropped(settings, responses.items, left.responses.items)
     alphas = {"alpha_before": left.alpha_before, "alpha_after": left.alpha_after}
     return {"screening": screening, "dropped": left.dropped, **alphas}, left.responses
+
+
+def _refuse_dropped(settings: AnalyzeSettings, before: tuple[str, ...], after: tuple[str, ...]) -> None:
+    """Say why an item that an option names is gone. A range or a pattern may lose items within it."""
+    bundles = tuple(filter(None, (text.partition("=")[2].strip() for text in settings.bundle)))
+    for option, spec in (("--anchor", settings.anchor), ("--bundle", bundles)):
+        named = select(spec, before, option)
+        try:
+            select(spec, after, option)
+        except InputError:
+            gone = listing(before[i] for i in named if before[i] not in after)
+            raise InputError(
+                f"{option} names {gone}, which --min-discrimination dropped. Name only the items that are kept."
+            ) from None
 
 
 def _analyze_grouping(
     responses: Responses, index: int, settings: AnalyzeSettings
 ) -> dict[str, Deferred | None]:
-    grouping = responses.groupings[index]
-    comparisons = Comparisons(
-        responses, np.array([(grouping.reference, focal) for focal in grouping.focal]), index
-    )
+    comparisons = Comparisons.of(responses, index)
     bundles = named_bundles(responses, settings)
     check_cut_score(responses, settings.cut_score)
     outcome = run_methods(comparisons, settings, [*settings.methods, "steps"])
     final = outcome.final
-    items = {name: final[name] for name in _LEADING} | {
-        n: v for n, v in final.items() if not n.startswith("_")
-    }
+    items = {name: final[name] for name in (*_LEADING, *final) if not name.startswith("_")}
     items["n_categories"] = np.broadcast_to(responses.top.astype(np.int64) + 1, items["status"].shape)
     tables: dict[str, Deferred | None] = {}
     if settings.calibrate:

@@ -14,8 +14,9 @@ from difkit.analysis.engine import Outcome
 from difkit.analysis.stage import p_column
 from difkit.arrays import Bools, Floats
 from difkit.methods.classes import ETS_MODERATE, A
+from difkit.methods.distributions import Z
 from difkit.methods.method import Columns
-from difkit.methods.selection import Z, reach_below
+from difkit.methods.selection import reach_below
 
 # With a gap in ability, the reference curve is carried to scores that few of that group have. This is the error
 # that it left in very large simulated samples with guessing, as a share of an item's loss for each SD of gap.
@@ -66,9 +67,8 @@ def _estimate(outcome: Outcome, flagged: Bools, fair: Bools, exposure: Floats, g
     other_variance = np.where(shown, shared_variance, 0) + (EXTRAPOLATION_ERROR * gap) ** 2 * (loss**2).sum(1)
 
     # The item's own interval is wider than Z errors under a design with few degrees of freedom.
-    margin = (
-        np.where(flagged, (final["effect_high"] - final["effect"]) / final["effect_se"], 0) * se * exposure
-    )
+    errors = np.where(flagged, (final["effect_high"] - final["effect"]) / final["effect_se"], 0)
+    margin = errors * se * exposure
     further = np.zeros((2, *flagged.shape))
     further[:, flagged] = _further(outcome, flagged)
     # Errors add up in squares. Those of barely flagged items all lean one way, and add up in full; so do all,

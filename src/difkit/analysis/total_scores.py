@@ -15,8 +15,8 @@ from difkit.data.responses import Responses
 from difkit.errors import InputError
 from difkit.frames import Deferred
 from difkit.methods.method import Columns
-from difkit.tables.counter import WEIGHTED, Counter
-from difkit.tables.matching import counts_by_form
+from difkit.tables.counter import Counter
+from difkit.tables.profile import total_scores
 from difkit.tables.table import FOCAL, REFERENCE
 
 POINTS_ON_CURVE = 25
@@ -143,17 +143,11 @@ def _added_up(score: Floats, curves: Floats, exposure: Floats) -> tuple[Floats, 
 
 def _count_totals(counter: Counter) -> _Pairs:
     """Return each comparison's two groups. They are already counted, unless matched on an outside score."""
-    responses, pairs = counter.comparisons.responses, counter.comparisons.pairs
-    grid, everything = counter.grid, np.ones(len(responses.items), bool).tobytes()
-    labels, pairs = np.unique(pairs, return_inverse=True)
-    tallies = counter.tallies([(label, everything) for label in labels.tolist()])
-    item_counts = counts_by_form(tallies, grid)
-    offered = item_counts.any((0, 2))
+    found = total_scores(counter)
+    codes = counter.comparisons.responses.lowest_code * found.item_counts.any((0, 2)).sum(1)[found.form]
+    edges = found.group.searchsorted(np.arange(len(found.item_counts) + 1))
     groups = []
-    for tally, counts in zip(tallies, item_counts, strict=True):
-        form, amount, points = grid.unpack(tally.cells)
-        whole = np.maximum(offered @ grid.units, 1)[form]
-        answered = np.maximum(amount, 1) / whole if responses.has_blanks else np.ones(len(form))
-        weight, codes = tally.sizes[:, WEIGHTED], responses.lowest_code * offered.sum(1)[form]
-        groups.append(_Totals(weight / weight.sum(), points, answered, codes, counts.sum(0)))
-    return [[groups[label] for label in pair] for pair in pairs.reshape(-1, 2)]
+    for own, counts in zip(map(slice, edges, edges[1:]), found.item_counts, strict=True):
+        share = found.weight[own] / found.weight[own].sum()
+        groups.append(_Totals(share, found.points[own], found.answered[own], codes[own], counts.sum(0)))
+    return [[groups[group] for group in pair] for pair in found.pairs]

@@ -6,7 +6,7 @@ from difkit.analysis.stage import p_column
 from difkit.arrays import Array, Bools, Floats
 from difkit.methods import classes
 from difkit.methods.classes import ETS_MODERATE, UNJUDGED, A, Classes
-from difkit.methods.distributions import critical_value, upper_tail
+from difkit.methods.distributions import critical_value, two_sided
 from difkit.methods.method import Columns
 from difkit.methods.status import NOT_CONVERGED, judged
 from difkit.settings.methods import MethodSettings
@@ -23,7 +23,7 @@ POWER = 0.8
 
 def verdict_columns(columns: Columns, corrected: Columns, settings: MethodSettings) -> Columns:
     """Return the verdict, from the papers' `columns` and the regression on true scores, `corrected`."""
-    highest = np.maximum(np.maximum(columns["ets_lr"], columns["ets_mh"]), columns["jodoin_gierl"])
+    highest = classes.highest(columns)
     if settings.verdict == "corrected":
         severity, uniform, crossing = _corrected_rule(corrected, settings)
         against_focal, steeper = corrected["effect"] > 0, corrected["crossing_effect"] > 0
@@ -38,21 +38,18 @@ def verdict_columns(columns: Columns, corrected: Columns, settings: MethodSettin
     known = judged(status)
     crossing_score = _crossing_score(columns, steeper)
     df = None if np.isinf(np.fmin.reduce(corrected["_df"], axis=None)) else corrected["_df"]
-    ruled_out = _moderate_dif_ruled_out(corrected, settings.alpha, df)
+    unflagged = np.where(_moderate_dif_ruled_out(corrected, settings.alpha, df), RULED_OUT, INCONCLUSIVE)
+    tilted = crossing | (crossing_score > -np.inf)
     return {
         **{name: values for name, values in corrected.items() if name not in columns},
         "status": status,
         "severity": _codes(severity, known),
         "dif_type": _codes(uniform + 2 * crossing, known),
         "favors": _codes(np.where(against_focal, REFERENCE, FOCAL), known & uniform),
-        "evidence": _codes(
-            np.where(severity > A, FLAGGED, np.where(ruled_out, RULED_OUT, INCONCLUSIVE)), known
-        ),
+        "evidence": _codes(np.where(severity > A, FLAGGED, unflagged), known),
         "detectable_effect": _detectable(corrected["effect_se"], settings.alpha, df),
         "crossing_score": crossing_score,
-        "favors_high": _codes(
-            np.where(steeper, REFERENCE, FOCAL), known & (crossing | (crossing_score > -np.inf))
-        ),
+        "favors_high": _codes(np.where(steeper, REFERENCE, FOCAL), known & tilted),
         "highest": highest,
     }
 
@@ -63,7 +60,7 @@ def chance_flags(final: Columns, settings: MethodSettings) -> Floats:
         return np.full(len(final["severity"]), np.nan)
     errors = np.array([final["effect_se"], final["crossing_effect_se"]])
     levels = settings.alpha * np.array([1, CROSSING_SHARE_OF_ALPHA])[:, None, None]
-    return np.nansum(np.minimum(2 * upper_tail(ETS_MODERATE / errors), levels), axis=(0, 2))
+    return np.nansum(np.minimum(two_sided(ETS_MODERATE / errors), levels), axis=(0, 2))
 
 
 def _corrected_rule(corrected: Columns, settings: MethodSettings) -> tuple[Classes, Bools, Bools]:

@@ -72,7 +72,7 @@ def run_plan(plan: Plan, settings: StudySettings) -> Study:
         if checkpoint and (time.monotonic() >= due or done == total):
             due = _keep(state, checkpoint)
         progress.advance("Replications", done, total)
-    return Study.of(plan.summarise(state.tallies), plan.inputs)
+    return Study.of(plan.summarize(state.tallies), plan.inputs)
 
 
 def _keep(state: Progress, path: Path) -> float:

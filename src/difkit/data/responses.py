@@ -56,6 +56,11 @@ class Grouping:
     # Examinees left out because they have no label.
     unlabelled: int = 0
 
+    @classmethod
+    def of_replications(cls, sizes: tuple[int, ...], replications: int) -> Self:
+        """Return the labels of simulated data sets: the reference and the focal group of each in turn."""
+        return cls("replication", tuple(map(str, range(2 * replications))), sizes * replications, 0, (1,))
+
 
 @dataclass(frozen=True)
 class Survey:
@@ -132,6 +137,12 @@ class Comparisons:
     pairs: Ints
     # Which of `responses.groupings` the labels belong to.
     grouping: int = 0
+
+    @classmethod
+    def of(cls, responses: Responses, grouping: int = 0) -> Self:
+        """Return the comparisons of a group column's reference with each of its focal groups."""
+        column = responses.groupings[grouping]
+        return cls(responses, np.array([(column.reference, focal) for focal in column.focal]), grouping)
 
     def __len__(self) -> int:
         return len(self.pairs)

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from difkit.arrays import Bools, Floats
 from difkit.methods.distributions import upper_tail
+from difkit.tables.matching import Columns
 
 # Codes into LETTERS, or UNJUDGED.
 Classes = NDArray[np.int8]
@@ -14,7 +15,13 @@ UNJUDGED = -1
 
 # ETS's 1 and 1.5 on the delta scale, as log odds ratios.
 ETS_MODERATE, ETS_LARGE = 0.426, 0.638
+DELTA_MODERATE, DELTA_LARGE = 1.0, 1.5
 DELTA_PER_LOG_ODDS = -2.35
+# ETS's limits for an ordered item, and Jodoin and Gierl's for a change in R2.
+SMD_MODERATE, SMD_LARGE = 0.17, 0.25
+R2_MODERATE, R2_LARGE = 0.035, 0.070
+# The published rules of which `highest` takes the worst.
+HIGHEST_OF = ("ets_lr", "ets_mh", "jodoin_gierl")
 
 
 def graded(moderate: Bools, large: Bools, *needed: Floats) -> Classes:
@@ -39,12 +46,12 @@ def ets(log_or: Floats, p: Floats, p_min_effect: Floats, alpha: float) -> Classe
 def ets_polytomous(smd_effect: Floats, p: Floats, alpha: float) -> Classes:
     """Return the ETS class of an ordered item, from its standardized mean difference over its SD."""
     size = np.abs(smd_effect)
-    return graded((p < alpha) & (size > 0.17), size > 0.25, p, size)
+    return graded((p < alpha) & (size > SMD_MODERATE), size > SMD_LARGE, p, size)
 
 
 def jodoin_gierl(delta_r2: Floats, p: Floats, alpha: float) -> Classes:
     """Return Jodoin and Gierl's (2001) class of a change in Nagelkerke's R2."""
-    return graded((p < alpha) & (delta_r2 >= 0.035), delta_r2 > 0.070, p)
+    return graded((p < alpha) & (delta_r2 >= R2_MODERATE), delta_r2 > R2_LARGE, p)
 
 
 def zumbo_thomas(delta_r2: Floats, p_joint: Floats) -> Classes:
@@ -55,3 +62,8 @@ def zumbo_thomas(delta_r2: Floats, p_joint: Floats) -> Classes:
 def crane(beta1_change_pct: Floats, limit: float) -> Classes:
     """Return B where b1 changes by more than `limit` percent (Crane et al., 2004, 2006). The rule has no C."""
     return graded(beta1_change_pct > limit, np.zeros(beta1_change_pct.shape, bool), beta1_change_pct)
+
+
+def highest(columns: Columns) -> Classes:
+    """Return the highest of the classes in HIGHEST_OF."""
+    return np.max([columns[rule] for rule in HIGHEST_OF], axis=0)

@@ -7,12 +7,19 @@ from scipy import special
 from difkit.arrays import Floats
 from difkit.tables.matching import Columns
 
-CONFIDENCE = 0.95
+# What a 95% interval leaves out at each end, and how many standard errors it reaches in a large sample.
+TAIL = 0.025
+Z = float(-special.ndtri(TAIL))
 
 
 def upper_tail(z: Floats, df: Floats | None = None) -> Floats:
     """Return P(Z > z)."""
     return np.asarray(special.ndtr(-z) if df is None else special.stdtr(df, -z), float)
+
+
+def two_sided(z: Floats, df: Floats | None = None) -> Floats:
+    """Return P(|Z| > |z|)."""
+    return 2 * upper_tail(np.abs(z), df)
 
 
 def critical_value(tail: float, df: Floats | None = None) -> Floats:
@@ -39,7 +46,7 @@ def chi2_test(stem: str, chi2: Floats, degrees: ArrayLike, df: Floats | None = N
 
 def estimate(name: str, value: Floats, se: Floats, df: Floats | None = None) -> Columns:
     """Return the columns `name`, `name_se`, and `name_low` and `name_high` for its 95% interval."""
-    margin = critical_value((1 - CONFIDENCE) / 2, df) * se
+    margin = critical_value(TAIL, df) * se
     return {name: value, f"{name}_se": se, f"{name}_low": value - margin, f"{name}_high": value + margin}
 
 

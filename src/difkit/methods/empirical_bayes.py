@@ -15,6 +15,7 @@ from scipy.special import ndtr
 
 from difkit.arrays import Floats
 from difkit.methods import classes
+from difkit.methods.classes import DELTA_LARGE, DELTA_MODERATE
 from difkit.methods.mantel_haenszel import mantel_haenszel
 from difkit.methods.method import Columns, Method, PValues
 from difkit.methods.status import OK, table_status
@@ -22,7 +23,6 @@ from difkit.settings.methods import MethodSettings
 from difkit.tables.matching import Matching
 from difkit.tables.table import CountTable
 
-MODERATE, LARGE = 1.0, 1.5
 FEWEST_ITEMS = 5
 
 
@@ -54,7 +54,8 @@ def posterior(delta: Floats, se: Floats) -> Columns:
     prior_variance = np.maximum(total((delta - prior_mean) ** 2) / (items - 1) - total(se**2) / items, 0)
     weight = prior_variance / (prior_variance + se**2)
     mean, sd = prior_mean + weight * (delta - prior_mean), np.sqrt(weight) * se
-    moderate, large = (ndtr((mean - cut) / sd) + ndtr((-cut - mean) / sd) for cut in (MODERATE, LARGE))
+    limits = DELTA_MODERATE, DELTA_LARGE
+    moderate, large = (ndtr((mean - limit) / sd) + ndtr((-limit - mean) / sd) for limit in limits)
     return {
         "eb_delta": mean,
         "eb_delta_se": sd,
@@ -68,7 +69,7 @@ def posterior(delta: Floats, se: Floats) -> Columns:
 
 def _classify(columns: Columns, _: PValues, __: MethodSettings) -> Columns:
     size = np.abs(columns["eb_delta"])
-    return {"eb_class": classes.graded(size >= MODERATE, size >= LARGE, size)}
+    return {"eb_class": classes.graded(size >= DELTA_MODERATE, size >= DELTA_LARGE, size)}
 
 
 METHOD = Method(

@@ -11,7 +11,7 @@ from scipy.special import gammaln, softmax
 from difkit.arrays import Floats, Ints
 from difkit.errors import InputError
 from difkit.methods.binary import binary_only
-from difkit.methods.distributions import CONFIDENCE
+from difkit.methods.distributions import TAIL
 from difkit.methods.method import Columns, Method
 from difkit.settings.methods import MethodSettings
 from difkit.tables.table import FOCAL, REFERENCE, CountTable
@@ -82,8 +82,7 @@ def _estimates(distributions: list[tuple[Ints, Floats]]) -> Floats:
     excess, logs = np.zeros(shape), np.full(shape, -np.inf)
     for row, (values, chances) in enumerate(distributions):
         excess[row, : len(values)], logs[row, : len(values)] = values, np.log(chances)
-    tail = (1 - CONFIDENCE) / 2
-    equations = np.array([excess, (excess >= 0) - tail, tail - (excess <= 0)])
+    equations = np.array([excess, (excess >= 0) - TAIL, TAIL - (excess <= 0)])
     t = np.zeros((3, len(distributions)))
     for step in WIDEST_LOG_ODDS / 2 ** np.arange(1, HALVINGS):
         t -= step * np.sign(np.vecdot(softmax(logs + t[..., None] * excess, axis=-1), equations))

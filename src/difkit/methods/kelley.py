@@ -61,17 +61,14 @@ class TrueScores:
         if table.item_variance is not None:
             # var X = true + error, where true + length x error / shortness = length^2 x item variance.
             length = table.length[:, None, None]
-            error = (length**2 * steady(table.item_variance) - variance) / np.maximum(
-                length / shortness.clip(1) - 1, 1e-9
-            )
+            excess = length**2 * steady(table.item_variance) - variance
+            error = excess / np.maximum(length / shortness.clip(1) - 1, 1e-9)
         if at_equal_blanks and blank.any():
             share, blank_squares, products = means(blank, blank**2, blank * x)
             spread, together = steady(blank_squares - share**2), steady(products - share * mean)
             slope = pooled(together) / (pooled(spread) + 1e-12)
-            mean, variance = (
-                mean - slope * (share - pooled(share)),
-                variance - slope * (2 * together - slope * spread),
-            )
+            mean = mean - slope * (share - pooled(share))
+            variance = variance - slope * (2 * together - slope * spread)
             blank_part = slope[..., table.form] * (blank - pooled(share)[..., table.form])
         variance = np.maximum(variance, 1e-12)
         reliability = np.minimum(np.maximum(1 - error / variance, LEAST_RELIABILITY), 1)
@@ -94,9 +91,8 @@ class TrueScores:
         """
         size = np.maximum(self.size, 1)
         errors = np.sqrt([self.variance / size, 2 * (1 - self.reliability) ** 2 / size])[:, :, None]
-        moves = np.concatenate([by_mean * errors[0], by_reliability * errors[1]], -1).reshape(
-            *by_mean.shape[:2], -1
-        )
+        moves = np.concatenate([by_mean * errors[0], by_reliability * errors[1]], -1)
+        moves = moves.reshape(*by_mean.shape[:2], -1)
         return moves @ moves.swapaxes(1, 2)
 
     def influence(self, by_mean: Floats, by_reliability: Floats) -> Floats:

@@ -148,11 +148,8 @@ class CumulativeLogit:
         pull, bend = middle * rate, middle * rate * (1 + rate)
         gradient[:, : steps - 1] += pull
         gradient[:, 1:steps] -= pull
-        for row, column, sign in (
-            (k[:-1], k[:-1], 1),
-            (k[1:], k[1:], 1),
-            (k[:-1], k[1:], -1),
-            (k[1:], k[:-1], -1),
-        ):
-            information[:, row, column] += sign * bend
+        lower, upper = k[:-1], k[1:]
+        for one, other in ((lower, upper), (upper, lower)):
+            information[:, one, one] += bend
+            information[:, one, other] -= bend
         return values.sum(0) + np.vecdot(middle, np.log(-np.expm1(-gaps))), gradient, information

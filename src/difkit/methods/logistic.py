@@ -27,6 +27,16 @@ from difkit.methods.status import NOT_CONVERGED, SEPARATED
 from difkit.settings.methods import MethodSettings
 from difkit.tables.table import CountTable
 
+# T1 to T6.
+PAPER_TESTS = (
+    "lrt_joint",
+    "lrt_uniform",
+    "wald_uniform",
+    "wald_uniform_m3",
+    "lrt_nonuniform",
+    "wald_nonuniform",
+)
+
 
 def logistic(table: CountTable, _: MethodSettings) -> Columns:
     """Fit the three models to every row."""
@@ -87,9 +97,8 @@ def _raw_scale(observed: Observed, full: Fit, scale: Scale) -> Floats:
     if table.form[-1]:
         forms = np.arange(table.form[-1] + 1)
         own, covariance = slope + 2 * forms, full.covariance
-        variance = covariance[:, slope, slope, None] + (forms > 0) * (
-            covariance[:, own, own] + 2 * covariance[:, slope, own]
-        )
+        added = covariance[:, own, own] + 2 * covariance[:, slope, own]
+        variance = covariance[:, slope, slope, None] + (forms > 0) * added
         # A form whose own terms diverge has no slope to average.
         sizes = table.totals.sum(1) @ (table.form[:, None] == forms) * (np.abs(variance) < EXPLODED_VARIANCE)
         shares = sizes[:, 1:] / np.maximum(sizes.sum(1, keepdims=True), 1e-100)
@@ -113,13 +122,11 @@ def _covariance(
         replicates = counts.shape[1]
         stacked = CumulativeLogit.of(fit.likelihood.design, counts.reshape(len(counts), -1, counts.shape[-1]))
         found = maximize(stacked, np.tile(fit.coefficients, (replicates, 1)))
-        moves = contrast @ (
-            found.coefficients.reshape(replicates, len(table), -1) - fit.coefficients
-        ).transpose(1, 2, 0)
+        changes = found.coefficients.reshape(replicates, len(table), -1) - fit.coefficients
+        moves = contrast @ changes.transpose(1, 2, 0)
         # Where a replicate lost a category or separates, its estimate is infinite, and the linearized one stands.
-        variances = np.linalg.inv(found.information).diagonal(axis1=1, axis2=2)[
-            :, -min(2, contrast.shape[1] - 1) :
-        ]
+        last = min(2, contrast.shape[1] - 1)
+        variances = np.linalg.inv(found.information).diagonal(axis1=1, axis2=2)[:, -last:]
         sound = found.converged & (variances.max(1) < EXPLODED_VARIANCE) & stacked.counts.any(-1).all(0)
         sound = sound.reshape(replicates, -1).all(0)
         covariance[sound] = sampling.factor * (moves @ moves.swapaxes(1, 2))[sound]
@@ -182,10 +189,8 @@ def _effect_sizes(table: CountTable, fits: list[Fit], betas: list[Floats]) -> Co
     columns = {f"r2_model{model}": r2 for model, r2 in enumerate(nagelkerke, start=1)}
     for name, r2 in (("r2", nagelkerke), ("mcfadden", 1 - fitted / null)):
         changes = np.maximum(r2[[1, 2, 2]] - r2[[0, 1, 0]], 0)
-        columns |= {
-            f"delta_{name}_{part}": v
-            for part, v in zip(("uniform", "nonuniform", "total"), changes, strict=True)
-        }
+        for part, change in zip(("uniform", "nonuniform", "total"), changes, strict=True):
+            columns[f"delta_{name}_{part}"] = change
     return columns | {"beta1_change_pct": 100 * np.abs(betas[1][:, 1] / betas[0][:, 1] - 1)}
 
 
@@ -207,15 +212,7 @@ METHOD = Method(
     name="lr",
     title="logistic regression",
     from_tables=logistic,
-    tests=(
-        "lrt_joint",
-        "lrt_uniform",
-        "wald_uniform",
-        "wald_uniform_m3",
-        "lrt_nonuniform",
-        "wald_nonuniform",
-        "wald_joint",
-    ),
+    tests=(*PAPER_TESTS, "wald_joint"),
     other_tests=("beta2_min_effect",),
     classify=_classify,
     classes=(

@@ -7,11 +7,12 @@ import numpy as np
 
 from difkit.arrays import Floats
 from difkit.methods import classes
-from difkit.methods.distributions import chi2_test, estimate, upper_tail
+from difkit.methods.distributions import chi2_test, estimate, two_sided
 from difkit.methods.method import Columns, Method, PValues
+from difkit.methods.splits import Splits, continuity_corrected
 from difkit.methods.strata import Strata
 from difkit.settings.methods import MethodSettings
-from difkit.tables.table import FOCAL, REFERENCE, CountTable
+from difkit.tables.table import REFERENCE, CountTable
 
 
 def mantel_haenszel(table: CountTable, _: MethodSettings) -> Columns:
@@ -23,20 +24,19 @@ def mantel_haenszel(table: CountTable, _: MethodSettings) -> Columns:
         **estimate("mh_log_or", log_or, se, df),
         "mh_delta": classes.DELTA_PER_LOG_ODDS * log_or,
         "mh_z": log_or / se,
-        "mh_z_p": 2 * upper_tail(np.abs(log_or / se), df),
+        "mh_z_p": two_sided(log_or / se, df),
         "mh_min_effect_p": classes.min_effect_p(log_or, se, df),
     }
     return columns | _ordered_only(strata)
 
 
 def _ordered_only(strata: Strata) -> Columns:
-    table, scores = strata.table, strata.scores
-    if len(scores) == 2:
+    table = strata.table
+    if len(table.counts) == 2:
         return dict.fromkeys(("gmh_chi2", "gmh_p", "smd", "smd_effect"), np.full(len(table), np.nan))
     smd = strata.mean_difference()
-    shares = table.margins.sum(-1) / table.margins.sum((0, 2))
-    sd = np.sqrt(scores**2 @ shares - (scores @ shares) ** 2)
-    return {**chi2_test("gmh", *_general_association(strata), table.df), "smd": smd, "smd_effect": smd / sd}
+    general = chi2_test("gmh", *_general_association(strata), table.df)
+    return general | {"smd": smd, "smd_effect": smd / table.item_sd}
 
 
 def _mantel(strata: Strata) -> Floats:
@@ -56,10 +56,7 @@ def _mantel(strata: Strata) -> Floats:
         residual = scores[:, None, None] - mean
         effect = strata.design_effect((residual[:, :, None] * strata.group_residual)[..., None])
     if len(scores) == 2:
-        # The correction is half an examinee, who weighs less than 1 in an oversampled group.
-        half = np.minimum(effect, 1) / 2
-        # As in R, it never carries the difference past zero. The margin absorbs rounding.
-        excess = np.where(excess >= half - 1e-9, excess - half, excess)
+        excess = continuity_corrected(excess, effect)
     variance = np.vecdot(strata.balance, squares) * effect
     return np.where(variance > 1e-12, excess**2 / variance, np.nan)
 
@@ -86,49 +83,25 @@ def _log_odds_ratio(strata: Strata) -> tuple[Floats, Floats]:
 
     For a 0/1 item it is Mantel and Haenszel's, with the error of Phillips and Holland (1987).
     """
-    counts, inverse = strata.counts, strata.inverse
-    binary = len(counts) == 2
-    above = counts[1:] if binary else counts[:0:-1].cumsum(0)[::-1]
-    below = counts[:1] if binary else counts[:-1].cumsum(0)
-    if not binary:
-        # The step up to an empty category splits the examinees as the next does, and must not count twice.
-        occurs = strata.table.margins[1:].sum(-1)[..., None, None] > 0
-        above, below = above * occurs, below * occurs
-    a, b, c, d = above[:, :, REFERENCE], below[:, :, REFERENCE], above[:, :, FOCAL], below[:, :, FOCAL]
-    ad, bc = a * d * inverse, b * c * inverse
-    top, bottom = ad.sum((0, 2)), bc.sum((0, 2))
-    ratio = (top / bottom)[:, None]
-    if binary:
-        agree = (a[0] + d[0]) * inverse
-        spread = np.vecdot(ad[0] + ratio * bc[0], ratio + agree * (1 - ratio)) / 2
-    else:
-        spread = _liu_agresti_spread(a, b, c, d, ratio, inverse)
+    splits = Splits.of(strata, distinct=True)
+    top, bottom = (products.sum((0, 2)) for products in splits.products)
+    ratio, steps = top / bottom, len(strata.counts) - 1
+    spread = splits.variances(ratio)[0] if steps == 1 else _liu_agresti_spread(splits, ratio[:, None])
     variance = spread / top**2
     if strata.table.sampling is not None:
-        variance *= strata.design_effect(_odds_ratio_influence(a, b, c, d, ratio, inverse))
-    return np.log(ratio[:, 0]), np.where((top > 0) & (bottom > 0), np.sqrt(variance), np.nan)
+        variance *= splits.design_effects(ratio, np.ones((1, steps, len(ratio))))[0]
+    return np.log(ratio), np.where((top > 0) & (bottom > 0), np.sqrt(variance), np.nan)
 
 
-def _liu_agresti_spread(a: Floats, b: Floats, c: Floats, d: Floats, ratio: Floats, inverse: Floats) -> Floats:
+def _liu_agresti_spread(splits: Splits, ratio: Floats) -> Floats:
     """Return the variance of the sum of (AD - ratio x BC) / N over strata and steps (their equation 3)."""
 
     def over_pairs(higher: Floats, lower: Floats) -> Floats:
         return (higher * (2 * lower.cumsum(0) - lower)).sum(0)
 
+    a, b, c, d = splits.cells
     pairs = ratio * over_pairs(c * (a + ratio * b), b) + over_pairs(a * (d + ratio * c), d)
-    return np.vecdot(pairs, inverse**2)
-
-
-def _odds_ratio_influence(
-    a: Floats, b: Floats, c: Floats, d: Floats, ratio: Floats, inverse: Floats
-) -> Floats:
-    """Return the derivative of that sum by each count: (category, row, group, stratum, 1)."""
-    if_above, if_below = np.stack([d, -ratio * b], axis=2), np.stack([-ratio * c, a], axis=2)
-    influence = np.zeros((len(a) + 1, *if_above.shape[1:]))
-    influence[1:] += if_above.cumsum(0)
-    influence[:-1] += if_below[::-1].cumsum(0)[::-1]
-    influence -= ((a * d - ratio * b * c).sum(0) * inverse)[:, None]
-    return (influence * inverse[:, None])[..., None]
+    return np.vecdot(pairs, splits.strata.inverse**2)
 
 
 def _classify(columns: Columns, p: PValues, settings: MethodSettings) -> Columns:

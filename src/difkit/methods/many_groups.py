@@ -14,7 +14,14 @@ from difkit.methods.distributions import chi2_test
 from difkit.methods.likelihood import CumulativeLogit, Design
 from difkit.methods.method import Columns
 from difkit.methods.newton import MOST_ITERATIONS
-from difkit.methods.regression import Fit, Observed, by_observed_categories, first_guess, matching_terms
+from difkit.methods.regression import (
+    Fit,
+    Observed,
+    Scale,
+    by_observed_categories,
+    first_guess,
+    matching_terms,
+)
 from difkit.methods.status import FEWEST_EXAMINEES
 from difkit.tables.sums import run_starts
 from difkit.tables.table import CountTable
@@ -64,21 +71,19 @@ def _separate_sets(table: CountTable) -> Floats:
 
 def _likelihood_ratios(observed: Observed) -> Columns:
     table = observed.table
-    in_cell = table.totals.sum((0, 1))
-    x = table.score - in_cell @ table.score / in_cell.sum()
-    x /= np.sqrt(in_cell @ x**2 / in_cell.sum()) or 1.0
-    design = Design.of(np.array(matching_terms(table, np.tile(x, 2)))[:, : len(x)])
+    x = Scale.of(table).in_both_groups(table)[0]
+    # Every group has the same terms, so the first group's serve.
+    design = Design.of(np.array(matching_terms(table, x))[:, : len(table.score)])
     counts = observed.close_up(table.counts).reshape(-1, *table.totals.shape)
     pooled = CumulativeLogit.of(design, counts.sum(2))
     first = Fit.of(pooled, first_guess(pooled))
     # A diverged fit has no curvature left to steer by.
-    start = np.where(
-        first.exploded(first.coefficients.shape[1])[:, None], first_guess(pooled), first.coefficients
-    )
+    lost = first.exploded(first.coefficients.shape[1])
+    start = np.where(lost[:, None], first_guess(pooled), first.coefficients)
 
     own = np.zeros((start.shape[1], 2))
     own[: pooled.steps, 0] = own[pooled.steps, 1] = 1
-    by_group = CumulativeLogit.of(design, counts.reshape(len(counts), -1, len(x)))
+    by_group = CumulativeLogit.of(design, counts.reshape(len(counts), -1, len(table.score)))
     start = start[:, None].repeat(counts.shape[2], axis=1)
     null = np.where(first.converged, first.log_likelihood, np.nan)
     return {

@@ -11,10 +11,8 @@ import numpy as np
 from scipy.special import ndtr
 
 from difkit.arrays import Floats
-from difkit.methods.distributions import CONFIDENCE, critical_value
+from difkit.methods.distributions import TAIL, Z
 
-TAIL = (1 - CONFIDENCE) / 2
-Z = float(critical_value(TAIL))
 # The values of z - mu that are tried. Just above a high c the limit would run off to zero, although an error
 # beyond the last of these has a chance of 1 in 10,000 however the estimate was picked.
 _REACHES = np.linspace(Z, 3.7, 12)

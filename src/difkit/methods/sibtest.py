@@ -61,14 +61,12 @@ def sibtest(table: CountTable, _: MethodSettings) -> Columns:
     terms, variances = weight * difference, weight**2 * (means.item_variance / means.size.clip(1)).sum(1)
 
     beta, se = terms.sum(1), np.sqrt(variances.sum(1))
-    shares, values = table.margins.sum(-1) / table.margins.sum((0, 2)), np.arange(len(table.counts))
-    spread = np.sqrt(values**2 @ shares - (values @ shares) ** 2)
     return {
         "sibtest_beta": beta,
         "sibtest_beta_se": se,
         **chi2_test("sibtest", (beta / se) ** 2, 1),
         **_crossing(terms, variances, _past_crossing(difference, means.size, score, table.length)),
-        "_sibtest_effect": beta / spread if len(values) > 2 else np.full(len(table), np.nan),
+        "_sibtest_effect": beta / table.item_sd if len(table.counts) > 2 else np.full(len(table), np.nan),
     }
 
 

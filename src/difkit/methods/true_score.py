@@ -14,7 +14,7 @@ import numpy as np
 
 from difkit.arrays import Floats, Ints
 from difkit.methods.classes import min_effect_p
-from difkit.methods.distributions import estimate, upper_tail
+from difkit.methods.distributions import estimate, two_sided
 from difkit.methods.kelley import TrueScores
 from difkit.methods.likelihood import CumulativeLogit, Design
 from difkit.methods.method import Columns, Method
@@ -78,9 +78,8 @@ def _effects(observed: Observed) -> Columns:
     allowance = (CORRECTION_ERROR * correction[:, None]) ** 2
 
     def error_at(u: Floats) -> Floats:
-        return np.sqrt(
-            covariance[:, 0, 0] + u * (2 * covariance[:, 0, 1] + u * covariance[:, 1, 1]) + allowance[:, 0]
-        )
+        variance = covariance[:, 0, 0] + u * (2 * covariance[:, 0, 1] + u * covariance[:, 1, 1])
+        return np.sqrt(variance + allowance[:, 0])
 
     # A curve over estimated scores is flatter than over true ones, and so is a gap between two curves.
     slope = path.slope[:, 0] + best_known[:, None, None] * path.slope[:, 1]
@@ -94,7 +93,7 @@ def _effects(observed: Observed) -> Columns:
         ("crossing_effect", "crossing", crossing),
     ):
         columns |= estimate(name, sharpen * effect, sharpen * se, table.df)
-        columns[f"{stem}_p"] = 2 * upper_tail(np.abs(effect / se), table.df)
+        columns[f"{stem}_p"] = two_sided(effect / se, table.df)
         columns[f"_{stem}_min_p"] = min_effect_p(columns[name], columns[f"{name}_se"], table.df)
 
     difference, rate, typical = _difference(observed, fit, path, line)
@@ -109,11 +108,8 @@ def _effects(observed: Observed) -> Columns:
 
 
 def _path(scores: TrueScores, scale: Scale, fit: Fit) -> _Path:
-    size, reliability, mean = (
-        scores.size,
-        BLEND @ scores.reliability,
-        (scores.mean - scale.centre) / scale.spread,
-    )
+    size, reliability = scores.size, BLEND @ scores.reliability
+    mean = (scores.mean - scale.centre) / scale.spread
     on_form = size.sum(1, keepdims=True)
     towards_middle = (size * mean).sum(1, keepdims=True) / on_form - mean
     spread = size * (reliability**2 * scores.variance / scale.spread**2 + towards_middle**2)

@@ -7,6 +7,7 @@ import polars as pl
 
 from difkit.analysis.record import AnalysisRecord
 from difkit.errors import InputError, suggestion
+from difkit.methods.classes import HIGHEST_OF
 from difkit.report import dif_figures, dif_tables, findings, technical, write_up
 from difkit.report.comparison import SEVERITY_WORDS, Comparison, Row, comparisons, worst_first
 from difkit.report.document import (
@@ -219,7 +220,7 @@ def _cards(views: Sequence[Comparison], texts: Mapping[str, str]) -> Iterator[Bl
 def _card(view: Comparison, row: Row, wording: str) -> Card:
     interval = f"95% interval {findings.span(row['effect_low'], row['effect_high'])}"
     by_class = defaultdict(list)
-    for rule in ("ets_lr", "ets_mh", "jodoin_gierl"):
+    for rule in HIGHEST_OF:
         by_class[row[rule] or "no class"].append(NAMES[rule])
     classes = (f"{grade} by {in_words(rules)}" for grade, rules in by_class.items())
     facts = [

@@ -3,7 +3,7 @@
 import polars as pl
 
 from difkit.errors import InputError
-from difkit.methods.selection import Z
+from difkit.methods.distributions import Z
 from difkit.report.document import Block, Column, Document, Paragraph, Table
 from difkit.report.figure import FOCAL, REFERENCE, Axis, Figure, Line, Mark, Plot, Points, Rule, intervals
 from difkit.report.study_simulation import describe_population

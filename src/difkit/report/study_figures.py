@@ -5,7 +5,7 @@ from functools import partial
 
 import polars as pl
 
-from difkit.methods.selection import Z
+from difkit.methods.distributions import Z
 from difkit.report.figure import (
     FAINT,
     REFERENCE,

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from difkit.analysis.agreement import KEYS, PAPER_TESTS, Agreement, agreement, flagged, methods_run
+from difkit.analysis.agreement import KEYS, Agreement, agreement, flagged, methods_run
 from difkit.analysis.record import AnalysisRecord
+from difkit.methods.logistic import PAPER_TESTS
 from difkit.methods.method import Method
 from difkit.report.comparison import Comparison, further_methods
 from difkit.report.dif_tables import ITEM, keyed

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from difkit.analysis.agreement import PAPER_TESTS
+from difkit.methods.logistic import PAPER_TESTS
 from difkit.report.document import Column
 
 NAMES = {

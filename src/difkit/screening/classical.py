@@ -13,7 +13,7 @@ from scipy.special import fdtri
 from difkit.arrays import Array, Bools, Floats
 from difkit.data.responses import BLANK, Chunk, Responses
 from difkit.frames import or_none
-from difkit.methods.distributions import CONFIDENCE
+from difkit.methods.distributions import TAIL
 from difkit.methods.moments import cronbach_alpha
 from difkit.screening.passes import EVERYONE, Subgroup, Sums, add_up, form_codes, weights
 
@@ -209,6 +209,5 @@ def feldt_interval(alpha: float, n: float, n_items: float) -> tuple[float, float
     """Return Feldt's (1965) 95% interval: (1 - true alpha) / (1 - alpha) is F on n - 1, (n - 1)(k - 1) df."""
     if not (n >= 2 and n_items > 1):
         return np.nan, np.nan
-    tail = (1 - CONFIDENCE) / 2
-    low, high = 1 - (1 - alpha) * fdtri(n - 1, (n - 1) * (n_items - 1), np.array([1 - tail, tail]))
+    low, high = 1 - (1 - alpha) * fdtri(n - 1, (n - 1) * (n_items - 1), np.array([1 - TAIL, TAIL]))
     return float(low), float(high)

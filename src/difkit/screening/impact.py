@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import stdtr
 
 from difkit.arrays import Array, Bools, Floats
 from difkit.data.responses import BLANK, Chunk, Comparisons, Responses, Survey
+from difkit.methods.distributions import two_sided
 from difkit.methods.moments import cohen_d
 from difkit.screening.classical import beyond_rounding, ratio, standard_deviation
 from difkit.screening.passes import Subgroup, Sums, add_up, compared, form_codes, weights
@@ -63,11 +63,9 @@ def _without_items(responses: Responses) -> Responses:
 
 def _zones(responses: Responses, index: int) -> Floats:
     """Return the effective number of replicate zones that each label lies in; NaN without replicates."""
-    grouping = responses.groupings[index]
-    if not (responses.survey and responses.survey.replicates):
-        return np.full(len(grouping.labels), np.nan)
-    pairs = np.array([(grouping.reference, focal) for focal in grouping.focal])
-    return Counter(Comparisons(responses, pairs, index)).zones
+    if responses.survey and responses.survey.replicates:
+        return Counter(Comparisons.of(responses, index)).zones
+    return np.full(len(responses.groupings[index].labels), np.nan)
 
 
 def t_tests(n: Array, mean: Array, sd: Array) -> dict[str, float]:
@@ -87,14 +85,10 @@ def t_tests(n: Array, mean: Array, sd: Array) -> dict[str, float]:
     t = ratio(difference, se)
     welch_t = ratio(difference, np.sqrt(errors.sum()))
     welch_df = ratio(errors.sum() ** 2, ratio(errors**2, n - 1).sum())
-    found = {"difference": difference, "se": se, "t": t, "df": df, "p": _two_sided(t, df)}
-    found |= {"welch_t": welch_t, "welch_df": welch_df, "welch_p": _two_sided(welch_t, welch_df)}
+    found = {"difference": difference, "se": se, "t": t, "df": df, "p": two_sided(t, df)}
+    found |= {"welch_t": welch_t, "welch_df": welch_df, "welch_p": two_sided(welch_t, welch_df)}
     found |= {"cohen_d": cohen_d(mean, variances, n) if se > 0 else np.nan, "r2": ratio(t**2, t**2 + df)}
     return {name: float(value) for name, value in found.items()}
-
-
-def _two_sided(t: Floats, df: Floats | float) -> float:
-    return float(2 * stdtr(df, -np.abs(t))) if df > 0 else np.nan
 
 
 def _score_sums(block: Chunk, score: Floats, form: Array, forms: int, survey: Survey | None) -> Sums:
@@ -128,7 +122,7 @@ def _compare(sums: Sums, responses: Responses, zones: Floats) -> dict[str, float
         se = np.sqrt(_design_variance(sums, mean, responses.survey, responses.n_examinees)) if df else np.nan
         t = ratio(found["difference"], se)
         between = found["difference"] ** 2 / (1 / weight).sum()
-        found |= {"se": se, "t": float(t), "df": df, "p": _two_sided(t, df)}
+        found |= {"se": se, "t": float(t), "df": df, "p": float(two_sided(t, np.asarray(df)))}
         found |= dict.fromkeys(("welch_t", "welch_df", "welch_p"), np.nan)
         found["r2"] = float(ratio(between, between + squares.sum()))
     for name, pair in (("n", n), ("mean", mean), ("sd", sd)):

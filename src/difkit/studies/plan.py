@@ -28,7 +28,7 @@ class Plan:
     # The spec's file and its item files.
     inputs: list[Path]
 
-    def summarise(self, tallies: Sequence[Tally]) -> StudyRecord:
+    def summarize(self, tallies: Sequence[Tally]) -> StudyRecord:
         """Return the record of the finished study."""
         spec, cells = self.spec, self.cells
         rates = rates_table(cells, tallies)

@@ -13,7 +13,7 @@ from difkit import progress
 from difkit.arrays import Floats
 from difkit.errors import InputError
 from difkit.frames import or_none
-from difkit.methods.selection import Z
+from difkit.methods.distributions import Z
 from difkit.settings.power import PowerSettings
 from difkit.settings.simulation import PopulationSettings
 from difkit.settings.study import StudySpec

@@ -7,14 +7,13 @@ import numpy as np
 from difkit.arrays import Floats
 from difkit.errors import InputError
 from difkit.methods import registry
-from difkit.methods.classes import Classes, graded
+from difkit.methods.classes import Classes, graded, highest
 from difkit.methods.method import Columns
 from difkit.settings.methods import MethodSettings
 from difkit.settings.spec_keys import allowed
 
 # What the verdict gives: its class, and its own two tests.
 OF_VERDICT = ("severity", "effect", "crossing")
-HIGHEST_OF = ("ets_lr", "ets_mh", "jodoin_gierl")
 
 
 def methods_of(test: str, where: str = "'tests' in [record]") -> tuple[str, ...]:
@@ -61,7 +60,7 @@ def needs_verdict(tests: Sequence[str]) -> bool:
 def decisions(columns: Columns, test: str, settings: MethodSettings) -> Classes:
     """Return a code for each analysis and item: above 0 if flagged, 0 if not, -1 if not judged."""
     if test == "highest":
-        return np.max([columns[rule] for rule in HIGHEST_OF], axis=0)
+        return highest(columns)
     if test in columns and columns[test].dtype.kind == "i":
         return columns[test]
     p = columns.get(f"{test}_p_adjusted", columns.get(f"{test}_p"))

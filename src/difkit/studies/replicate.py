@@ -94,7 +94,7 @@ def _comparisons(batch: Batch) -> Comparisons:
     analyses = len(batch.replications) * condition.variants
     labels = np.arange(2 * analyses, dtype=np.int32)
     chunk = Chunk(scores.reshape(-1, length), np.repeat(labels, sizes * analyses)[:, None])
-    grouping = Grouping("replication", tuple(map(str, range(2 * analyses))), sizes * analyses, 0, (1,))
+    grouping = Grouping.of_replications(sizes, analyses)
     names, top = sample.items.names[:length], sample.items.reference.top[:length]
     responses = Responses(names, top, (grouping,), len(chunk), [chunk].copy)
     return Comparisons(responses, labels.reshape(-1, 2))

@@ -56,9 +56,8 @@ class Part:
         """Return the table, or None if nobody answered these items."""
         grid = self.counter.grid
         found = np.concatenate([tally.cells for tally in self.tallies])
-        cells = np.sort(
-            (found + np.arange(self.categories if self.direction else 1)[:, None] * self.direction).ravel()
-        )
+        moves = self.direction * np.arange(self.categories if self.direction else 1)
+        cells = np.sort((found + moves[:, None]).ravel())
         cells = cells[run_starts(cells)]
         layers = self._gather(self.tallies, self.columns, cells)
         occupied = layers[WEIGHTED].reshape(-1, len(cells)).any(0) if len(cells) else np.zeros(0, bool)
@@ -74,6 +73,8 @@ class Part:
         forms = form[run_starts(form)]
         outside = grid.responses.has_match
         variance = self.item_variance
+        if variance is not None:
+            variance = variance[:, self.columns][..., forms].reshape(-1, 2, len(forms))
         return CountTable(
             counts=layers[WEIGHTED],
             comparison=self.comparisons.repeat(len(self.items)),
@@ -84,9 +85,7 @@ class Part:
             stratum=self._strata(form, score) if outside else np.arange(len(cells)),
             length=(self.anchors.sum(1)[:, None] + self.shift).ravel() * (not outside),
             answered=answered,
-            item_variance=None
-            if variance is None
-            else variance[:, self.columns][..., forms].reshape(-1, 2, len(forms)),
+            item_variance=variance,
             sampling=sampling,
         )
 
@@ -173,9 +172,8 @@ class Part:
             df = np.full(len(heads), zones.min().round() - 1)
             return Sampling(heads, kish, df, survey.replicate_factor, layers[SQUARES], replicates=changes)
         split, df = self._by_cluster(tallies, cells, scale[:, 0])
-        return Sampling(
-            heads, kish, df, survey.clusters / max(survey.clusters - 1, 1), layers[SQUARES], split
-        )
+        factor = survey.clusters / max(survey.clusters - 1, 1)
+        return Sampling(heads, kish, df, factor, layers[SQUARES], split)
 
     def _by_cluster(self, tallies: list[Tally], cells: Ints, scale: Floats) -> tuple[ClusterCounts, Floats]:
         """Return the counts by cluster, and as degrees of freedom the rarer group's clusters less one.
@@ -186,10 +184,8 @@ class Part:
         group = np.arange(2).repeat([len(tally.cells) for tally in tallies])
         moved = cell + self.direction * np.arange(self.categories)[:, None]
         position = np.minimum(cells.searchsorted(moved), len(cells) - 1)
-        counts = np.concatenate([tally.counts[:, : self.categories, :, 0] for tally in tallies]).transpose(
-            1, 2, 0
-        )
-        counts = counts * scale * (cells[position] == moved)[:, None]
+        counts = np.concatenate([tally.counts[:, : self.categories, :, 0] for tally in tallies])
+        counts = counts.transpose(1, 2, 0) * scale * (cells[position] == moved)[:, None]
         in_slot = counts.sum(0)
         sizes = (
             np.add.reduceat(in_slot[:, group == g], run_starts(cluster[group == g]), axis=1) for g in range(2)

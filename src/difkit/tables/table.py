@@ -73,6 +73,12 @@ class CountTable:
         return np.add.reduceat(self.counts, run_starts(self.stratum), axis=-1)
 
     @property
+    def item_sd(self) -> Floats:
+        """(row,) The SD of the item's scores in both groups together."""
+        scores, shares = np.arange(len(self.counts)), self.margins.sum(-1) / self.margins.sum((0, 2))
+        return np.sqrt(scores**2 @ shares - (scores @ shares) ** 2)
+
+    @property
     def df(self) -> Floats | None:
         """(row,) The design's degrees of freedom, or None where the normal distribution applies."""
         return None if self.sampling is None else self.sampling.df

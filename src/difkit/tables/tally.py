@@ -111,9 +111,8 @@ def tally(
     responses = grid.responses
     clusters = responses.survey.clusters if by_cluster and responses.survey else 1
     span = clusters * grid.size
-    key_type = (
-        np.min_scalar_type(len(requests) * span) if len(requests) * span < 2**32 else np.dtype(np.int64)
-    )
+    most_key = len(requests) * span
+    key_type = np.min_scalar_type(most_key) if most_key < 2**32 else np.dtype(np.int64)
     anchors = np.frombuffer(b"".join(anchor for _, anchor in requests), bool).reshape(len(requests), -1)
     one_anchor = len({anchor for _, anchor in requests}) == 1
     rounds = _rounds(requests, len(responses.groupings[grouping].labels))
