@@ -10,7 +10,7 @@ from difkit.analysis.engine import Outcome
 from difkit.analysis.frames import series, words
 from difkit.analysis.purification import FEWEST_ANCHOR_ITEMS
 from difkit.arrays import Bools
-from difkit.data.responses import Chunk, Responses
+from difkit.data.responses import Responses
 from difkit.methods.distributions import adjusted
 from difkit.methods.many_groups import TESTS, omnibus_tests
 from difkit.methods.method import Columns
@@ -70,28 +70,11 @@ def _paired(counter: Counter, labels: list[int]) -> Counter:
     pairs = np.array(labels + labels[-1:] * (len(labels) % 2)).reshape(-1, 2)
     comparisons = replace(counter.comparisons, pairs=pairs)
     if comparisons.responses.has_match:
-        return Counter(replace(comparisons, responses=_rounded(counter, MOST_CELLS // len(labels))))
+        return Counter(comparisons, min(MOST_CELLS // len(labels), counter.grid.most_match_values))
     # The copy shares the tallies already counted.
     paired = copy(counter)
     paired.comparisons = comparisons
     return paired
-
-
-def _rounded(counter: Counter, most: int) -> Responses:
-    """Return the responses with the outside score moved to the nearest of about `most` of its values."""
-    responses, values = counter.comparisons.responses, counter.grid.match_values
-    if len(values) <= most:
-        return responses
-    kept = values[np.linspace(0, len(values) - 1, most).round().astype(int)]
-    chunks, bank, edges = responses.chunks, responses.bank, (kept[1:] + kept[:-1]) / 2
-
-    def rounded(chunk: Chunk) -> Chunk:
-        assert chunk.match is not None
-        return replace(chunk, match=kept[edges.searchsorted(chunk.match)])
-
-    return replace(
-        responses, chunks=lambda: map(rounded, chunks()), bank=bank and (lambda item: rounded(bank(item)))
-    )
 
 
 def _side_by_side(table: CountTable, pairs: int, groups: int) -> CountTable:

@@ -16,6 +16,8 @@ from difkit.tables.tally import Grid, Request, Tally, blocks, tally
 WEIGHTED, HEADS, SQUARES = range(3)
 # With an outside score, the most cells times items that are counted at a time.
 PANEL_COUNTS = 10_000_000
+# Rounding an outside score to this many values moves an estimate by under a thousandth of its standard error.
+MOST_MATCH_VALUES = 50_000
 MOST_DESIGN_COUNTS = 25_000_000
 CACHED_WEIGHTS = 200_000
 
@@ -23,9 +25,9 @@ CACHED_WEIGHTS = 200_000
 class Counter:
     """Counts the examinees of some comparisons, and remembers the tallies."""
 
-    def __init__(self, comparisons: Comparisons) -> None:
+    def __init__(self, comparisons: Comparisons, most_match_values: int = MOST_MATCH_VALUES) -> None:
         self.comparisons = comparisons
-        self.grid = Grid(comparisons.responses)
+        self.grid = Grid(comparisons.responses, most_match_values)
         self._known: dict[Request, Tally] = {}
         self._design: tuple[Sequence[Request], list[Tally]] | None = None
         self._lock = Lock()
@@ -57,10 +59,8 @@ class Counter:
         """
         responses = self.comparisons.responses
         assert responses.survey
-        replicates, slots = (
-            responses.survey.replicates,
-            sum(len(tally.cells) for tally in self.tallies(requests)),
-        )
+        replicates = responses.survey.replicates
+        slots = sum(len(tally.cells) for tally in self.tallies(requests))
         weigh = _replicate_changes if replicates else _weight
         count = partial(
             tally, self.grid, self.comparisons.grouping, requests, weigh=weigh, by_cluster=not replicates
@@ -108,7 +108,7 @@ class Counter:
                 if not len(takers):
                     continue
                 panel = replace(panel, chunks=[takers].copy, has_blanks=False)
-            yield some, type(self)(replace(self.comparisons, responses=panel))
+            yield some, type(self)(replace(self.comparisons, responses=panel), self.grid.most_match_values)
 
 
 def _weight(chunk: Chunk) -> Floats:

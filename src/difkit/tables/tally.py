@@ -39,6 +39,7 @@ class Grid:
     """Packs a matching cell (form, amount answered, score level) into one integer that sorts in that order."""
 
     responses: Responses
+    most_match_values: int
 
     @cached_property
     def units(self) -> Ints:
@@ -51,8 +52,16 @@ class Grid:
 
     @cached_property
     def match_values(self) -> Floats:
-        """The outside score's distinct values. Its level is the index into them."""
-        return np.unique(np.concatenate([np.unique(chunk.match) for chunk in self.responses.chunks()]))  # type: ignore[arg-type]
+        """The values to which the outside score is rounded: all that occur, unless there are too many.
+
+        Then half are evenly spaced in rank and half in value, so that both the middle and the tails stay fine.
+        """
+        values = np.unique(np.concatenate([np.unique(chunk.match) for chunk in self.responses.chunks()]))  # type: ignore[arg-type]
+        if len(values) <= self.most_match_values:
+            return values
+        half = self.most_match_values // 2
+        by_rank = np.linspace(0, len(values) - 1, half).round().astype(int)
+        return values[np.union1d(by_rank, values.searchsorted(np.linspace(values[0], values[-1], half)))]
 
     @cached_property
     def shape(self) -> tuple[int, int, int]:
@@ -78,7 +87,9 @@ class Grid:
         if chunk.match is not None and self.responses.has_match:
             # A binary search is several times quicker when the values sought are in order.
             order, level = chunk.match.argsort(), np.empty(len(chunk), code.dtype)
-            level[order] = self.match_values.searchsorted(chunk.match[order])
+            values, ordered = self.match_values, chunk.match[order]
+            above = np.minimum(values.searchsorted(ordered), levels - 1)
+            level[order] = above - (np.abs(ordered - values[above - 1]) < values[above] - ordered)
             return code * levels + level
         scores, mask = chunk.scores.view(np.uint8), None if anchor.all() else anchor.view(np.uint8)
         if amounts == len(self.units) + 1 and levels <= _BLANK_BYTE:
