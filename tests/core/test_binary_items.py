@@ -20,7 +20,7 @@ import difkit
 from difkit.analysis.run import analyze_responses
 from difkit.data import load_responses
 from difkit.settings.analysis import AnalyzeSettings
-from difkit.tables import counter, matching, tally
+from difkit.tables import counter, matching, sums, tally
 
 from support import as_frame, exam
 
@@ -172,7 +172,7 @@ def test_chunks_blocks_and_tables_of_any_size_add_up(monkeypatch, rate, options)
 
     pieces = [c.rows(slice(start, start + 53)) for c in responses.chunks() for start in range(0, len(c), 53)]
     monkeypatch.setattr(tally, "MOST_BLOCK_EXAMINEES", 26)
-    monkeypatch.setattr(tally, "MOST_WAITING", 500)
+    monkeypatch.setattr(sums, "MOST_WAITING", 500)
     monkeypatch.setattr(matching, "TABLE_CELLS", 150)
     monkeypatch.setattr(counter, "PANEL_COUNTS", 2500)
     split = analyze_responses(replace(responses, chunks=pieces.copy), settings)

@@ -91,18 +91,21 @@ class CumulativeLogit:
         """Return P(score >= k): (step, row, cell)."""
         return 1 / (1 + np.exp(self._against(coefficients)))
 
-    def evaluate(self, coefficients: Floats) -> tuple[Floats, Floats, Floats]:
-        """Return the log-likelihood, its gradient and the observed information."""
-        # Written with two work arrays, since most of an analysis's time is spent here.
+    def evaluate(self, coefficients: Floats, *, quick: bool = False) -> tuple[Floats, Floats, Floats]:
+        """Return the log-likelihood, its gradient and the observed information.
+
+        If `quick`, the first tells only whether the thresholds are in order: it is NaN where they are not.
+        """
+        # Written with few work arrays, since most of an analysis's time is spent here.
         odds = self._against(coefficients)
-        value = np.vecdot(self.counts[:-1], odds)
+        value = np.zeros(odds.shape[:2]) if quick else np.vecdot(self.counts[:-1], odds)
         np.exp(odds, out=odds)
         inverse = odds + 1
-        expected = np.log(inverse)
-        value -= np.vecdot(self.trials, expected)
+        if not quick:
+            value -= np.vecdot(self.trials, np.log(inverse))
         np.reciprocal(inverse, out=inverse)
-        np.multiply(self.trials, inverse, out=expected)
         odds *= inverse
+        expected = np.multiply(self.trials, inverse, out=inverse)
         odds *= expected
         information = self.design.squares(odds)
         gradient = np.subtract(self.counts[1:], expected, out=expected) @ self.design.terms.T

@@ -10,11 +10,11 @@ from difkit.arrays import Array, Bools, Floats, Ints
 MOST_ITERATIONS = 150
 # Newton's error after a step is about that step's square.
 SMALL_STEP = 5e-5
-SAFE_STEP = 3.0
+SAFE_STEP = 1.5
 # A term that diverges never takes small steps, but its Newton decrement, twice the log-likelihood still to
 # be gained, shrinks by e each time. Stopping when that is twice this small, relatively, gives the limiting fit.
 SMALL_DECREMENT = 1e-12
-# No row is tested for that until the others have had time to finish.
+# Nearly every row is done within this many iterations. Until then steps are kept short, and taken on trust.
 USUAL_ITERATIONS = 6
 # Added to the information's diagonal, relatively, so that a redundant term does not make it singular.
 RIDGE = 1e-13
@@ -23,8 +23,11 @@ RIDGE = 1e-13
 class Likelihood(Protocol):
     """Log-likelihoods of independent problems, one for each row."""
 
-    def evaluate(self, coefficients: Floats) -> tuple[Floats, Floats, Floats]:
-        """Return the log-likelihood (row,), its gradient (row, p) and the observed information (row, p, p)."""
+    def evaluate(self, coefficients: Floats, *, quick: bool = False) -> tuple[Floats, Floats, Floats]:
+        """Return the log-likelihood (row,), its gradient (row, p) and the observed information (row, p, p).
+
+        If `quick`, the log-likelihood may be any number, as long as it is NaN at an impossible point.
+        """
 
     def rows(self, which: Ints) -> Self:
         """Return the problems at these indices."""
@@ -42,39 +45,39 @@ def maximize(likelihood: Likelihood, start: Floats) -> Maximum:
     rows, p = start.shape
     coefficients, converged = np.empty((rows, p)), np.zeros(rows, bool)
     active, unfinished = np.arange(rows), likelihood
-    point, step, best, flat = start, np.zeros((rows, p)), np.full(rows, -np.inf), np.zeros(rows, bool)
-    for remaining in reversed(range(MOST_ITERATIONS)):
-        trial = point + step
-        value, gradient, information = unfinished.evaluate(trial)
-        # Rounding alone can lower a log-likelihood a little, the more so as logits diverge. NaN is worse too.
-        better = value >= best * (1 + 1e-12) - 1e-6
+    point, step, floor, flat = start, np.zeros((rows, p)), np.full(rows, -np.inf), np.zeros(rows, bool)
+    for iteration in range(MOST_ITERATIONS):
+        trial, quick = point + step, iteration < USUAL_ITERATIONS
+        value, gradient, information = unfinished.evaluate(trial, quick=quick)
+        better = value >= floor
         if np.count_nonzero(better) < len(active):
             worse = ~better
-            trial[worse], value[worse] = point[worse], best[worse]
+            trial[worse] = point[worse]
             # Solving these gives half the last step.
             gradient[worse], information[worse] = step[worse] / 2, np.eye(p)
         newton: Array = np.linalg.solve(with_ridge(information), gradient[..., None])[..., 0]
-        point, step, best, squared = trial, newton, value, np.vecdot(newton, newton)
-        longest = squared.max()
-        if longest > SAFE_STEP**2:
+        point, step, squared = trial, newton, np.vecdot(newton, newton)
+        if squared.max() > SAFE_STEP**2:
             # Where the likelihood is nearly flat the step is mostly rounding error, and can be enormous.
-            limit = SAFE_STEP + np.abs(point).max(1)
+            limit = SAFE_STEP + (0 if quick else np.abs(point).max(1))
             step *= (limit / np.maximum(np.sqrt(squared), limit))[:, None]
         small = squared < SMALL_STEP**2
-        if MOST_ITERATIONS - remaining > USUAL_ITERATIONS:
+        if not quick:
+            # Rounding alone can lower a log-likelihood a little, the more so as logits diverge.
+            floor = np.where(better, value * (1 + 1e-12) - 1e-6, floor)
             was_flat, flat = flat, better & (np.vecdot(gradient, newton) < SMALL_DECREMENT * (1 - value))
             step[flat & was_flat & ~small] = 0
             small |= flat & was_flat
 
         # Copying the unfinished rows costs about an iteration, so it waits until they are the minority.
-        if 2 * np.count_nonzero(small) >= len(active) or not remaining:
+        if 2 * np.count_nonzero(small) >= len(active) or iteration == MOST_ITERATIONS - 1:
             done = small & better
             coefficients[active], converged[active] = point + step * done[:, None], done
             going = (~done).nonzero()[0]
             if not len(going):
                 break
             unfinished = unfinished.rows(going)
-            active, point, step, best, flat = (a.take(going, 0) for a in (active, point, step, best, flat))
+            active, point, step, floor, flat = (a.take(going, 0) for a in (active, point, step, floor, flat))
     value, _, information = likelihood.evaluate(coefficients)
     return Maximum(coefficients, with_ridge(information), value, converged)
 

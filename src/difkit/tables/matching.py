@@ -18,8 +18,8 @@ from difkit.threads import in_threads
 
 # Statistics by name. NaN, or -1 in an integer array, stands where there is no value.
 Columns = dict[str, Array]
-# Rows times occupied cells in one table: enough to outweigh Python's overhead, few enough to stay in cache.
-TABLE_CELLS = 60_000
+# Rows times occupied cells in one table: enough that threads seldom wait for Python, few enough to stay in cache.
+TABLE_CELLS = 160_000
 # With very many cells, laying them out is the main cost, and is shared by a few rows as far as memory allows.
 FEWEST_ROWS, MOST_TABLE_CELLS = 8, 2_000_000
 

@@ -1,6 +1,6 @@
 """Sum the rows of a matrix by a key. This is the only work that grows with examinees times items."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -11,6 +11,8 @@ _BYTES_IN_WORD = 8
 _MOST_IN_BYTE = 255
 # Sorted rows summed at a time: few enough to stay in the processor's cache.
 _TILE_BYTES = 450_000
+# Numbers in finished parts that may wait to be added up.
+MOST_WAITING = 8_000_000
 
 
 def row_sums(values: Array, weights: Array | None, most: int) -> Ints:
@@ -39,8 +41,8 @@ def run_starts(ordered: Array) -> Ints:
     return first.nonzero()[0]
 
 
-def count_categories(scores: Array, order: Ints, starts: Ints, categories: int, has_blanks: bool) -> Ints:
-    """Return how often each item got each score in each run: (run, category, item).
+def count_categories(scores: Array, order: Ints, starts: Ints, counted: range) -> Ints:
+    """Return how often each item got each of these scores in each run: (run, category, item).
 
     Long runs are cut into pieces of 255 rows, whose counts fit in a byte.
     """
@@ -48,21 +50,16 @@ def count_categories(scores: Array, order: Ints, starts: Ints, categories: int, 
     cuts = np.zeros(examinees, bool)
     cuts[starts] = cuts[::_MOST_IN_BYTE] = True
     pieces = cuts.nonzero()[0]
-    counted = range(0 if has_blanks else 1, categories)
-    sums = _count_pieces(scores, order, pieces, counted)[..., :items]
+    sums = _count_pieces(scores, order, pieces, counted)
 
     first = pieces.searchsorted(starts)
-    counts = np.empty((len(starts), categories, items), np.int32)
-    counts[:, counted.start :] = sums.take(first, axis=0)
+    counts = sums.take(first, axis=0)[..., :items].astype(np.int32)
     if len(pieces) > len(starts):
         cuts[starts] = False
         later = cuts[pieces].nonzero()[0]
         owner = first.searchsorted(later) - 1
         owners = run_starts(owner)
-        counts[owner[owners], counted.start :] += np.add.reduceat(sums[later], owners, dtype=np.int32)
-    if not has_blanks:
-        sizes = run_lengths(starts, examinees).astype(np.int32)
-        counts[:, 0] = sizes[:, None] - (counts[:, 1] if categories == 2 else counts[:, 1:].sum(1))
+        counts[owner[owners]] += np.add.reduceat(sums[later, :, :items], owners, dtype=np.int32)
     return counts
 
 
@@ -102,8 +99,19 @@ def run_lengths(starts: Ints, total: int) -> Ints:
     return np.concatenate([starts[1:], [total]]) - starts
 
 
-def add_by_key(parts: Sequence[tuple[Array, ...]]) -> tuple[Array, ...]:
-    """Add up parts that are each (sorted distinct keys, arrays with a row for each key)."""
+def add_up(parts: Iterable[tuple[Array, ...]]) -> tuple[Array, ...] | None:
+    """Add up a stream of parts that are each (sorted distinct keys, arrays with a row for each key)."""
+    waiting, room = [], MOST_WAITING
+    for part in parts:
+        waiting.append(part)
+        room -= part[-1].size
+        if room < 0:
+            waiting = [_add_by_key(waiting)]
+            room = max(MOST_WAITING, waiting[0][-1].size)
+    return _add_by_key(waiting) if waiting else None
+
+
+def _add_by_key(parts: Sequence[tuple[Array, ...]]) -> tuple[Array, ...]:
     if len(parts) == 1:
         return parts[0]
     keys = np.sort(np.concatenate([part[0] for part in parts]))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +17,6 @@ from difkit.threads import in_threads
 # Responses sorted at a time by one thread.
 BLOCK_RESPONSES = 5_000_000
 MOST_BLOCK_EXAMINEES = 100_000
-# Counts of finished blocks that may wait to be added up.
-MOST_WAITING = 8_000_000
 _BLANK_BYTE = 255
 
 # A group's label index, and an anchor as the bytes of its boolean mask.
@@ -128,6 +126,9 @@ def tally(
     one_anchor = len({anchor for _, anchor in requests}) == 1
     rounds = _rounds(requests, len(responses.groupings[grouping].labels))
 
+    # Without blanks or weights, the zeros are whoever is left.
+    categories = range(0 if responses.has_blanks or weigh else 1, grid.categories)
+
     def count(chunk: Chunk, request: Ints) -> tuple[Array, ...]:
         leading = request.astype(key_type)
         if by_cluster and chunk.cluster is not None:
@@ -137,7 +138,7 @@ def tally(
         cells = keys[order[starts]].astype(np.int64)
         scores = chunk.scores if items is None else chunk.scores.take(items, axis=1)
         if weigh is None:
-            counts = sums.count_categories(scores, order, starts, grid.categories, responses.has_blanks)
+            counts = sums.count_categories(scores, order, starts, categories)
             return cells, sums.run_lengths(starts, len(chunk))[:, None], counts[..., None]
         weights = weigh(chunk)
         sizes = np.add.reduceat(weights[order], starts)
@@ -148,17 +149,13 @@ def tally(
 
     counted = len(responses.items) if items is None else len(items)
     layers = 1 if weigh is None else weigh(next(iter(responses.chunks())).rows(slice(0))).shape[1]
-    none = np.zeros((0, grid.categories, counted, layers), np.int32)
-    waiting: list[tuple[Array, ...]] = []
-    room = MOST_WAITING
+    none = np.zeros((0, len(categories), counted, layers), np.int32)
     most = min(MOST_BLOCK_EXAMINEES, max(256, BLOCK_RESPONSES // (len(responses.items) + 8 * (layers - 1))))
-    for parts in in_threads(count_block, blocks(responses, most)):
-        waiting += parts
-        room -= sum(part[2].size for part in parts)
-        if room < 0:
-            waiting = [sums.add_by_key(waiting)]
-            room = max(MOST_WAITING, waiting[0][2].size)
-    keys, sizes, counts = sums.add_by_key(waiting or [(np.zeros(0, int), np.zeros((0, layers)), none)])
+    parts = chain.from_iterable(in_threads(count_block, blocks(responses, most)))
+    keys, sizes, counts = sums.add_up(parts) or (np.zeros(0, int), np.zeros((0, layers)), none)
+    if categories.start:
+        zeros = sizes[:, None, None].astype(np.int32) - np.einsum("skil->sil", counts)[:, None]
+        counts = np.concatenate([zeros, counts], axis=1)
     edges = keys.searchsorted(np.arange(len(requests) + 1) * span).tolist()
     cells = keys % span
     return [Tally(cells[a:b], sizes[a:b], counts[a:b]) for a, b in pairwise(edges)]
