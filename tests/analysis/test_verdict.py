@@ -197,3 +197,14 @@ def test_a_result_pickles_without_the_responses():
     small, large = (difkit.analyze(scores, group=group) for scores, group in (exam(500), exam(50_000)))
     assert len(pickle.dumps(large)) < 2 * len(pickle.dumps(small))
     assert pickle.loads(pickle.dumps(large)).curves.equals(large.curves)
+
+
+@pytest.mark.parametrize(("length", "harder"), [(15, [4, 4, 4]), (4, [1.5]), (5, [2.0])])
+def test_very_unfair_items_do_not_drag_the_fair_ones_down(length, harder):
+    scores, group = exam(5000, length, harder=harder)
+    result = difkit.analyze(scores, group=group, reference="ref")
+    assert result.purification.filter(method="lr")["outcome"].item() == "too_few_left"
+    assert result.items["anchor_lr"].all()
+    assert not result.items["anchor_verdict"][: len(harder)].any()
+    assert flagged(result.items).to_list() == [True] * len(harder) + [False] * (length - len(harder))
+    assert "for the verdict," in " ".join(result.summary().split())

@@ -8,7 +8,7 @@ import numpy as np
 
 from difkit.analysis.purification import FEWEST_ANCHOR_ITEMS, Purified, purify, replaced
 from difkit.analysis.stage import p_column, run_stage
-from difkit.analysis.verdict import verdict_columns
+from difkit.analysis.verdict import verdict_anchors, verdict_columns
 from difkit.arrays import Bools, Ints
 from difkit.data.names import select
 from difkit.data.responses import Comparisons, Responses
@@ -61,8 +61,10 @@ class Outcome:
             found += run_stage(self.followers, matching, self.settings).values()
         columns = {name: values for part in found for name, values in part.items()}
         columns |= {name: found[0][name] for name in _SHARED_COLUMNS if name in found[0]}
+        anchors = {name: result.anchors for name, result in results.items()}
         if self.verdict:
-            matching = replace(self.start, anchors=results["lr"].anchors)
+            anchors[_VERDICT.name] = verdict_anchors(results["lr"])
+            matching = replace(self.start, anchors=anchors[_VERDICT.name])
             corrected = self.corrected or run_stage([_VERDICT], matching, self.settings)[_VERDICT.name]
             columns |= verdict_columns(columns, corrected, self.settings)
         if "status" in columns and (columns["status"] >= NO_VARIATION).any():
@@ -71,8 +73,7 @@ class Outcome:
                 columns[name] = columns[name].copy()
                 columns[name][hopeless] = no_value(columns[name])
         outside = self.start.comparisons.responses.has_match
-        anchors = {f"anchor_{name}": result.anchors & (not outside) for name, result in results.items()}
-        return columns | anchors
+        return columns | {f"anchor_{name}": anchor & (not outside) for name, anchor in anchors.items()}
 
 
 def run_methods(

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from difkit.analysis.purification import Purified
 from difkit.analysis.stage import p_column
 from difkit.arrays import Array, Bools, Floats
 from difkit.methods import classes
@@ -19,6 +20,27 @@ FLAGGED, RULED_OUT, INCONCLUSIVE = range(len(EVIDENCE))
 # Crossing is tested at this share of alpha, so that the second chance adds little to the false flags.
 CROSSING_SHARE_OF_ALPHA = 0.1
 POWER = 0.8
+# An item's own anchor then still has the two items that a reliability needs.
+FEWEST_TYPICAL = 3
+
+
+def verdict_anchors(logistic: Purified) -> Bools:
+    """Return logistic regression's anchors, or where its purification left too few, the most typical half.
+
+    A few very unfair items make all the others lean the opposite way, so that every item is flagged. The fair
+    items are then still the majority that lean alike.
+    """
+    stuck = (logistic.outcome == "too_few_left").nonzero()[0]
+    anchors = logistic.anchors.copy()
+    for comparison in stuck:
+        lean = logistic.columns["beta2"][comparison]
+        known = np.isfinite(lean).nonzero()[0]
+        if len(known) > FEWEST_TYPICAL:
+            nearest = known[np.abs(lean[known] - np.median(lean[known])).argsort(kind="stable")]
+            anchors[comparison] = np.isin(
+                np.arange(len(lean)), nearest[: max(FEWEST_TYPICAL, (len(known) + 1) // 2)]
+            )
+    return anchors
 
 
 def verdict_columns(columns: Columns, corrected: Columns, settings: MethodSettings) -> Columns:

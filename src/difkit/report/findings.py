@@ -251,8 +251,8 @@ def chance(view: Comparison) -> Iterator[str]:
     purification = {row["method"]: row["outcome"] for row in view.rows(view.record.purification)}
     if len(view.flagged) > 1 and purification["lr"] == "too_few_left":
         yield (
-            "Too few items remained to take the flagged ones out of the matching score, so one unfair item "
-            "can make fair ones seem to lean the other way."
+            "Too few items passed purification, and unfair ones can make fair ones seem to lean the other "
+            "way. Name items known to be fair with --anchor, if you can."
         )
 
 
@@ -262,6 +262,10 @@ def matching(view: Comparison) -> str:
     methods = defaultdict(list)
     for row in view.rows(view.record.purification):
         methods[_anchor(view, row)].append(titles.get(row["method"]) or row["method"])
+    if any(item["anchor_verdict"] != item["anchor_lr"] for item in view.items):
+        methods[in_words([item["item"] for item in view.items if item["anchor_verdict"]])].append(
+            "the verdict"
+        )
     if len(methods) == 1:
         return f"{next(iter(methods))}."
     return "; ".join(f"for {in_words(names)}, {anchor}" for anchor, names in methods.items()) + "."

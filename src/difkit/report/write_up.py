@@ -145,6 +145,8 @@ def _matching(record: AnalysisRecord) -> Iterator[str]:
         )
     if "too_few_left" in outcomes:
         yield "Where purification would have left too few items, the previous stage was kept."
+    if (record.items["anchor_verdict"] != record.items["anchor_lr"]).any():
+        yield "The verdict was then matched on the half of the items whose effects lay nearest the median."
     if outcomes & {"cycled", "limit"}:
         yield "Purification did not always settle."
     if settings.form:
