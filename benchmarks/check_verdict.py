@@ -26,6 +26,8 @@ GENERATED = {
     "Focal SD 0.6": {"spread": 0.6},
     "Focal SD 1.4": {"spread": 1.4},
     "Focal SD 1.4, 10 items": {"spread": 1.4, "items": 10},
+    "30% of the items unfair": {"dif": [{"share": 0.3, "shift": 0.6}]},
+    "Four items, one unfair, no gap": {"items": 4, "gap": 0, "dif": [{"count": 1, "shift": 0.6}]},
     "Five categories": {"model": "graded"},
     "Five categories, 10 items, 200 a group": {"model": "graded", "items": 10, "group_size": 200},
 }

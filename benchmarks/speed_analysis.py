@@ -76,6 +76,10 @@ def kinds_of_input(examinees, items):
     cases = {
         "5% blanks, masked array": lambda: (np.ma.array(scores, mask=blank), {"group": group}),
         "5% blanks, float array": lambda: (np.where(blank, np.nan, scores), {"group": group}),
+        "5% blanks, polars frame": lambda: (
+            frame.with_columns(frame[:, j].set(pl.Series(blank[:, j]), None) for j in range(items)),
+            {"group": "group"},
+        ),
         "polars frame, int8": lambda: (frame, {"group": "group"}),
         "polars frame, int64": lambda: (frame.cast(pl.Int64), {"group": "group"}),
         "pandas frame, int8": lambda: (
