@@ -12,7 +12,6 @@ from difkit.methods import classes
 from difkit.methods.distributions import chi2_test, estimate
 from difkit.methods.likelihood import CumulativeLogit, Design
 from difkit.methods.method import Columns, Method, PValues
-from difkit.methods.newton import maximize
 from difkit.methods.regression import (
     EXPLODED_VARIANCE,
     Fit,
@@ -78,11 +77,7 @@ def _nested_fits(full: CumulativeLogit) -> list[Fit]:
     likelihood = full.first(len(full.design) - 2)
     fits = [Fit.of(likelihood, first_guess(likelihood))]
     for likelihood in (full.first(len(full.design) - 1), full):
-        start = np.concatenate([fits[-1].coefficients, np.zeros((len(fits[-1].coefficients), 1))], axis=1)
-        # A diverged fit has no curvature left to steer by.
-        if (lost := fits[-1].exploded(start.shape[1])).any():
-            start[lost] = first_guess(likelihood.rows(lost.nonzero()[0]))
-        fits.append(Fit.of(likelihood, start))
+        fits.append(Fit.of(likelihood, fits[-1].start_for(likelihood)))
     return fits
 
 
@@ -121,14 +116,13 @@ def _covariance(
         counts = observed.close_up(table.counts + sampling.replicates).swapaxes(0, 1)
         replicates = counts.shape[1]
         stacked = CumulativeLogit.of(fit.likelihood.design, counts.reshape(len(counts), -1, counts.shape[-1]))
-        found = maximize(stacked, np.tile(fit.coefficients, (replicates, 1)))
+        found = Fit.of(stacked, np.tile(fit.coefficients, (replicates, 1)))
         changes = found.coefficients.reshape(replicates, len(table), -1) - fit.coefficients
         moves = contrast @ changes.transpose(1, 2, 0)
         # Where a replicate lost a category or separates, its estimate is infinite, and the linearized one stands.
         last = min(2, contrast.shape[1] - 1)
-        variances = np.linalg.inv(found.information).diagonal(axis1=1, axis2=2)[:, -last:]
-        sound = found.converged & (variances.max(1) < EXPLODED_VARIANCE) & stacked.counts.any(-1).all(0)
-        sound = sound.reshape(replicates, -1).all(0)
+        finite = found.converged & ~found.exploded(last) & stacked.counts.any(-1).all(0)
+        sound = finite.reshape(replicates, -1).all(0)
         covariance[sound] = sampling.factor * (moves @ moves.swapaxes(1, 2))[sound]
     # A group in which everyone agrees has no residuals, so a sandwich would call its estimate exact.
     covariance[separated] = model_based[separated] * sampling.kish[separated, None, None]

@@ -77,9 +77,7 @@ def _likelihood_ratios(observed: Observed) -> Columns:
     counts = observed.close_up(table.counts).reshape(-1, *table.totals.shape)
     pooled = CumulativeLogit.of(design, counts.sum(2))
     first = Fit.of(pooled, first_guess(pooled))
-    # A diverged fit has no curvature left to steer by.
-    lost = first.exploded(first.coefficients.shape[1])
-    start = np.where(lost[:, None], first_guess(pooled), first.coefficients)
+    start = first.start_for(pooled)
 
     own = np.zeros((start.shape[1], 2))
     own[: pooled.steps, 0] = own[pooled.steps, 1] = 1

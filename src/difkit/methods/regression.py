@@ -139,6 +139,16 @@ class Fit:
         variances = self.covariance.diagonal(axis1=1, axis2=2)[:, -last:]
         return np.logical_not(((variances > 0) & (variances < EXPLODED_VARIANCE)).all(1))
 
+    def start_for(self, larger: CumulativeLogit) -> Floats:
+        """Return starting values for a model that has these terms and perhaps more."""
+        rows, p = self.coefficients.shape
+        start = np.zeros((rows, p + len(larger.design) - len(self.likelihood.design)))
+        start[:, :p] = self.coefficients
+        # A diverged fit has no curvature left to steer by.
+        if len(lost := self.exploded(p).nonzero()[0]):
+            start[lost] = first_guess(larger.rows(lost))
+        return start
+
     def with_firth(self, rows: Ints) -> Self:
         """Return this fit with Firth's (1993) estimates, which are always finite, in these rows.
 
