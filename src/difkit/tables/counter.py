@@ -100,9 +100,12 @@ class Counter:
         """
         responses = self.comparisons.responses
         width = 1 if responses.bank else max(1, PANEL_COUNTS // min(self.grid.size, responses.n_examinees))
+        if not responses.bank and len(responses.items) == len(items) <= width:
+            yield items, self
+            return
         for start in range(0, len(items), width):
             some = items[start : start + width]
-            panel = responses if len(some) == len(responses.items) else responses.select(some)
+            panel = responses.select(some)
             if responses.bank:
                 takers = responses.bank(int(some[0]))
                 if not len(takers):
