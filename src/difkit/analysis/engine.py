@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from difkit.analysis.purification import FEWEST_ANCHOR_ITEMS, Purified, purify, replaced
-from difkit.analysis.stage import p_column, run_stage
+from difkit.analysis.stage import SHARED_COLUMNS, p_column, run_stage
 from difkit.analysis.verdict import verdict_anchors, verdict_columns
 from difkit.arrays import Bools, Ints
 from difkit.data.names import select
@@ -18,10 +18,8 @@ from difkit.methods.classes import A
 from difkit.methods.method import Columns, Method
 from difkit.methods.status import NO_OVERLAP, NO_VARIATION, TOO_FEW
 from difkit.settings.methods import MethodSettings
-from difkit.tables.matching import Matching, no_value
+from difkit.tables.matching import Matching, erased
 
-# Every method that reads tables reports these. The first method's are the item's.
-_SHARED_COLUMNS = ("status", "n_reference", "n_focal")
 _VERDICT = true_score.METHOD
 
 
@@ -50,17 +48,14 @@ class Outcome:
     def final(self) -> Columns:
         return self._columns(self.purified)
 
-    def matching(self, method: str) -> Matching:
-        """Return the matching on which a method's purification ended."""
-        return replace(self.start, anchors=self.purified[method].anchors)
-
     def _columns(self, results: dict[str, Purified]) -> Columns:
         found = [result.columns for result in results.values()]
         if self.followers:
             matching = replace(self.start, anchors=results["mh"].anchors)
             found += run_stage(self.followers, matching, self.settings).values()
         columns = {name: values for part in found for name, values in part.items()}
-        columns |= {name: found[0][name] for name in _SHARED_COLUMNS if name in found[0]}
+        # The first method's status and sizes are the item's.
+        columns |= {name: found[0][name] for name in SHARED_COLUMNS if name in found[0]}
         anchors = {name: result.anchors for name, result in results.items()}
         if self.verdict:
             anchors[_VERDICT.name] = verdict_anchors(results["lr"])
@@ -69,9 +64,7 @@ class Outcome:
             columns |= verdict_columns(columns, corrected, self.settings)
         if "status" in columns and (columns["status"] >= NO_VARIATION).any():
             hopeless = np.isin(columns["status"], (NO_VARIATION, NO_OVERLAP, TOO_FEW))
-            for name in columns.keys() - set(_SHARED_COLUMNS):
-                columns[name] = columns[name].copy()
-                columns[name][hopeless] = no_value(columns[name])
+            columns = erased(columns, hopeless, kept=SHARED_COLUMNS)
         outside = self.start.comparisons.responses.has_match
         return columns | {f"anchor_{name}": anchor & (not outside) for name, anchor in anchors.items()}
 

@@ -9,8 +9,11 @@ from difkit.methods.distributions import adjusted
 from difkit.methods.method import Columns, Method
 from difkit.methods.status import OK, TOO_FEW, judged, table_status
 from difkit.settings.methods import MethodSettings
-from difkit.tables.matching import Matching, no_value, place
+from difkit.tables.matching import Matching, erased, no_value, place
 from difkit.tables.table import FOCAL, REFERENCE, CountTable
+
+# Every method that reads tables reports these, also for rows that it could not estimate.
+SHARED_COLUMNS = ("status", "n_reference", "n_focal")
 
 
 def run_stage(methods: Sequence[Method], matching: Matching, settings: MethodSettings) -> dict[str, Columns]:
@@ -47,16 +50,14 @@ def _apply(methods: Sequence[Method], settings: MethodSettings, table: CountTabl
         else:
             place(own, found, rows, len(table))
         if "status" in found and (failed := ~judged(own["status"])).any():
-            for name in found.keys() - {"status"}:
-                own[name] = own[name].copy()
-                own[name][failed] = no_value(own[name])
+            own = erased(own, failed, kept=SHARED_COLUMNS)
         columns |= {f"{method.name}:{name}": values for name, values in own.items()}
     return columns
 
 
 def _complete(columns: Columns, method: Method, matching: Matching, settings: MethodSettings) -> None:
     """Fill in for rows that nobody answered. If no row could be estimated, a made-up table names the columns."""
-    if len(columns) <= 3:
+    if len(columns) <= len(SHARED_COLUMNS):
         specimen = CountTable.specimen(matching.counter.grid.categories)
         with np.errstate(all="ignore"):
             for key, values in _apply([method], settings, specimen).items():

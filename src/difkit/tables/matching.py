@@ -1,6 +1,6 @@
 """Comparisons and their anchors in; count tables, and statistics computed from them, out."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -141,6 +141,14 @@ def place(columns: Columns, found: Columns, rows: Array, size: int) -> None:
         if name not in columns:
             columns[name] = np.full((size, *values.shape[1:]), no_value(values), values.dtype)
         columns[name][rows] = values
+
+
+def erased(columns: Columns, rows: Bools, kept: Collection[str]) -> Columns:
+    """Return the columns with no value in these rows, except for the `kept` ones. The originals are untouched."""
+    copies = {name: values.copy() for name, values in columns.items() if name not in kept}
+    for values in copies.values():
+        values[rows] = no_value(values)
+    return columns | copies
 
 
 def no_value(values: Array) -> float:
