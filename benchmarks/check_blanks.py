@@ -13,7 +13,7 @@ from printing import print_row, print_table
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from core.blank_patterns import PATTERNS, p_values
+from references.blank_patterns import PATTERNS, p_values
 
 REPLICATIONS = 100
 MOST = 0.08

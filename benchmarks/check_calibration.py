@@ -8,8 +8,8 @@ import sys
 
 import numpy as np
 
-from difkit.analysis.calibration import calibrate
 from difkit.analysis.engine import run_methods
+from difkit.analysis.followups.calibration import calibrate
 from difkit.irt.generate import random_stream
 from difkit.settings.analysis import AnalyzeSettings
 

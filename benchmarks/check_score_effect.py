@@ -10,10 +10,10 @@ import numpy as np
 from scipy.special import ndtri
 
 from difkit.analysis.engine import run_methods
-from difkit.analysis.groups import describe_groups
-from difkit.analysis.total_scores import total_score_tables
-from difkit.frames import made
+from difkit.analysis.followups.groups import describe_groups
+from difkit.analysis.followups.total_scores import total_score_tables
 from difkit.settings.methods import MethodSettings
+from difkit.stored import made
 
 from exams import LIKERT, Condition
 from printing import print_table

@@ -9,9 +9,9 @@ import polars as pl
 
 import difkit
 from difkit.analysis.engine import run_methods
-from difkit.analysis.groups import describe_groups
-from difkit.analysis.omnibus import omnibus_table
-from difkit.analysis.total_scores import total_score_tables
+from difkit.analysis.followups.groups import describe_groups
+from difkit.analysis.followups.omnibus import omnibus_table
+from difkit.analysis.followups.total_scores import total_score_tables
 from difkit.data import load_responses
 from difkit.data.responses import Comparisons
 from difkit.settings.analysis import AnalyzeSettings

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from difkit.data.blanks import column_counts
+from difkit.data.scoring.blanks import column_counts
 
 from support import as_frame
 
@@ -181,7 +181,7 @@ def test_an_item_bank_stays_sparse(missing, monkeypatch, read, gappy, group):
     expected = np.where(met, np.nan_to_num(gappy) if missing == "wrong" else gappy, np.nan)[kept]
     found.holds(expected, group[kept])
     assert max(map(len, found.chunks)) == 25
-    answered, one = ~np.isnan(expected[:, 4]), found.responses.select(np.array([4])).bank(0)
+    answered, one = ~np.isnan(expected[:, 4]), found.responses.select(np.array([4])).matched_on.takers(0)
     np.testing.assert_array_equal(one.scores, expected[answered, 4:5])
     np.testing.assert_array_equal(one.match, theta[kept][answered])
     np.testing.assert_array_equal(one.groups, found.groups[answered])

@@ -160,8 +160,8 @@ CONTAINERS = {
 
 @pytest.mark.parametrize("name", CONTAINERS)
 def test_every_container_gives_the_same_responses(name, monkeypatch, read, gappy, group):
-    monkeypatch.setattr("difkit.data.encoding._JOB_ROWS", 50)
-    monkeypatch.setattr("difkit.data.encoding._TILE_CELLS", 120)
+    monkeypatch.setattr("difkit.data.scoring.encoding._JOB_ROWS", 50)
+    monkeypatch.setattr("difkit.data.scoring.encoding._TILE_CELLS", 120)
     gappy.flags.writeable = False
     read(CONTAINERS[name](gappy), group=group).holds(gappy, group)
 

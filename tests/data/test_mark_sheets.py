@@ -6,7 +6,7 @@ import pyreadstat
 import pytest
 
 import difkit
-from difkit.report import write_up
+from difkit.report.analysis import write_up
 
 from support import as_frame, exam
 

@@ -33,7 +33,7 @@ def test_a_late_stray_value_is_found_with_its_row_and_column(stray, small_blocks
 
 @pytest.mark.parametrize("stray", [-1, 2, 255, 256])
 def test_a_stray_value_in_memory_is_no_blank_or_score(stray, monkeypatch, refusal, scores, group):
-    monkeypatch.setattr("difkit.data.encoding._JOB_ROWS", 50)
+    monkeypatch.setattr("difkit.data.scoring.encoding._JOB_ROWS", 50)
     scores = scores.astype(np.int8 if abs(stray) < 9 else np.int64)
     scores[110, 6] = stray
     with_null = as_frame(scores, group).drop("group")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from difkit.data.responses import Chunk, Comparisons, Grouping, Responses
-from difkit.methods.latent import latent_tests
+from difkit.methods.latent.method import latent_tests
 from difkit.settings.methods import MethodSettings
 from difkit.tables.matching import Matching
 

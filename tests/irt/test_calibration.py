@@ -7,12 +7,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from difkit import InputError, progress
-from difkit.analysis import imitations
-from difkit.analysis.calibration import calibrate
 from difkit.analysis.engine import run_methods
-from difkit.data.responses import Survey
-from difkit.irt.samples import paired_samples
-from difkit.methods.latent_model import fit_comparison
+from difkit.analysis.followups import imitations
+from difkit.analysis.followups.calibration import calibrate
+from difkit.data.responses import OutsideScore, Survey
+from difkit.irt.groups import paired_samples
+from difkit.methods.latent.model import fit_comparison
 from difkit.settings.analysis import AnalyzeSettings
 
 from support import exam
@@ -142,7 +142,7 @@ def test_progress_counts_replications(simulated):
 
 
 @pytest.mark.parametrize(
-    ("change", "message"), [({"survey": Survey()}, "weights"), ({"has_match": True}, "--match")]
+    ("change", "message"), [({"survey": Survey()}, "weights"), ({"matched_on": OutsideScore()}, "--match")]
 )
 def test_refusals(simulated, change, message):
     comparisons = simulated()

@@ -8,10 +8,12 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 from difkit import InputError
-from difkit.irt import fit, samples
+from difkit.data.responses import OutsideScore
+from difkit.irt import fit
+from difkit.irt import groups as samples
 from difkit.irt.layout import Layout
 from difkit.irt.marginal import Group
-from difkit.methods.latent import latent_tests
+from difkit.methods.latent.method import latent_tests
 from difkit.methods.status import STATUSES
 from difkit.settings.methods import MethodSettings
 from difkit.tables.matching import Matching
@@ -79,7 +81,7 @@ def test_score_tests_equal_raos_formula_with_the_exact_fisher_information(latent
 
 def test_gradient_equals_finite_differences():
     scores, _ = mixed(100)
-    sample = samples.Sample.of(scores, scores.max(axis=0))
+    sample = samples.GroupResponses.of(scores, scores.max(axis=0))
     layout = Layout(sample.moments.counts > 0, sample.top == 1)
     group, rng = Group(sample, layout, priors=True), np.random.default_rng(0)
     at = rng.uniform(0.5, 1, layout.size)
@@ -252,7 +254,7 @@ def test_refusals(latent, compare):
     comparisons = compare(*data())
     matching = Matching.of(comparisons)
     matching.counter.comparisons = replace(
-        comparisons, responses=replace(comparisons.responses, has_match=True)
+        comparisons, responses=replace(comparisons.responses, matched_on=OutsideScore())
     )
     with pytest.raises(InputError, match="--match"):
         latent_tests(matching, MethodSettings())

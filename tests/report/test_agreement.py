@@ -5,7 +5,7 @@ from scipy.stats import spearmanr
 from statsmodels.stats.inter_rater import cohens_kappa
 
 import difkit
-from difkit.analysis.agreement import agreement
+from difkit.analysis.followups.agreement import agreement
 from difkit.settings.methods import MethodSettings
 
 from support import as_frame, exam

@@ -16,7 +16,7 @@ import difkit
 from difkit import InputError
 from difkit.methods import registry
 from difkit.methods.method import Method
-from difkit.report.document import printable
+from difkit.report.model.document import printable
 
 from support import as_frame, exam
 

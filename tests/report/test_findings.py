@@ -7,8 +7,9 @@ import polars as pl
 import pytest
 
 import difkit
-from difkit.report import comparison, dif_tables, findings, write_up
-from difkit.report.terminal import width
+from difkit.report.analysis import comparison, findings, write_up
+from difkit.report.analysis import tables as dif_tables
+from difkit.report.render.terminal import width
 
 from support import as_frame, exam, run
 

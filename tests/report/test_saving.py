@@ -8,8 +8,8 @@ import pytest
 
 import difkit
 from difkit import InputError
-from difkit.report.exports import record_fields
-from difkit.report.files import RESULT_FORMATS, check_outputs
+from difkit.output.files import RESULT_FORMATS, check_outputs
+from difkit.stored import record_fields
 
 from support import run
 

@@ -1,8 +1,8 @@
 import polars as pl
 import pytest
 
-from difkit.report.document import Bullets, Column, Facts, Heading, Paragraph, Table, as_text, in_words
-from difkit.report.terminal import render, width
+from difkit.report.model.document import Bullets, Column, Facts, Heading, Paragraph, Table, as_text, in_words
+from difkit.report.render.terminal import render, width
 
 
 @pytest.mark.parametrize(

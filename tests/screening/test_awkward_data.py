@@ -11,8 +11,9 @@ from scipy.special import expit
 
 import difkit
 from difkit.data import load_responses
-from difkit.data.responses import BLANK
-from difkit.screening import passes, sample
+from difkit.data.responses import BLANK, BankScore
+from difkit.screening import complete as sample
+from difkit.screening import passes
 from difkit.screening.run import screen_responses
 from difkit.screening.weak_items import after_screening, drop_weak_items
 from difkit.settings.screening import ScreenCommandSettings
@@ -208,7 +209,12 @@ def test_an_adaptive_test_is_screened_against_its_outside_score():
     def bank(item):
         return replace(chunk, scores=chunk.scores[:, [item]]).rows(chunk.scores[:, item] != BLANK)
 
-    assert_same(found, screen_responses(replace(responses, bank=bank), settings))
+    assert_same(
+        found,
+        screen_responses(
+            replace(responses, matched_on=BankScore(bank, next(iter(responses.chunks())))), settings
+        ),
+    )
 
 
 def test_options_of_raw_answers():

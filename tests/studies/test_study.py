@@ -16,7 +16,7 @@ import difkit
 from difkit.methods import registry
 from difkit.studies.anova import analysis_of_variance
 from difkit.studies.spec import BUILT_IN
-from difkit.studies.tally import Tally, rate_and_error
+from difkit.studies.totals import RunningTotals, rate_and_error
 
 from support import run
 
@@ -148,7 +148,7 @@ def test_the_error_of_a_rate_allows_for_dependence_within_replications():
     rng = np.random.default_rng(0)
     judged = rng.integers(6, 10, (40, 2))
     hits = rng.binomial(judged, rng.beta(1, 3, (40, 1)))
-    tally = Tally.empty(1, 2)
+    tally = RunningTotals.empty(1, 2)
     for part in np.split(np.hstack([hits, judged]), [7, 30]):
         tally.add(part[None], np.empty(0))
     rate, se = rate_and_error(tally.moments(np.ones((1, 2))))

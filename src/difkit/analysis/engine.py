@@ -8,12 +8,13 @@ import numpy as np
 
 from difkit.analysis.purification import FEWEST_ANCHOR_ITEMS, Purified, purify, replaced
 from difkit.analysis.stage import SHARED_COLUMNS, p_column, run_stage
-from difkit.analysis.verdict import verdict_anchors, verdict_columns
+from difkit.analysis.verdict import model as true_score
+from difkit.analysis.verdict.rule import verdict_anchors, verdict_columns
 from difkit.arrays import Bools, Ints
 from difkit.data.names import select
 from difkit.data.responses import Comparisons, Responses
 from difkit.errors import InputError
-from difkit.methods import registry, true_score
+from difkit.methods import registry
 from difkit.methods.classes import A
 from difkit.methods.method import Columns, Method
 from difkit.methods.status import NO_OVERLAP, NO_VARIATION, TOO_FEW
@@ -65,7 +66,7 @@ class Outcome:
         if "status" in columns and (columns["status"] >= NO_VARIATION).any():
             hopeless = np.isin(columns["status"], (NO_VARIATION, NO_OVERLAP, TOO_FEW))
             columns = erased(columns, hopeless, kept=SHARED_COLUMNS)
-        outside = self.start.comparisons.responses.has_match
+        outside = not self.start.comparisons.responses.matched_on.from_items
         return columns | {f"anchor_{name}": anchor & (not outside) for name, anchor in anchors.items()}
 
 
@@ -87,13 +88,13 @@ def run_methods(
     chosen = choose_methods(["lr", "mh", *methods] if verdict else methods, responses)
     studied = None if settings.adjust else studied
     start = replace(Matching.of(comparisons, _given_anchor(responses, settings)), studied=studied)
-    fixed = "outside" if responses.has_match else "given" if settings.anchor else None
+    fixed = "outside" if not responses.matched_on.from_items else "given" if settings.anchor else None
     own = [method for method in chosen if method.significance]
     modes = {method.name: fixed or (purify or {}).get(method.name, settings.purify) for method in own}
     to_purify = [method for method in own if modes[method.name] in ("two-stage", "iterative")]
     trial = replace(start, final=False, studied=None)
     once = [method for method in own if method not in to_purify]
-    if verdict and responses.has_match:
+    if verdict and not responses.matched_on.from_items:
         # On an outside score the verdict reads the same tables, which are too large to keep for later.
         once.append(_VERDICT)
     first = run_stage(to_purify, trial, settings) | run_stage(once, start, settings)
@@ -128,7 +129,7 @@ def choose_methods(names: Sequence[str], responses: Responses) -> list[Method]:
 def _given_anchor(responses: Responses, settings: MethodSettings) -> Bools | None:
     if not settings.anchor:
         return None
-    if responses.has_match:
+    if not responses.matched_on.from_items:
         raise InputError("--anchor and --match each say what to match on. Give only one of them.")
     anchor = np.zeros(len(responses.items), bool)
     anchor[select(settings.anchor, responses.items, "--anchor")] = True

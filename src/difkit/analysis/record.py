@@ -1,12 +1,11 @@
 """What an analysis found, as plain data: all that a report or a saved result needs, and no examinee's row."""
 
 from dataclasses import dataclass, field
-from functools import partial
-from typing import TYPE_CHECKING
 
-from difkit.frames import Frame
+from difkit.analysis.procedure import Procedure
 from difkit.screening.record import ScreeningRecord
 from difkit.settings.analysis import AnalyzeSettings
+from difkit.stored import Frame
 from difkit.version import __version__
 
 
@@ -28,9 +27,12 @@ class AnalysisRecord:
     score_effects: Frame | None = None
     test_curves: Frame | None = None
     cutoffs: Frame | None = None
+    # The tables of any further method that declares its own, by name.
+    method_tables: dict[str, Frame] = field(default_factory=dict)
     screening: ScreeningRecord | None = None
 
     settings: AnalyzeSettings
+    procedure: Procedure = field(default_factory=Procedure)
     # The data's file names without their folders; empty for a frame or an array.
     source: tuple[str, ...] = ()
     n_examinees: int
@@ -48,13 +50,3 @@ class AnalysisRecord:
     alpha_after: float | None = None
     notes: tuple[str, ...] = ()
     version: str = __version__
-
-    # Hidden from type checkers, which would otherwise accept any attribute.
-    if not TYPE_CHECKING:
-
-        def __getattribute__(self, name: str) -> object:
-            """Make a table when it is first read. Making them all is a tenth of a small analysis's time."""
-            value = object.__getattribute__(self, name)
-            if isinstance(value, partial):
-                value = vars(self)[name] = value()
-            return value

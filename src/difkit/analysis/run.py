@@ -3,20 +3,22 @@
 from typing import Any
 
 import numpy as np
+import polars as pl
 
-from difkit.analysis.bundles import bundle_table, named_bundles
 from difkit.analysis.engine import Outcome, choose_methods, run_methods
-from difkit.analysis.frames import by_comparison, by_item, stacked
-from difkit.analysis.groups import describe_groups
-from difkit.analysis.omnibus import omnibus_notes, omnibus_table
+from difkit.analysis.followups.bundles import bundle_table, named_bundles
+from difkit.analysis.followups.groups import describe_groups
+from difkit.analysis.followups.omnibus import omnibus_notes, omnibus_table
+from difkit.analysis.followups.total_scores import check_cut_score, total_score_tables
+from difkit.analysis.procedure import procedure_of
 from difkit.analysis.record import AnalysisRecord
-from difkit.analysis.total_scores import check_cut_score, total_score_tables
-from difkit.analysis.verdict import chance_flags
+from difkit.analysis.tabulate import by_comparison, by_item, stacked
+from difkit.analysis.verdict.rule import chance_flags
 from difkit.data.names import select
 from difkit.data.responses import Comparisons, Responses
 from difkit.errors import InputError, listing
-from difkit.frames import Deferred, made
-from difkit.methods import score_bins, steps
+from difkit.methods import steps
+from difkit.methods.fitting import score_bins
 from difkit.settings.analysis import AnalyzeSettings
 
 # These lead the table of items; the others follow method by method.
@@ -27,11 +29,11 @@ def analyze_responses(
     responses: Responses, settings: AnalyzeSettings, source: tuple[str, ...] = ()
 ) -> AnalysisRecord:
     """Analyse every comparison of every group column."""
-    if len(responses.items) < 2 and not responses.has_match:
+    if len(responses.items) < 2 and responses.matched_on.from_items:
         raise InputError("One item cannot be matched on the others. Name more with --items, or give --match.")
     choose_methods(settings.methods, responses)
     if settings.calibrate:
-        from difkit.analysis.calibration import check_calibration
+        from difkit.analysis.followups.calibration import check_calibration
 
         check_calibration(responses, settings)
     screened, responses = _screen(responses, settings)
@@ -42,6 +44,7 @@ def analyze_responses(
         **tables,
         **screened,
         settings=settings,
+        procedure=procedure_of(responses, settings, tables),
         source=source,
         n_examinees=responses.n_examinees,
         lowest_code=responses.lowest_code,
@@ -87,7 +90,7 @@ def _refuse_dropped(settings: AnalyzeSettings, before: tuple[str, ...], after: t
 
 def _analyze_grouping(
     responses: Responses, index: int, settings: AnalyzeSettings
-) -> dict[str, Deferred | None]:
+) -> dict[str, pl.DataFrame | None]:
     comparisons = Comparisons.of(responses, index)
     bundles = named_bundles(responses, settings)
     check_cut_score(responses, settings.cut_score)
@@ -95,16 +98,16 @@ def _analyze_grouping(
     final = outcome.final
     items = {name: final[name] for name in (*_LEADING, *final) if not name.startswith("_")}
     items["n_categories"] = np.broadcast_to(responses.top.astype(np.int64) + 1, items["status"].shape)
-    tables: dict[str, Deferred | None] = {}
+    tables: dict[str, pl.DataFrame | None] = {}
     if settings.calibrate:
-        from difkit.analysis.calibration import calibrate
+        from difkit.analysis.followups.calibration import calibrate
 
         calibrated, cutoffs = calibrate(comparisons, settings, final)
         items |= calibrated
         tables["cutoffs"] = by_comparison(comparisons, cutoffs)
     groups = describe_groups(outcome.start.counter)
     return tables | {
-        "items": made(by_item(comparisons, items)),
+        "items": by_item(comparisons, items),
         "comparisons": by_comparison(comparisons, groups | {"chance_flags": chance_flags(final, settings)}),
         "purification": _purification(outcome, comparisons),
         "curves": _curves(outcome, comparisons),
@@ -115,7 +118,7 @@ def _analyze_grouping(
     }
 
 
-def _purification(outcome: Outcome, comparisons: Comparisons) -> Deferred:
+def _purification(outcome: Outcome, comparisons: Comparisons) -> pl.DataFrame:
     results = outcome.purified.values()
     return by_comparison(
         comparisons,
@@ -128,14 +131,14 @@ def _purification(outcome: Outcome, comparisons: Comparisons) -> Deferred:
     )
 
 
-def _curves(outcome: Outcome, comparisons: Comparisons) -> Deferred:
+def _curves(outcome: Outcome, comparisons: Comparisons) -> pl.DataFrame:
     curves = dict(zip(score_bins.FIELDS, np.moveaxis(outcome.final["_curves"], 2, 0), strict=True))
     for name in ("n_reference", "n_focal"):
         curves[name] = np.fmax(curves[name], 0).round().astype(np.int64)
     return by_item(comparisons, curves, ~np.isnan(curves["score"]))
 
 
-def _steps(outcome: Outcome, comparisons: Comparisons) -> Deferred | None:
+def _steps(outcome: Outcome, comparisons: Comparisons) -> pl.DataFrame | None:
     if "_steps" not in outcome.final:
         return None
     columns = dict(zip(steps.FIELDS, np.moveaxis(outcome.final["_steps"], 2, 0), strict=True))

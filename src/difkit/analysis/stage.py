@@ -19,7 +19,7 @@ SHARED_COLUMNS = ("status", "n_reference", "n_focal")
 def run_stage(methods: Sequence[Method], matching: Matching, settings: MethodSettings) -> dict[str, Columns]:
     """Return each method's statistics and classes, shaped (comparison, item). Methods share their tables."""
     found: dict[str, Columns] = {method.name: {} for method in methods}
-    own_score = not matching.counter.grid.responses.has_match
+    own_score = matching.counter.grid.responses.matched_on.from_items
     for rest in (False, True):
         sharing = [method for method in methods if method.from_tables and (method.rest and own_score) == rest]
         if sharing:

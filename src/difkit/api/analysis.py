@@ -11,7 +11,7 @@ from difkit.errors import InputError
 from difkit.settings.analysis import AnalyzeSettings
 
 if TYPE_CHECKING:
-    from difkit.analysis.agreement import Agreement
+    from difkit.analysis.followups.agreement import Agreement
 
 
 class Analysis(Result, AnalysisRecord):
@@ -22,7 +22,7 @@ class Analysis(Result, AnalysisRecord):
     @cached_property
     def agreement(self) -> "Agreement":
         """How the tests and class systems agree: Tables 2 to 4 of Fidalgo et al. (2014), for these data."""
-        from difkit.analysis.agreement import agreement
+        from difkit.analysis.followups.agreement import agreement
 
         return agreement(self.items, self.settings)
 

@@ -9,8 +9,8 @@ from pydantic import TypeAdapter, ValidationError
 
 import difkit
 from difkit.errors import InputError
-from difkit.report.exports import FORMAT_VERSION, record_type
-from difkit.report.files import PathLike
+from difkit.output.exports import FORMAT_VERSION, record_type
+from difkit.output.files import PathLike
 
 if TYPE_CHECKING:
     from difkit import Analysis, Screening, Study

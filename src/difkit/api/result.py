@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from difkit.errors import InputError
-from difkit.report.files import PathLike, check_outputs, replacing
+from difkit.output.files import PathLike, check_outputs, replacing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Result:
-    """A mixin for a record. `kind` names its saved form and its module `difkit.report.KIND_report`."""
+    """A mixin for a record. `kind` names its saved form and its module `difkit.report.KIND.report`."""
 
     kind: ClassVar[str]
     # The files that were read, which `save` will not write over. They are no part of the saved result.
@@ -31,7 +31,7 @@ class Result:
 
     def summary(self, all_items: bool = False) -> str:
         """Return the finding as text in 80 columns. `all_items` lists every item."""
-        from difkit.report import terminal
+        from difkit.report.render import terminal
 
         return terminal.render(self._reporter().summary(self, all_items))
 
@@ -44,7 +44,7 @@ class Result:
 
         >>> result.save("report.html", item_texts="wording.csv")  # doctest: +SKIP
         """
-        from difkit.report.formats import as_bytes
+        from difkit.output.formats import as_bytes
         from difkit.settings.reporting import ReportSettings
 
         settings = ReportSettings.parse(options)
@@ -57,7 +57,7 @@ class Result:
 
     def plot(self, name: str | None = None) -> "Figure":
         """Return the overview, or the plot of the named item, as a matplotlib figure."""
-        from difkit.report import drawing
+        from difkit.report.render import drawing
 
         return drawing.draw(self._reporter().figure(self, None if name is None else str(name)))
 
@@ -77,7 +77,7 @@ class Result:
         return self.summary()
 
     def _repr_html_(self) -> str:
-        from difkit.report import page
+        from difkit.report.render import page
 
         return page.fragment(self._reporter().summary(self, False))
 

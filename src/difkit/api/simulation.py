@@ -9,11 +9,11 @@ import numpy as np
 import polars as pl
 
 from difkit.arrays import Floats
-from difkit.report.files import PathLike, check_outputs, replacing
+from difkit.output.files import PathLike, check_outputs, replacing
 from difkit.settings.simulation import DataSettings, SimulateSettings
 from difkit.studies.blueprint import make_blueprint, refuse_idle_settings
 from difkit.studies.item_table import parameter_table, read_items
-from difkit.studies.sample import Sample, draw_sample
+from difkit.studies.sample import SimulatedData, draw_sample
 
 DATA_FORMATS = (".csv", ".parquet")
 # What a test gets when nothing is said about its DIF.
@@ -43,7 +43,7 @@ class Simulation:
     settings: DataSettings
 
     @classmethod
-    def of(cls, sample: Sample, settings: DataSettings) -> Self:
+    def of(cls, sample: SimulatedData, settings: DataSettings) -> Self:
         group = pl.Series("group", ["reference", "focal"]).gather(
             np.repeat(np.arange(2, dtype=np.uint32), settings.sizes)
         )
@@ -54,7 +54,7 @@ class Simulation:
 
     def save(self, *paths: PathLike) -> None:
         """Write the responses to each .csv or .parquet path, and NAME.parameters.csv beside it."""
-        from difkit.report.exports import as_csv
+        from difkit.output.exports import as_csv
 
         check_data_outputs(list(paths), self.settings.item_file)
         # No file takes its place until all are written, so data and parameters always belong together.
@@ -69,7 +69,8 @@ class Simulation:
                         self.responses.write_csv(file, include_header=False)
 
     def __repr__(self) -> str:
-        from difkit.report import study_simulation, terminal
+        from difkit.report.render import terminal
+        from difkit.report.study import simulation as study_simulation
 
         return terminal.render(study_simulation.summary(self.parameters, self.settings))
 

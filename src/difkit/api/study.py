@@ -8,7 +8,7 @@ from difkit import progress
 from difkit.api.result import Result
 from difkit.api.simulation import Simulation
 from difkit.errors import InputError
-from difkit.report.files import check_outputs, replacing
+from difkit.output.files import check_outputs, replacing
 from difkit.settings.study import StudySettings
 from difkit.studies.checkpoint import Progress, as_checkpoint, fresh_progress, resume
 from difkit.studies.conditions import cross_factors

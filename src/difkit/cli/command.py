@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import difkit
-from difkit.report.files import RESULT_FORMATS_HELP, check_outputs
+from difkit.output.files import RESULT_FORMATS_HELP, check_outputs
 from difkit.settings.base import Settings
 from difkit.settings.reading import ReadSettings
 from difkit.settings.reporting import ReportSettings

@@ -3,7 +3,7 @@
 from typing import Any
 
 from difkit.cli.command import Command, add_outputs, with_written
-from difkit.report.files import check_outputs
+from difkit.output.files import check_outputs
 from difkit.settings.reporting import ReportSettings
 
 # The English exam of Fidalgo, Alavi and Amirian (2014) had 75 multiple-choice items, a reliability of .90,
@@ -33,7 +33,8 @@ def _run(options: dict[str, Any]) -> str:
     import polars as pl
 
     import difkit
-    from difkit.report import study_demo, terminal
+    from difkit.report.render import terminal
+    from difkit.report.study import demo as study_demo
 
     exam = difkit.simulate(**EXAM)
     field = pl.col("group").replace({"reference": REFERENCE, "focal": FOCAL})

@@ -3,7 +3,7 @@
 from typing import Any
 
 from difkit.cli.command import Command, add_out, with_written
-from difkit.report.files import check_outputs
+from difkit.output.files import check_outputs
 from difkit.settings.power import PowerSettings
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from difkit.cli.command import Command, add_out, with_written
 from difkit.errors import InputError
-from difkit.report.files import check_outputs
+from difkit.output.files import check_outputs
 from difkit.settings.study import StudySettings
 from difkit.studies.spec import BUILT_IN, read_spec, spec_path, spec_text
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from difkit.arrays import Bools, Ints
-from difkit.data import blanks
-from difkit.data.answers import Options
-from difkit.data.examinees import Examinees, without
 from difkit.data.responses import Chunk, Responses
-from difkit.data.scale import Locate, Scale, find_scale
-from difkit.data.scoring import Marks, Scorer, exclude_option
+from difkit.data.roles.examinees import Examinees, without
+from difkit.data.scoring import blanks
+from difkit.data.scoring.answers import Options
+from difkit.data.scoring.cells import Marks, Scorer, exclude_option
+from difkit.data.scoring.scale import Locate, Scale, find_scale
 from difkit.data.spool import Part, Spool
 from difkit.errors import InputError, listing
 from difkit.settings.reading import ReadSettings

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from difkit.data.arguments import GIVEN_KEY, data_paths, names_a_row
-from difkit.data.direction import direction_notes
 from difkit.data.formats.memory import read_memory, with_columns
 from difkit.data.formats.strings import split_strings
-from difkit.data.keys import Key, without_key_rows
+from difkit.data.formats.table import CellTable, joined
 from difkit.data.responses import Responses
-from difkit.data.table import Table, joined
+from difkit.data.scoring.direction import direction_notes
+from difkit.data.scoring.keys import Key, without_key_rows
 from difkit.data.wide import read_wide
 from difkit.errors import InputError
 from difkit.settings.reading import ReadSettings
@@ -56,16 +56,18 @@ def load_responses(
         return replace(responses, notes=direction_notes(responses, settings) + responses.notes)
 
 
-def _prepared(table: Table, settings: ReadSettings) -> tuple[Table, Key | None]:
+def _prepared(table: CellTable, settings: ReadSettings) -> tuple[CellTable, Key | None]:
     return without_key_rows(split_strings(table, settings), settings)
 
 
-def _read_files(paths: Sequence[Path], settings: ReadSettings, opened: ExitStack) -> tuple[Table, Key | None]:
+def _read_files(
+    paths: Sequence[Path], settings: ReadSettings, opened: ExitStack
+) -> tuple[CellTable, Key | None]:
     from difkit.data.formats.files import read_file
 
     first, key = _prepared(read_file(paths[0], settings, opened), settings)
 
-    def later(path: Path) -> Table:
+    def later(path: Path) -> CellTable:
         table, own = _prepared(read_file(path, settings, opened), settings)
         if own is not None and own != key:
             raise InputError(

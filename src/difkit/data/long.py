@@ -12,17 +12,18 @@ import polars as pl
 from scipy import sparse
 
 from difkit.arrays import Array, Ints
-from difkit.data import assembly, blanks
-from difkit.data.choosing import named_items
-from difkit.data.examinees import Examinees, is_blank, without
-from difkit.data.keys import read_key
-from difkit.data.labels import Labels, tally
+from difkit.data import assembly
+from difkit.data.formats.table import CellTable, RowBatch, no_rows
 from difkit.data.limits import check_items
 from difkit.data.names import find
-from difkit.data.responses import Chunk, Responses
-from difkit.data.scoring import Codes, Marks, Scorer, StrayValueError
+from difkit.data.responses import BankScore, Chunk, Responses
+from difkit.data.roles.choosing import named_items
+from difkit.data.roles.examinees import Examinees, is_blank, without
+from difkit.data.roles.labels import Labels, tally
+from difkit.data.scoring import blanks
+from difkit.data.scoring.cells import Codes, Marks, Scorer, StrayValueError
+from difkit.data.scoring.keys import read_key
 from difkit.data.spool import Part, Spool
-from difkit.data.table import Batch, Table, no_rows
 from difkit.data.values import Column, as_texts, factorize, plain
 from difkit.errors import InputError
 from difkit.settings.reading import ReadSettings
@@ -36,7 +37,7 @@ _SHIFT = 2
 class _Rows:
     """A batch's responses."""
 
-    place: Batch
+    place: RowBatch
     person: Ints
     item: Ints
     distinct: list[Any]
@@ -56,7 +57,7 @@ class _People:
         self.count = 0
         self.part: Part = {}
 
-    def read(self, batch: Batch, column: Column) -> Ints:
+    def read(self, batch: RowBatch, column: Column) -> Ints:
         series = (
             pl.Series(column) if isinstance(column, np.ndarray) and column.dtype.kind in "iuf" else column
         )
@@ -82,7 +83,7 @@ class _People:
             self._keep(role, person, values, batch, ids)
         return person
 
-    def _keep(self, role: str, person: Ints, values: Array, batch: Batch, ids: pl.Series) -> None:
+    def _keep(self, role: str, person: Ints, values: Array, batch: RowBatch, ids: pl.Series) -> None:
         empty = np.zeros((0, *values.shape[1:]), np.float64 if values.dtype.kind == "f" else np.int32)
         kept = self.part[role] = _grown(self.part.get(role, empty), self.count)
         before = kept[person]
@@ -108,7 +109,7 @@ def _grown(array: Array, length: int) -> Array:
     return np.concatenate([array, padding])
 
 
-def read_long(table: Table, settings: ReadSettings, given_key: Any, keep_answers: bool) -> Responses:
+def read_long(table: CellTable, settings: ReadSettings, given_key: Any, keep_answers: bool) -> Responses:
     """Return the responses that the same data would give with a row for each examinee."""
     examinees = Examinees(table, settings)
     people, names, batches = _read_rows(table, examinees, settings)
@@ -138,7 +139,7 @@ def read_long(table: Table, settings: ReadSettings, given_key: Any, keep_answers
 
 
 def _read_rows(
-    table: Table, examinees: Examinees, settings: ReadSettings
+    table: CellTable, examinees: Examinees, settings: ReadSettings
 ) -> tuple[_People, list[str], list[_Rows]]:
     columns = [find(name, table.names, "long") for name in settings.long]
     if len(columns) != 3 or len(set(columns)) != 3:
@@ -155,7 +156,7 @@ def _read_rows(
             raise InputError(
                 f"'{table.names[item]}' is blank in {place}. In long data, every row must name its item."
             )
-        place_only = Batch([], batch.numbers, batch.source)
+        place_only = RowBatch([], batch.numbers, batch.source)
         persons = people.read(batch, batch.column(person))
         batches.append(_Rows(place_only, persons, numbers.astype(np.int16), *factorize(batch.column(score))))
     if not batches:
@@ -268,18 +269,17 @@ def _bank(
     def chunk(rows: slice | Ints, scores: Array) -> Chunk:
         return examinees.chunk({name: array[rows] for name, array in people.items()} | {"scores": scores})
 
-    def bank(item: int) -> Chunk:
+    def takers(item: int) -> Chunk:
         entries = slice(*by_item().indptr[item : item + 2])
         return chunk(by_item().indices[entries], (by_item().data[entries, None] - _SHIFT).view(np.int8))
 
+    everyone = chunk(slice(None), np.empty((matrix.shape[0], 0), np.int8))
     return coded.responses(
         scale,
         examinees,
         chunks=lambda: (chunk(rows, _dense(matrix[rows])) for rows in _row_slices(matrix.shape)),
         has_blanks=matrix.nnz < examinees.kept * len(places),
-        bank=bank,
-        examinees=chunk(slice(None), np.empty((matrix.shape[0], 0), np.int8)),
-        **described,
+        **described | {"matched_on": BankScore(takers, everyone)},
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -75,6 +75,47 @@ class Survey:
 
 
 @dataclass(frozen=True)
+class MatchingScore:
+    """What examinees are matched on. As it stands, the test's own score: the anchor plus the studied item."""
+
+    # As a result records it.
+    kind: ClassVar[str] = "total"
+    # Whether it is made of items. Only then has it an anchor to purify, and a form without the studied item.
+    from_items: ClassVar[bool] = True
+    # Whether the items that an examinee took add up to a total.
+    has_totals: ClassVar[bool] = True
+
+    def select(self, keep: Ints) -> Self:
+        """Return the score for the items at these indices."""
+        return self
+
+
+@dataclass(frozen=True)
+class OutsideScore(MatchingScore):
+    """A number that comes with each examinee, in `Chunk.match`."""
+
+    kind = "outside"
+    from_items = False
+
+
+@dataclass(frozen=True)
+class BankScore(OutsideScore):
+    """An outside score in an item bank, where each item has its own few takers and the data stay sparse."""
+
+    has_totals = False
+    # An item's index in, a one-column chunk of those who answered it out.
+    takers: Callable[[int], Chunk]
+    # Every examinee, as a chunk of no items.
+    examinees: Chunk
+
+    def select(self, keep: Ints) -> Self:
+        return replace(self, takers=lambda item: self.takers(int(keep[item])))
+
+
+OWN_SCORE = MatchingScore()
+
+
+@dataclass(frozen=True)
 class Responses:
     """Scored responses, as a source of chunks that can be read any number of times."""
 
@@ -87,14 +128,10 @@ class Responses:
     # False promises that no score is BLANK.
     has_blanks: bool = False
     forms: tuple[str, ...] = ()
-    has_match: bool = False
+    matched_on: MatchingScore = OWN_SCORE
     survey: Survey | None = None
     # The file's code for a score of 0: 1 on a scale of 1 to 5.
     lowest_code: int = 0
-    # For long data with an outside score: item index in, a one-column chunk of those who answered it out.
-    bank: Callable[[int], Chunk] | None = None
-    # With a bank: every examinee, as a chunk of no items.
-    examinees: Chunk | None = None
     # The rule for blanks that was applied: match, wrong or drop.
     missing: str = "match"
     # Examinees left out of every comparison, as (reason, how many).
@@ -105,9 +142,13 @@ class Responses:
     options: tuple[tuple[str, ...], ...] = ()
     keyed: tuple[tuple[bool, ...], ...] = ()
 
+    def people(self) -> Iterable[Chunk]:
+        """Return the examinees in the cheapest form, for work that reads none of their scores."""
+        return [self.matched_on.examinees] if isinstance(self.matched_on, BankScore) else self.chunks()
+
     def select(self, keep: Ints) -> Self:
         """Return the responses to the items at these indices."""
-        chunks, bank = self.chunks, self.bank
+        chunks = self.chunks
 
         def narrowed(chunk: Chunk) -> Chunk:
             answers = None if chunk.answers is None else chunk.answers.take(keep, axis=1)
@@ -118,7 +159,7 @@ class Responses:
             items=tuple(self.items[i] for i in keep),
             top=self.top[keep],
             chunks=lambda: map(narrowed, chunks()),
-            bank=bank and (lambda item: bank(int(keep[item]))),
+            matched_on=self.matched_on.select(keep),
             options=self.options and tuple(self.options[i] for i in keep),
             keyed=self.keyed and tuple(self.keyed[i] for i in keep),
         )

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from difkit.data import choosing
 from difkit.data.assembly import Coded, assemble
-from difkit.data.encoding import encode
-from difkit.data.examinees import Examinees
-from difkit.data.keys import Key, read_key
+from difkit.data.formats.table import CellTable, RowBatch, no_rows
 from difkit.data.names import fold
 from difkit.data.responses import Responses
-from difkit.data.scoring import Codes, Marks, Scorer, missing_codes_option
+from difkit.data.roles import choosing
+from difkit.data.roles.examinees import Examinees
+from difkit.data.scoring.cells import Codes, Marks, Scorer, missing_codes_option
+from difkit.data.scoring.encoding import encode
+from difkit.data.scoring.keys import Key, read_key
 from difkit.data.spool import Spool
-from difkit.data.table import Batch, Table, no_rows
 from difkit.errors import InputError, listing
 from difkit.settings.reading import ReadSettings
 
@@ -27,7 +27,7 @@ _NO_ANSWER = re.compile(
 
 
 def read_wide(
-    table: Table, settings: ReadSettings, key: Key | None, given_key: Any, keep_answers: bool
+    table: CellTable, settings: ReadSettings, key: Key | None, given_key: Any, keep_answers: bool
 ) -> Responses:
     """Choose the items from the table's head, then code every row in one pass."""
     if not len(table.head):
@@ -40,7 +40,7 @@ def read_wide(
     scorer = _scorer(table.head, columns, items, settings, key, keep_answers)
     if key and (absent := key.by_name.keys() - set(map(fold, table.names))):
         notes.append(f"In the key but not in the data: {listing(sorted(absent))}.")
-    places: list[Batch] = []
+    places: list[RowBatch] = []
 
     def locate(name: str, code: int) -> str:
         item = coded.items.index(name)
@@ -55,7 +55,7 @@ def read_wide(
         described = examinees.read(batch)
         arrays, highest, has_blanks = encode(batch, columns, items, scorer)
         parts.add(arrays | described)
-        places.append(Batch([], batch.numbers, batch.source))
+        places.append(RowBatch([], batch.numbers, batch.source))
         coded.rows += len(batch)
         coded.highest, coded.has_blanks = max(coded.highest, highest), coded.has_blanks or has_blanks
     responses = assemble(coded, examinees, settings)
@@ -67,7 +67,7 @@ def read_wide(
     return responses
 
 
-def _refuse_non_answers(table: Table, responses: Responses, settings: ReadSettings) -> None:
+def _refuse_non_answers(table: CellTable, responses: Responses, settings: ReadSettings) -> None:
     """Stop at a code on the scale that an SPSS or Stata file labels "Don't know" or the like."""
     tops = dict(zip(responses.items, responses.top.tolist(), strict=True)) if table.value_labels else {}
     for column, labels in table.value_labels.items():
@@ -84,7 +84,7 @@ def _refuse_non_answers(table: Table, responses: Responses, settings: ReadSettin
 
 
 def _scorer(
-    head: Batch,
+    head: RowBatch,
     columns: Sequence[int],
     items: Sequence[str],
     settings: ReadSettings,

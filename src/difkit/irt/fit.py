@@ -11,9 +11,9 @@ import numpy as np
 
 from difkit.arrays import Floats, Ints
 from difkit.irt.constraints import TIED, Constraints, Parameters
+from difkit.irt.groups import GroupResponses
 from difkit.irt.layout import Layout
 from difkit.irt.marginal import Expectation, Group
-from difkit.irt.samples import Sample
 from difkit.irt.start import starting_values
 
 # On the Newton decrement, which is about twice the log-likelihood still to be gained.
@@ -83,7 +83,7 @@ class Point:
 
 
 @dataclass(frozen=True)
-class Fit:
+class LatentFit:
     """A point at the maximum, or close enough to extrapolate, and the shares of information to use there."""
 
     point: Point
@@ -95,7 +95,7 @@ class Fit:
     def covariance(self) -> Floats:
         return self.point.covariance(self.kept)
 
-    def refit(self, freedom: Ints) -> "Fit | None":
+    def refit(self, freedom: Ints) -> "LatentFit | None":
         """Return the fit of a nearby model, on the same grid and with the same shares of information."""
         old, start = self.point.constraints, self.point
         constraints = Constraints(old.layout, freedom, old.rasch)
@@ -104,12 +104,17 @@ class Fit:
         wider = ((freedom == old.freedom) | (old.freedom == TIED)).all()
         known = replace(start, constraints=constraints, estimates=estimates) if wider else None
         found = _maximize(known or _evaluate(start.groups, constraints, estimates), self.kept, first=False)
-        return Fit(found[0], self.kept, found[1]) if found else None
+        return LatentFit(found[0], self.kept, found[1]) if found else None
 
 
 def fit_groups(
-    samples: tuple[Sample, Sample], layout: Layout, freedom: Ints, *, rasch: bool, priors: bool
-) -> Fit | None:
+    samples: tuple[GroupResponses, GroupResponses],
+    layout: Layout,
+    freedom: Ints,
+    *,
+    rasch: bool,
+    priors: bool,
+) -> LatentFit | None:
     """Return the fit in which the reference's ability is N(0, 1), or None if no maximum is found."""
     groups = Group(samples[0], layout, priors), Group(samples[1], layout, priors)
     constraints = Constraints(layout, freedom, rasch)
@@ -122,7 +127,7 @@ def fit_groups(
             reference, focal = pilot[0].groups
             groups = replace(groups[0], n_nodes=reference.n_nodes), replace(groups[1], n_nodes=focal.n_nodes)
     found = _maximize(_evaluate(groups, constraints, estimates), kept, first=True)
-    return Fit(found[0], found[0].kept(), found[1]) if found else None
+    return LatentFit(found[0], found[0].kept(), found[1]) if found else None
 
 
 def _estimates(groups: Groups, constraints: Constraints, near: Parameters) -> Floats:

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from difkit.arrays import Floats, Ints
 from difkit.data.responses import BLANK
 from difkit.irt.curves import ItemParameters
-from difkit.irt.fit import Fit
+from difkit.irt.fit import LatentFit
 from difkit.irt.generate import draw_responses
-from difkit.irt.samples import Sample, Scores, in_slabs
+from difkit.irt.groups import GroupResponses, Scores, in_slabs
 
 
 @dataclass(frozen=True)
@@ -31,12 +31,12 @@ class Imitation:
     lowest: Scores
 
     @classmethod
-    def of(cls, fit: Fit, scores: Scores, focal: bool) -> Self:
+    def of(cls, fit: LatentFit, scores: Scores, focal: bool) -> Self:
         """Return the imitation of these real examinees, who are of the focal group or else the reference."""
         at, layout = fit.point.parameters, fit.point.constraints.layout
         expectation = fit.point.focal if focal else fit.point.reference
         top = expectation.group.sample.top
-        real = Sample(lambda: in_slabs(scores, np.ones(len(scores))), len(scores), top)
+        real = GroupResponses(lambda: in_slabs(scores, np.ones(len(scores))), len(scores), top)
         posteriors = replace(expectation.group, sample=real).posteriors(expectation.curves)
         cumulative = np.hstack([heights.cumsum(axis=0, dtype=np.float32) for _, _, heights, _ in posteriors])
         cumulative = cumulative[:-1] / cumulative[-1]

@@ -4,7 +4,7 @@ import numpy as np
 
 from difkit.arrays import Bools, Floats, Ints
 from difkit.irt.constraints import FREE, Constraints
-from difkit.irt.fit import Fit
+from difkit.irt.fit import LatentFit
 
 # A departure that keeps less of its information than this, once the rest is estimated, is not identified.
 _IDENTIFIED = 1e-6
@@ -16,7 +16,7 @@ def testable(constraints: Constraints) -> Bools:
     return Constraints(layout, np.full(layout.n_items, FREE), constraints.rasch).departs
 
 
-def score_tests(fit: Fit, items: Ints) -> Floats:
+def score_tests(fit: LatentFit, items: Ints) -> Floats:
     """Return Rao's score tests (Glas, 1998) of freeing each of these tied items.
 
     The statistic is u' V^-1 u, where u is the gradient by the item's departures and V its information, both
@@ -51,7 +51,7 @@ def score_tests(fit: Fit, items: Ints) -> Floats:
     return results
 
 
-def wald_tests(fit: Fit, items: Ints, linking: bool = False) -> Floats:
+def wald_tests(fit: LatentFit, items: Ints, linking: bool = False) -> Floats:
     """Return Lord's (1980) chi-square d' V^-1 d for the departures d of each of these free items.
 
     With `linking`, the focal mean and SD were held at values estimated from these same items. V then loses
@@ -86,7 +86,7 @@ def _solve(matrix: Floats, vector: Floats, raw: Floats) -> Floats | None:
     return vectors @ ((vector / scale) @ vectors / values) / scale if values[0] > _IDENTIFIED else None
 
 
-def _score_response(fit: Fit) -> Floats:
+def _score_response(fit: LatentFit) -> Floats:
     """Return the derivative of the focal group's expected scores, shaped (parameter, node)."""
     layout, curves = fit.point.constraints.layout, fit.point.focal.curves
     response = np.zeros((layout.size, curves.probability.shape[1]))

@@ -8,8 +8,8 @@ import numpy as np
 
 from difkit.arrays import Array, Floats, Ints
 from difkit.data.responses import BLANK
+from difkit.irt.groups import GroupResponses, Scores, Slab
 from difkit.irt.layout import Curves, Layout
-from difkit.irt.samples import Sample, Scores, Slab
 
 _REACH = 6.0
 _FEWEST_NODES, _MOST_NODES = 41, 301
@@ -102,7 +102,7 @@ class Expectation:
 class Group:
     """A sample and the grid of abilities that its likelihood is summed over."""
 
-    sample: Sample
+    sample: GroupResponses
     layout: Layout
     priors: bool
     n_nodes: int = _FEWEST_NODES

@@ -6,8 +6,8 @@ from scipy.special import logit, ndtri
 from difkit.arrays import Floats
 from difkit.irt.constraints import Parameters
 from difkit.irt.curves import D
+from difkit.irt.groups import Moments
 from difkit.irt.layout import Layout
-from difkit.irt.samples import Moments
 
 _GUESS = 0.15
 

@@ -10,18 +10,18 @@ from scipy.special import xlogy
 from difkit.arrays import Floats, Ints
 from difkit.methods import classes
 from difkit.methods.distributions import chi2_test, estimate
-from difkit.methods.likelihood import CumulativeLogit, Design
-from difkit.methods.method import Columns, Method, PValues
-from difkit.methods.regression import (
+from difkit.methods.fitting.likelihood import CumulativeLogit, Design
+from difkit.methods.fitting.regression import (
     EXPLODED_VARIANCE,
-    Fit,
     Observed,
-    Scale,
+    RegressionFit,
+    Standardized,
     by_observed_categories,
     first_guess,
     matching_terms,
 )
-from difkit.methods.score_bins import binned_curves
+from difkit.methods.fitting.score_bins import binned_curves
+from difkit.methods.method import Columns, Method, PValues
 from difkit.methods.status import NOT_CONVERGED, SEPARATED
 from difkit.settings.methods import MethodSettings
 from difkit.tables.table import CountTable
@@ -43,7 +43,7 @@ def logistic(table: CountTable, _: MethodSettings) -> Columns:
 
 
 def _three_models(observed: Observed) -> Columns:
-    table, scale = observed.table, Scale.of(observed.table)
+    table, scale = observed.table, Standardized.of(observed.table)
     x, reference = scale.in_both_groups(table)
     design = Design.of([*matching_terms(table, x), reference, reference * x])
     fits = _nested_fits(CumulativeLogit.of(design, observed.close_up(table.counts)))
@@ -72,16 +72,16 @@ def _three_models(observed: Observed) -> Columns:
     }
 
 
-def _nested_fits(full: CumulativeLogit) -> list[Fit]:
+def _nested_fits(full: CumulativeLogit) -> list[RegressionFit]:
     """Fit Models 1, 2 and 3, each starting from the one before."""
     likelihood = full.first(len(full.design) - 2)
-    fits = [Fit.of(likelihood, first_guess(likelihood))]
+    fits = [RegressionFit.of(likelihood, first_guess(likelihood))]
     for likelihood in (full.first(len(full.design) - 1), full):
-        fits.append(Fit.of(likelihood, fits[-1].start_for(likelihood)))
+        fits.append(RegressionFit.of(likelihood, fits[-1].start_for(likelihood)))
     return fits
 
 
-def _raw_scale(observed: Observed, full: Fit, scale: Scale) -> Floats:
+def _raw_scale(observed: Observed, full: RegressionFit, scale: Standardized) -> Floats:
     """Return the matrices (row, 4, p) that turn the solver's coefficients into b0 to b3.
 
     With forms, b0 and b1 are the examinees' means. An ordered item's b0 is its first threshold.
@@ -104,7 +104,7 @@ def _raw_scale(observed: Observed, full: Fit, scale: Scale) -> Floats:
 
 
 def _covariance(
-    observed: Observed, fit: Fit, contrast: Floats, model_based: Floats, separated: Ints
+    observed: Observed, fit: RegressionFit, contrast: Floats, model_based: Floats, separated: Ints
 ) -> Floats:
     """Return the covariance of the contrasts under the sampling design."""
     table, sampling = observed.table, observed.table.sampling
@@ -116,7 +116,7 @@ def _covariance(
         counts = observed.close_up(table.counts + sampling.replicates).swapaxes(0, 1)
         replicates = counts.shape[1]
         stacked = CumulativeLogit.of(fit.likelihood.design, counts.reshape(len(counts), -1, counts.shape[-1]))
-        found = Fit.of(stacked, np.tile(fit.coefficients, (replicates, 1)))
+        found = RegressionFit.of(stacked, np.tile(fit.coefficients, (replicates, 1)))
         changes = found.coefficients.reshape(replicates, len(table), -1) - fit.coefficients
         moves = contrast @ changes.transpose(1, 2, 0)
         # Where a replicate lost a category or separates, its estimate is infinite, and the linearized one stands.
@@ -130,7 +130,7 @@ def _covariance(
 
 
 def _tests(
-    fits: list[Fit],
+    fits: list[RegressionFit],
     betas: list[Floats],
     covariances: list[Floats],
     model_based: list[Floats],
@@ -173,7 +173,7 @@ def _coefficients(betas: list[Floats], covariances: list[Floats], df: Floats | N
     return columns
 
 
-def _effect_sizes(table: CountTable, fits: list[Fit], betas: list[Floats]) -> Columns:
+def _effect_sizes(table: CountTable, fits: list[RegressionFit], betas: list[Floats]) -> Columns:
     in_category = table.margins.sum(-1)
     examinees = in_category.sum(0)
     null = xlogy(in_category, in_category / examinees).sum(0)

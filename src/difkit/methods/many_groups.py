@@ -11,17 +11,17 @@ import numpy as np
 
 from difkit.arrays import Floats
 from difkit.methods.distributions import chi2_test
-from difkit.methods.likelihood import CumulativeLogit, Design
-from difkit.methods.method import Columns
-from difkit.methods.newton import MOST_ITERATIONS
-from difkit.methods.regression import (
-    Fit,
+from difkit.methods.fitting.likelihood import CumulativeLogit, Design
+from difkit.methods.fitting.newton import MOST_ITERATIONS
+from difkit.methods.fitting.regression import (
     Observed,
-    Scale,
+    RegressionFit,
+    Standardized,
     by_observed_categories,
     first_guess,
     matching_terms,
 )
+from difkit.methods.method import Columns
 from difkit.methods.status import FEWEST_EXAMINEES
 from difkit.tables.sums import run_starts
 from difkit.tables.table import CountTable
@@ -71,12 +71,12 @@ def _separate_sets(table: CountTable) -> Floats:
 
 def _likelihood_ratios(observed: Observed) -> Columns:
     table = observed.table
-    x = Scale.of(table).in_both_groups(table)[0]
+    x = Standardized.of(table).in_both_groups(table)[0]
     # Every group has the same terms, so the first group's serve.
     design = Design.of(np.array(matching_terms(table, x))[:, : len(table.score)])
     counts = observed.close_up(table.counts).reshape(-1, *table.totals.shape)
     pooled = CumulativeLogit.of(design, counts.sum(2))
-    first = Fit.of(pooled, first_guess(pooled))
+    first = RegressionFit.of(pooled, first_guess(pooled))
     start = first.start_for(pooled)
 
     own = np.zeros((start.shape[1], 2))

@@ -15,7 +15,7 @@ MODULES = {
     "exact": "exact",
     "eb": "empirical_bayes",
     "steps": "steps",
-    "irt": "latent",
+    "irt": "latent.method",
 }
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from difkit.arrays import Bools, Floats, Ints
 from difkit.methods import classes
 from difkit.methods.distributions import chi2_test
-from difkit.methods.kelley import TrueScores
+from difkit.methods.fitting.kelley import TrueScores
 from difkit.methods.method import Columns, Method, PValues
 from difkit.settings.methods import MethodSettings
 from difkit.tables.sums import run_starts

@@ -6,13 +6,13 @@ from typing import Any, Protocol, cast
 
 import polars as pl
 
-from difkit.report.document import Block, Document
-from difkit.report.figure import Figure
+from difkit.report.model.document import Block, Document
+from difkit.report.model.figure import Figure
 from difkit.settings.reporting import ReportSettings
 
 
 class Reporter(Protocol):
-    """What the module `difkit.report.KIND_report` defines, as plain functions of the kind's record."""
+    """What the module `difkit.report.KIND.report` defines, as plain functions of the kind's record."""
 
     def summary(self, record: Any, all_items: bool, /) -> Sequence[Block]:
         """The finding and its chief tables: for the terminal, Jupyter and Excel's first sheet."""
@@ -29,4 +29,4 @@ class Reporter(Protocol):
 
 def reporter(kind: str) -> Reporter:
     """Return the reporter of "analysis", "screening", "study" or "power"."""
-    return cast(Reporter, import_module(f"difkit.report.{kind}_report"))
+    return cast(Reporter, import_module(f"difkit.report.{kind}.report"))

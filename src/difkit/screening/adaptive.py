@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from difkit import progress
-from difkit.data.responses import BLANK, Chunk, Responses
+from difkit.data.responses import BLANK, BankScore, Chunk, Responses
 from difkit.screening import classical
 from difkit.screening.classical import Classical, ItemStatistics, Reliability, ratio
 from difkit.screening.passes import EVERYONE, Subgroup, Sums, add_up, weights
@@ -19,17 +19,17 @@ SUMS = ("n", "weight", "score", "square", "criterion", "criterion_square", "prod
 
 def is_adaptive(responses: Responses) -> bool:
     """Return whether there is an outside score, no booklets, and an answer in under half the cells."""
-    if not (responses.has_match and responses.has_blanks) or responses.forms:
+    if responses.matched_on.from_items or not responses.has_blanks or responses.forms:
         return False
-    n_items = len(responses.items)
-    chunks = map(responses.bank, range(n_items)) if responses.bank else responses.chunks()
+    n_items, score = len(responses.items), responses.matched_on
+    chunks = map(score.takers, range(n_items)) if isinstance(score, BankScore) else responses.chunks()
     return sum(int(np.count_nonzero(c.scores > BLANK)) for c in chunks) < responses.n_examinees * n_items / 2
 
 
 def adaptive_statistics(responses: Responses, groups: Sequence[Subgroup] = ()) -> Classical:
     """Return each item's mean and its correlation with the outside score."""
     subgroups = [EVERYONE, *groups]
-    sums = _bank_sums(responses, subgroups) if responses.bank else _sums(responses, subgroups)
+    sums = (_sums if responses.matched_on.has_totals else _bank_sums)(responses, subgroups)
     sizes = {s: responses.groupings[s.grouping].sizes[s.label] for s in groups}
     return Classical(
         {subgroup: _statistics(s) for subgroup, s in sums.items()},
@@ -49,13 +49,13 @@ def _sums(responses: Responses, subgroups: Sequence[Subgroup]) -> dict[Subgroup,
 
 
 def _bank_sums(responses: Responses, subgroups: Sequence[Subgroup]) -> dict[Subgroup, Sums]:
-    assert responses.bank
+    assert isinstance(responses.matched_on, BankScore)
     n_items = len(responses.items)
     sums = {subgroup: {name: np.zeros(n_items) for name in SUMS} for subgroup in subgroups}
     for item in range(n_items):
         # One item's pass is too short for a progress report of its own.
         with progress.heard_by(None):
-            found = _sums(replace(responses, chunks=[responses.bank(item)].copy), subgroups)
+            found = _sums(replace(responses, chunks=[responses.matched_on.takers(item)].copy), subgroups)
         for subgroup, values in found.items():
             for name in SUMS:
                 sums[subgroup][name][item] = values[name][0]

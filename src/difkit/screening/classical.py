@@ -12,10 +12,10 @@ from scipy.special import fdtri
 
 from difkit.arrays import Array, Bools, Floats
 from difkit.data.responses import BLANK, Chunk, Responses
-from difkit.frames import or_none
 from difkit.methods.distributions import TAIL
 from difkit.methods.moments import cronbach_alpha
 from difkit.screening.passes import EVERYONE, Subgroup, Sums, add_up, form_codes, weights
+from difkit.stored import or_none
 
 # A sum of squares under this share of the terms that it was worked out from is rounding error.
 ROUNDING = 1e-11

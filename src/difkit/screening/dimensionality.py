@@ -11,10 +11,10 @@ from difkit.data.responses import Responses
 from difkit.errors import InputError, listing
 from difkit.irt.generate import random_stream
 from difkit.screening.classical import Classical
+from difkit.screening.complete import complete_sample
 from difkit.screening.detect import detect
 from difkit.screening.dimtest import FEWEST_ASSESSED, dimtest
 from difkit.screening.record import Detect, Dimtest
-from difkit.screening.sample import complete_sample
 from difkit.screening.unavailable import Unavailable
 from difkit.settings.screening import ScreenSettings
 

@@ -58,7 +58,7 @@ def impact(responses: Responses, offered: Bools, *, outside: bool = False) -> It
 def _without_items(responses: Responses) -> Responses:
     """Return the examinees alone. An item bank has them ready, and its rows would be slow to make dense."""
     bare = responses.select(np.arange(0))
-    return bare if responses.examinees is None else replace(bare, chunks=[responses.examinees].copy)
+    return bare if responses.matched_on.has_totals else replace(bare, chunks=responses.people)
 
 
 def _zones(responses: Responses, index: int) -> Floats:

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from difkit.frames import Frame
 from difkit.settings.screening import ScreenCommandSettings
+from difkit.stored import Frame
 from difkit.version import __version__
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from difkit.data.responses import Responses
-from difkit.screening import frames
+from difkit.screening import schemas
 from difkit.screening.adaptive import adaptive_statistics, is_adaptive
 from difkit.screening.classical import classical_statistics
 from difkit.screening.dimensionality import Hypotheses, dimensionality
@@ -41,13 +41,13 @@ def screen_responses(
     shared = {name: value for name, value in settings if name in ScreenCommandSettings.model_fields}
     return ScreeningRecord(
         alpha=reduced.alpha,
-        items=frames.item_table(responses, whole, dropped, tested, measured),
-        items_by_group=frames.group_table(responses, whole),
-        reliability=frames.reliability_table(left, reduced),
-        impact=frames.from_rows(impact(left, reduced.offered, outside=adaptive), frames.IMPACT),
+        items=schemas.item_table(responses, whole, dropped, tested, measured),
+        items_by_group=schemas.group_table(responses, whole),
+        reliability=schemas.reliability_table(left, reduced),
+        impact=schemas.from_rows(impact(left, reduced.offered, outside=adaptive), schemas.IMPACT),
         dimtest=tested,
         detect=measured,
-        options=frames.frame(option_shares(responses)) if responses.options else None,
+        options=schemas.frame(option_shares(responses)) if responses.options else None,
         settings=ScreenCommandSettings.model_construct(**shared),
         source=source,
         n_examinees=responses.n_examinees,

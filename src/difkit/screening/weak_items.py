@@ -7,11 +7,11 @@ import numpy as np
 from difkit.arrays import Floats
 from difkit.data.responses import Responses
 from difkit.errors import InputError
-from difkit.frames import or_none
 from difkit.screening.adaptive import adaptive_statistics, is_adaptive
 from difkit.screening.classical import classical_statistics
 from difkit.screening.passes import EVERYONE
 from difkit.screening.record import ScreeningRecord
+from difkit.stored import or_none
 
 FEWEST_LEFT = 4
 

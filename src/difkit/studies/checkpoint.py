@@ -13,7 +13,7 @@ import numpy as np
 from difkit.errors import InputError
 from difkit.settings.study import StudySpec
 from difkit.studies.conditions import Condition
-from difkit.studies.tally import Tally, count_series
+from difkit.studies.totals import RunningTotals, count_series
 from difkit.version import __version__
 
 CHECKPOINT_VERSION = 1
@@ -25,7 +25,7 @@ class Progress:
 
     # Of everything that decides the results.
     fingerprint: str
-    tallies: list[Tally]
+    tallies: list[RunningTotals]
 
 
 def fresh_progress(spec: StudySpec, conditions: Sequence[Condition]) -> Progress:
@@ -37,7 +37,9 @@ def fresh_progress(spec: StudySpec, conditions: Sequence[Condition]) -> Progress
     for given in filter(None, (condition.blueprint.given for condition in conditions)):
         for items in (given.reference, given.focal):
             digest.update(items.a.tobytes() + items.b.tobytes() + items.c.tobytes())
-    return Progress(digest.hexdigest(), [Tally.empty(count_series(spec), len(c.kinds)) for c in conditions])
+    return Progress(
+        digest.hexdigest(), [RunningTotals.empty(count_series(spec), len(c.kinds)) for c in conditions]
+    )
 
 
 def as_checkpoint(progress: Progress) -> bytes:

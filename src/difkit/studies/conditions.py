@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from difkit.analysis.verdict import DIF_TYPES
+from difkit.analysis.verdict.rule import DIF_TYPES
 from difkit.arrays import Bools, Ints
 from difkit.errors import InputError
 from difkit.irt.generate import random_stream

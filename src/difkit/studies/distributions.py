@@ -10,7 +10,7 @@ from scipy.special import chdtr, chdtrc, chdtri
 from difkit.arrays import Floats
 from difkit.studies.conditions import Condition
 from difkit.studies.summary import Cells
-from difkit.studies.tally import Tally
+from difkit.studies.totals import RunningTotals
 
 # Closer together in the upper tail, where decisions are made.
 PROBABILITIES = np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.925, 0.95, 0.975, 0.99])
@@ -24,7 +24,7 @@ _QUANTILES = dict.fromkeys(["probability", "expected", "observed"], float)
 
 
 def null_distributions(
-    cells: Cells, conditions: Sequence[Condition], tallies: Sequence[Tally]
+    cells: Cells, conditions: Sequence[Condition], tallies: Sequence[RunningTotals]
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Return the summary of each statistic, and its quantiles. Rules without a chi-square are left out."""
     summaries: list[tuple[Any, ...]] = []

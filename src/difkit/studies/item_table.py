@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from difkit.analysis.verdict import DIF_TYPES
+from difkit.analysis.verdict.rule import DIF_TYPES
 from difkit.arrays import Bools, Floats
 from difkit.data.arguments import data_paths
 from difkit.data.formats.files import read_file

@@ -14,7 +14,7 @@ from difkit.studies.item_table import read_items
 from difkit.studies.record import StudyRecord
 from difkit.studies.spec import BUILT_IN, SpecSource, read_spec
 from difkit.studies.summary import Cells, design_cells, means_table, published_table, rates_table
-from difkit.studies.tally import Tally
+from difkit.studies.totals import RunningTotals
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Plan:
     # The spec's file and its item files.
     inputs: list[Path]
 
-    def summarize(self, tallies: Sequence[Tally]) -> StudyRecord:
+    def summarize(self, tallies: Sequence[RunningTotals]) -> StudyRecord:
         """Return the record of the finished study."""
         spec, cells = self.spec, self.cells
         rates = rates_table(cells, tallies)

@@ -12,18 +12,18 @@ from scipy.special import ndtri
 from difkit import progress
 from difkit.arrays import Floats
 from difkit.errors import InputError
-from difkit.frames import or_none
 from difkit.methods.distributions import Z
 from difkit.settings.power import PowerSettings
 from difkit.settings.simulation import PopulationSettings
 from difkit.settings.study import StudySpec
+from difkit.stored import or_none
 from difkit.studies.blueprint import TrueItems
 from difkit.studies.conditions import ItemReader, cross_factors
 from difkit.studies.item_table import read_items
 from difkit.studies.record import PowerRecord
 from difkit.studies.recorded import methods_of
 from difkit.studies.runner import replicate
-from difkit.studies.tally import Tally, rate_and_error
+from difkit.studies.totals import RunningTotals, rate_and_error
 
 # Of the smaller group.
 GROUP_SIZES = (20, 30, 50, 70, 100, 150, 200, 300, 500, 700, 1000, 1500, 2000, 3000, 5000, 10_000, 20_000)
@@ -32,7 +32,7 @@ DIF_SIZES = (0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1.0, 1.2
 _WIDEST_STEP = 0.25
 
 
-class Point(NamedTuple):
+class Rung(NamedTuple):
     group_size: int
     focal_size: int
     size: float
@@ -76,7 +76,7 @@ def _sizes(smaller: float, settings: PowerSettings) -> tuple[int, int]:
 
 def _simulate(
     settings: PowerSettings, unit: str, reader: ItemReader, sizes: tuple[int, int], size: float
-) -> Point:
+) -> Rung:
     """Run a study of tests with one DIF item each. An item that cannot be fitted counts as not found."""
     item = {"type": settings.dif_type, "a": settings.item_a, "b": settings.item_b, unit: size}
     data = {name: getattr(settings, name) for name in PopulationSettings.model_fields}
@@ -89,17 +89,17 @@ def _simulate(
     }
     spec = StudySpec.model_validate(table)
     [condition] = cross_factors(spec, reader)
-    tally = Tally.empty(1, len(condition.kinds))
+    tally = RunningTotals.empty(1, len(condition.kinds))
     task = f"{sizes[0]:,} and {sizes[1]:,} examinees, {unit} {size:g}"
     for _ in replicate(spec, [condition], [tally], settings):
         progress.advance(task, tally.replications, spec.replications)
     fair, planted = tally.moments(np.eye(len(condition.kinds)))[0]
     power = planted[0] / spec.replications
     se = np.sqrt(power * (1 - power) / spec.replications)
-    return Point(*sizes, size, power, se, float(rate_and_error(fair)[0]))
+    return Rung(*sizes, size, power, se, float(rate_and_error(fair)[0]))
 
 
-def _with_results(point: Point, settings: PowerSettings) -> Point:
+def _with_results(point: Rung, settings: PowerSettings) -> Rung:
     """Refuse a test that judged no fair item and found nothing: it does not apply, rather than lacking power."""
     if np.isnan(point.false_positives) and not point.power:
         raise InputError(
@@ -109,9 +109,7 @@ def _with_results(point: Point, settings: PowerSettings) -> Point:
     return point
 
 
-def _climb(
-    simulate: Callable[[float], Point], ladder: Sequence[float], settings: PowerSettings
-) -> list[Point]:
+def _climb(simulate: Callable[[float], Rung], ladder: Sequence[float], settings: PowerSettings) -> list[Rung]:
     """Return points from well below the wanted power to well above it, or to the ladder's ends."""
     wanted = settings.power
     middle = len(ladder) // 2 - 1
@@ -146,7 +144,7 @@ def _crossing(along: Floats, power: Floats, settings: PowerSettings) -> float | 
 
 
 def _from_curve(
-    curve: list[Point], along: Floats, sought: str, unit: str, settings: PowerSettings
+    curve: list[Rung], along: Floats, sought: str, unit: str, settings: PowerSettings
 ) -> PowerRecord:
     table = _table(curve)
     power, margin = table["power"].to_numpy(), Z * table["se"].to_numpy()
@@ -174,7 +172,7 @@ def _from_curve(
     )
 
 
-def _at_one_point(point: Point, unit: str, settings: PowerSettings) -> PowerRecord:
+def _at_one_point(point: Rung, unit: str, settings: PowerSettings) -> PowerRecord:
     # Wilson's interval, which keeps a width when every replication agrees.
     pull = Z**2 / settings.replications
     centre, margin = point.power + pull / 2, np.hypot(Z * point.se, pull / 2)
@@ -193,5 +191,5 @@ def _at_one_point(point: Point, unit: str, settings: PowerSettings) -> PowerReco
     )
 
 
-def _table(curve: list[Point]) -> pl.DataFrame:
-    return pl.DataFrame(list(map(tuple, curve)), Point.__annotations__, orient="row").fill_nan(None)
+def _table(curve: list[Rung]) -> pl.DataFrame:
+    return pl.DataFrame(list(map(tuple, curve)), Rung.__annotations__, orient="row").fill_nan(None)

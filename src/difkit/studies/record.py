@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from difkit.frames import Frame
 from difkit.settings.power import PowerSettings
 from difkit.settings.study import StudySpec
+from difkit.stored import Frame
 from difkit.version import __version__
 
 

@@ -11,7 +11,7 @@ from difkit.data.responses import Chunk, Comparisons, Grouping, Responses
 from difkit.settings.study import Recording, StudySpec
 from difkit.studies.conditions import Condition
 from difkit.studies.recorded import decisions, needs_verdict, statistics
-from difkit.studies.sample import Sample, draw_sample
+from difkit.studies.sample import SimulatedData, draw_sample
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Batch:
     fixed_items: bool
     record: Recording
 
-    def sample(self, replication: int) -> Sample:
+    def sample(self, replication: int) -> SimulatedData:
         condition = self.condition
         return draw_sample(
             condition.blueprint, self.seed, condition.number, replication, fixed_items=self.fixed_items

@@ -9,7 +9,7 @@ from difkit.errors import InputError
 from difkit.settings.study import StudySpec, WorkerSettings
 from difkit.studies.conditions import Condition
 from difkit.studies.replicate import Batch, BatchResult, make_batch, run_batch
-from difkit.studies.tally import Tally, count_series
+from difkit.studies.totals import RunningTotals, count_series
 
 # Responses and count-table cells in a batch. It bounds a worker's memory, and changes no result.
 BATCH_CELLS = 8_000_000
@@ -19,7 +19,10 @@ MOST_STATISTICS = 20_000_000
 
 
 def replicate(
-    spec: StudySpec, conditions: Sequence[Condition], tallies: Sequence[Tally], settings: WorkerSettings
+    spec: StudySpec,
+    conditions: Sequence[Condition],
+    tallies: Sequence[RunningTotals],
+    settings: WorkerSettings,
 ) -> Iterator[int]:
     """Add the replications that the tallies still lack. After each batch, yield how many it held."""
     _refuse_too_many_statistics(spec, conditions)

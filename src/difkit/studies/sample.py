@@ -12,7 +12,7 @@ from difkit.studies.blueprint import Blueprint, TrueItems
 
 
 @dataclass(frozen=True)
-class Sample:
+class SimulatedData:
     """The reference group's examinees come first."""
 
     items: TrueItems
@@ -23,7 +23,7 @@ class Sample:
 
 def draw_sample(
     blueprint: Blueprint, seed: int, condition: int = 0, replication: int = 0, *, fixed_items: bool = False
-) -> Sample:
+) -> SimulatedData:
     """Return the data set that a seed, a condition and a replication stand for, wherever it is drawn."""
     rng = random_stream(seed, condition, replication)
     items = blueprint.draw(random_stream(seed) if fixed_items else rng)
@@ -32,7 +32,7 @@ def draw_sample(
     split = blueprint.settings.group_size
     draw_responses(items.reference, ability[:split], rng, scores[:split])
     draw_responses(items.focal, ability[split:], rng, scores[split:])
-    return Sample(items, ability, scores)
+    return SimulatedData(items, ability, scores)
 
 
 def _abilities(settings: DataSettings, rng: np.random.Generator) -> Floats:

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from difkit.analysis.verdict import DIF_TYPES
+from difkit.analysis.verdict.rule import DIF_TYPES
 from difkit.arrays import Bools, Floats, Ints
 from difkit.errors import InputError
 from difkit.settings.spec_keys import allowed
 from difkit.settings.study import Level, PublishedFigure, Selection, StudySpec
 from difkit.studies.conditions import Condition
 from difkit.studies.recorded import methods_of
-from difkit.studies.tally import Tally, rate_and_error
+from difkit.studies.totals import RunningTotals, rate_and_error
 
 
 @dataclass(frozen=True)
@@ -71,14 +71,14 @@ def _column(name: str, levels: list[Level | None]) -> pl.Series:
     return pl.Series(name, levels if len(kinds) == 1 else [str(level) for level in levels])
 
 
-def rates_table(cells: Cells, tallies: Sequence[Tally]) -> pl.DataFrame:
+def rates_table(cells: Cells, tallies: Sequence[RunningTotals]) -> pl.DataFrame:
     """Return a row for each condition, kind of item, stage and test."""
     sizes = np.diff(cells.bounds)
     moments = [tally.moments(np.eye(size)) for tally, size in zip(tallies, sizes, strict=True)]
     return _with_rates(cells, cells.keys, np.concatenate(moments, axis=1), cells.items)
 
 
-def means_table(cells: Cells, tallies: Sequence[Tally]) -> pl.DataFrame:
+def means_table(cells: Cells, tallies: Sequence[RunningTotals]) -> pl.DataFrame:
     """Return each kind of DIF's rates over all conditions, and then at each level of each factor."""
     rows: list[tuple[str | None, str | None, str]] = []
     pools = []
@@ -96,7 +96,7 @@ def means_table(cells: Cells, tallies: Sequence[Tally]) -> pl.DataFrame:
     return _with_rates(cells, keys, _pooled(cells, tallies, chosen), chosen @ cells.items)
 
 
-def published_table(cells: Cells, tallies: Sequence[Tally]) -> pl.DataFrame:
+def published_table(cells: Cells, tallies: Sequence[RunningTotals]) -> pl.DataFrame:
     """Return the paper's rates beside ours at the last recorded stage.
 
     A figure that no row or recorded test answers is left out, so that a spec can be cut down freely.
@@ -114,7 +114,7 @@ def published_table(cells: Cells, tallies: Sequence[Tally]) -> pl.DataFrame:
     return pl.DataFrame(rows, schema, orient="row").fill_nan(None)
 
 
-def _figure(cells: Cells, tallies: Sequence[Tally], figure: PublishedFigure) -> tuple[Floats, Floats]:
+def _figure(cells: Cells, tallies: Sequence[RunningTotals], figure: PublishedFigure) -> tuple[Floats, Floats]:
     selections = [figure.where] if figure.minus is None else [figure.where, figure.where | figure.minus]
     chosen = np.array([cells.where(selection) for selection in selections])
     rate, se = rate_and_error(_pooled(cells, tallies, chosen))
@@ -125,7 +125,7 @@ def _figure(cells: Cells, tallies: Sequence[Tally], figure: PublishedFigure) -> 
     return rate[:, 0] - rate[:, 1], np.hypot(*se.T) * (np.nan if shared else 1)
 
 
-def _pooled(cells: Cells, tallies: Sequence[Tally], chosen: Bools) -> Floats:
+def _pooled(cells: Cells, tallies: Sequence[RunningTotals], chosen: Bools) -> Floats:
     """Return the moments of each pool of rows. Conditions are independent, so their moments add."""
     parts = np.split(chosen.astype(float), cells.bounds[1:-1], axis=1)
     return sum((tally.moments(part) for tally, part in zip(tallies, parts, strict=True)), np.zeros(1))

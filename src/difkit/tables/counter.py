@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from difkit.arrays import Floats, Ints
-from difkit.data.responses import Chunk, Comparisons
+from difkit.data.responses import OWN_SCORE, BankScore, Chunk, Comparisons
 from difkit.tables.tally import Grid, Request, Tally, blocks, tally
 
 # The layers of a weighted tally. An unweighted one has only the first.
@@ -44,12 +44,12 @@ class Counter:
 
     def on_total(self) -> Self:
         """Return a counter that matches on the test's own score: this one, unless there is an outside score."""
-        return self._on_total if self.comparisons.responses.has_match else self
+        return self._on_total if not self.comparisons.responses.matched_on.from_items else self
 
     @cached_property
     def _on_total(self) -> Self:
         return type(self)(
-            replace(self.comparisons, responses=replace(self.comparisons.responses, has_match=False))
+            replace(self.comparisons, responses=replace(self.comparisons.responses, matched_on=OWN_SCORE))
         )
 
     def design_tallies(self, requests: Sequence[Request], items: Ints) -> list[Tally]:
@@ -99,15 +99,19 @@ class Counter:
         bank each item has its own examinees, and is counted alone.
         """
         responses = self.comparisons.responses
-        width = 1 if responses.bank else max(1, PANEL_COUNTS // min(self.grid.size, responses.n_examinees))
-        if not responses.bank and len(responses.items) == len(items) <= width:
+        width = (
+            1
+            if not responses.matched_on.has_totals
+            else max(1, PANEL_COUNTS // min(self.grid.size, responses.n_examinees))
+        )
+        if responses.matched_on.has_totals and len(responses.items) == len(items) <= width:
             yield items, self
             return
         for start in range(0, len(items), width):
             some = items[start : start + width]
             panel = responses.select(some)
-            if responses.bank:
-                takers = responses.bank(int(some[0]))
+            if isinstance(responses.matched_on, BankScore):
+                takers = responses.matched_on.takers(int(some[0]))
                 if not len(takers):
                     continue
                 panel = replace(panel, chunks=[takers].copy, has_blanks=False)

@@ -71,7 +71,7 @@ class Part:
             cells, form, score, blank, answered = (a[occupied] for a in (cells, form, score, blank, answered))
         sampling = self._sampling(layers, cells)
         forms = form[run_starts(form)]
-        outside = grid.responses.has_match
+        outside = not grid.responses.matched_on.from_items
         variance = self.item_variance
         if variance is not None:
             variance = variance[:, self.columns][..., forms].reshape(-1, 2, len(forms))
@@ -124,7 +124,9 @@ class Part:
         """Return each cell's matching score, share left blank, and share of the whole anchor answered."""
         grid = self.counter.grid
         if self.given is None:
-            score = grid.match_values[level] if grid.responses.has_match else level.astype(float)
+            score = (
+                grid.match_values[level] if not grid.responses.matched_on.from_items else level.astype(float)
+            )
             return score, np.zeros(len(level)), np.ones(len(level))
         own = self.direction * int(grid.units[self.columns[0]])
         answered = np.maximum(amount + own, 0)

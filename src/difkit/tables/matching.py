@@ -89,7 +89,7 @@ class Matching:
 
     def _parts(self, rest: bool) -> Iterator[Part]:
         items = np.arange(self.anchors.shape[1]) if self.studied is None else np.unique(self.studied)
-        if not self.counter.comparisons.responses.has_match:
+        if self.counter.comparisons.responses.matched_on.from_items:
             yield from self._split(items, items, rest)
             return
         for some, counter in self.counter.panels(items):
@@ -100,8 +100,10 @@ class Matching:
         """Yield parts whose rows share their cells and are few enough for one table."""
         grid, requests = self.counter.grid, self.requests()
         responses, tallies = grid.responses, self.counter.tallies(requests)
-        prorated = responses.has_blanks and not responses.has_match
-        plain = not (responses.has_blanks or responses.forms or responses.has_match or responses.survey)
+        prorated = responses.has_blanks and responses.matched_on.from_items
+        plain = not (
+            responses.has_blanks or responses.forms or not responses.matched_on.from_items or responses.survey
+        )
         shift = (~self.anchors[:, columns]).astype(int) - rest
         cells = max(1, *(len(tally.cells) for tally in tallies))
         layers = 1 + responses.survey.replicates // 8 if responses.survey else 1

@@ -65,7 +65,7 @@ class Grid:
     def shape(self) -> tuple[int, int, int]:
         responses = self.responses
         forms = max(1, len(responses.forms))
-        if responses.has_match:
+        if not responses.matched_on.from_items:
             return forms, 1, len(self.match_values)
         return forms, int(self.units.sum()) + 1 if responses.has_blanks else 1, int(responses.top.sum()) + 1
 
@@ -82,7 +82,7 @@ class Grid:
         """Return `leading` x size + each examinee's cell. `anchor` is one mask, or one for each examinee."""
         forms, amounts, levels = self.shape
         code = leading if chunk.form is None else leading * forms + chunk.form.astype(leading.dtype)
-        if chunk.match is not None and self.responses.has_match:
+        if chunk.match is not None and not self.responses.matched_on.from_items:
             # A binary search is several times quicker when the values sought are in order.
             order, level = chunk.match.argsort(), np.empty(len(chunk), code.dtype)
             values, ordered = self.match_values, chunk.match[order]

@@ -13,10 +13,10 @@ import numpy as np
 import polars as pl
 
 from difkit.data.formats.header import ROWS_SEARCHED, Header, find_header
+from difkit.data.formats.table import CellTable, RowBatch, filled_rows
 from difkit.data.formats.text import not_text
 from difkit.data.limits import check_columns
 from difkit.data.names import fold
-from difkit.data.table import Batch, Table, filled_rows
 from difkit.data.values import BLANK_SPELLINGS
 from difkit.errors import InputError
 from difkit.settings.reading import ReadSettings
@@ -27,7 +27,7 @@ _QUOTED = re.compile(rb'"[^"]*"')
 _CONTROL = re.compile(rb"[\x01-\x08\x0e-\x19]")
 
 
-def read_delimited(blocks: Iterator[bytes], settings: ReadSettings, source: str) -> Table:
+def read_delimited(blocks: Iterator[bytes], settings: ReadSettings, source: str) -> CellTable:
     """Work out the layout from the first block, and leave the others to be parsed when they are asked for."""
     first = next(blocks, b"")
     if len(_CONTROL.findall(first[:4096])) > 20:
@@ -39,14 +39,14 @@ def read_delimited(blocks: Iterator[bytes], settings: ReadSettings, source: str)
     parser = _Parser(separator, _fit_names(header, rows[header.rows_above :]), source, header.rows_above + 1)
     head = parser.parse(first[ends[header.rows_above] :], {})
 
-    def batches(scores: Sequence[int], others: Sequence[int]) -> Iterator[Batch]:
+    def batches(scores: Sequence[int], others: Sequence[int]) -> Iterator[RowBatch]:
         yield head
         hints: dict[str, Any] | None = None
         for block in blocks:
             hints = _number_hints(head, scores) if hints is None else hints
             yield parser.parse(_regular(block, separator), hints)
 
-    return Table(parser.names, head, batches, notes=header.notes)
+    return CellTable(parser.names, head, batches, notes=header.notes)
 
 
 def split_rows(text: bytes, source: str) -> list[list[str]]:
@@ -120,7 +120,7 @@ def _fit_names(header: Header, rows: list[list[str]]) -> list[str]:
     return names
 
 
-def _number_hints(head: Batch, scores: Sequence[int]) -> dict[str, Any]:
+def _number_hints(head: RowBatch, scores: Sequence[int]) -> dict[str, Any]:
     """Return the parser's options for reading scores straight into numbers, if the head allows it."""
     texts = pl.concat([head.columns[i] for i in scores]).drop_nulls().unique() if scores else pl.Series()
     blanks = [text for text in texts if fold(text) in BLANK_SPELLINGS]
@@ -152,7 +152,7 @@ class _Parser:
     def __post_init__(self) -> None:
         self.schema = {str(i): pl.String for i in range(len(self.names))}
 
-    def parse(self, text: bytes, hints: dict[str, Any]) -> Batch:
+    def parse(self, text: bytes, hints: dict[str, Any]) -> RowBatch:
         empty_lines = len(text) - len(text := text.rstrip(b"\n") + b"\n") if text.endswith(b"\n\n") else 0
         # The parser gives even an empty line a cell in every column.
         most_lines = (4 * len(text) + 10**6) // len(self.names)
@@ -162,7 +162,7 @@ class _Parser:
         self.next_row += empty_lines
         return batch
 
-    def rows(self, text: bytes, hints: dict[str, Any]) -> Batch:
+    def rows(self, text: bytes, hints: dict[str, Any]) -> RowBatch:
         try:
             frame = pl.read_csv(
                 text,

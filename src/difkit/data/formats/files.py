@@ -13,8 +13,8 @@ from difkit.data.arguments import STANDARD_INPUT
 from difkit.data.formats import text
 from difkit.data.formats.delimited import read_delimited, split_rows
 from difkit.data.formats.fixed_width import read_fixed_width
+from difkit.data.formats.table import CellTable, RowBatch
 from difkit.data.formats.typed import read_package, read_parquet
-from difkit.data.table import Batch, Table
 from difkit.errors import InputError
 from difkit.settings.reading import ReadSettings
 
@@ -46,14 +46,14 @@ class _File:
         return text.whole_rows(text.utf8_blocks(blocks, encoding, self.source), self.source, quote)
 
 
-def read_file(path: Path, settings: ReadSettings, opened: ExitStack) -> Table:
+def read_file(path: Path, settings: ReadSettings, opened: ExitStack) -> CellTable:
     """Return the table in a file, which stays open until `opened` closes or its last row is read."""
     own = opened.enter_context(ExitStack())
     file = _open(path, own)
     with _refusing_damage(file):
         table = _read(file, path, settings)
 
-    def batches(scores: Sequence[int], others: Sequence[int]) -> Iterator[Batch]:
+    def batches(scores: Sequence[int], others: Sequence[int]) -> Iterator[RowBatch]:
         with own, _refusing_damage(file):
             yield from table.batches(scores, others)
 
@@ -96,7 +96,7 @@ def _open(path: Path, opened: ExitStack) -> _File:
     return _File(stream, kind, source, path.stat().st_size if not piped and path.is_file() else None)
 
 
-def _read(file: _File, path: Path, settings: ReadSettings) -> Table:
+def _read(file: _File, path: Path, settings: ReadSettings) -> CellTable:
     if file.kind == "workbook":
         from difkit.data.formats.workbook import read_workbook
 

@@ -6,8 +6,8 @@ from itertools import chain
 
 import polars as pl
 
+from difkit.data.formats.table import CellTable, RowBatch, column_names, filled_rows
 from difkit.data.limits import LONGEST_ROW_BYTES, check_items
-from difkit.data.table import Batch, Table, column_names, filled_rows
 from difkit.errors import InputError
 
 _FIELD = re.compile(r"(.+?)\s*[=:]\s*([1-9]\d{0,6})(-(\d{0,7}))?")
@@ -15,7 +15,7 @@ _RESPONSES = ("responses", "answers", "items")
 _EXAMPLE = "--fixed id=1-4,group=6,responses=8-47"
 
 
-def read_fixed_width(blocks: Iterator[bytes], fields: Sequence[str], source: str) -> Table:
+def read_fixed_width(blocks: Iterator[bytes], fields: Sequence[str], source: str) -> CellTable:
     """Cut each line at the positions in `fields`. Each character of `responses` is an item: Q1, Q2, ..."""
     first = next(blocks, b"")
     longest = max(len(line.rstrip()) for line in first.decode().split("\n"))
@@ -24,7 +24,7 @@ def read_fixed_width(blocks: Iterator[bytes], fields: Sequence[str], source: str
     names, spans = _spans(fields, longest)
     cuts = [pl.first().str.slice(start, length).alias(str(i)) for i, (start, length) in enumerate(spans)]
 
-    def parsed() -> Iterator[Batch]:
+    def parsed() -> Iterator[RowBatch]:
         number = 1
         for block in chain([first], blocks):
             lines = pl.Series([block.decode().removesuffix("\n")]).str.split("\n").explode()
@@ -39,7 +39,7 @@ def read_fixed_width(blocks: Iterator[bytes], fields: Sequence[str], source: str
 
     batches = parsed()
     head = next(batches)
-    return Table(names, head, lambda scores, others: chain([head], batches))
+    return CellTable(names, head, lambda scores, others: chain([head], batches))
 
 
 def _spans(fields: Sequence[str], longest: int) -> tuple[list[str], list[tuple[int, int]]]:

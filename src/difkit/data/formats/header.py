@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from difkit.data.formats.table import column_names
 from difkit.data.limits import check_columns
 from difkit.data.names import fold
-from difkit.data.table import column_names
 from difkit.errors import InputError
 from difkit.settings.reading import ReadSettings
 

@@ -9,14 +9,14 @@ import numpy as np
 import polars as pl
 
 from difkit.arrays import Array
+from difkit.data.formats.table import CellTable, RowBatch, column_names
 from difkit.data.limits import check_columns
 from difkit.data.names import tidy
-from difkit.data.table import Batch, Table, column_names
 from difkit.data.values import Column, as_text, series_of_objects
 from difkit.errors import InputError
 
 
-def read_memory(data: Any) -> Table:
+def read_memory(data: Any) -> CellTable:
     """Return the table of a polars or pandas frame, a mapping of columns, or a two-dimensional array."""
     data = data.collect() if isinstance(data, pl.LazyFrame) else data
     if hasattr(data, "column_names") and hasattr(data, "__arrow_c_stream__"):
@@ -32,7 +32,7 @@ def read_memory(data: Any) -> Table:
     columns = [as_column(values, name) for name, (_, values) in zip(names, data.items(), strict=True)]
     if len({len(column) for column in columns}) > 1:
         raise InputError("The columns differ in length. Each needs one value for each examinee.")
-    return Table.whole(names, Batch(columns, range(1, len(columns[0]) + 1 if columns else 1)))
+    return CellTable.whole(names, RowBatch(columns, range(1, len(columns[0]) + 1 if columns else 1)))
 
 
 def as_column(values: Any, name: str) -> Column:
@@ -48,7 +48,7 @@ def as_column(values: Any, name: str) -> Column:
     return series_of_objects(column) if column.dtype.kind == "O" else column
 
 
-def with_columns(table: Table, given: Mapping[str, Any], data: object) -> Table:
+def with_columns(table: CellTable, given: Mapping[str, Any], data: object) -> CellTable:
     """Add the columns that were passed beside the data. One takes the place of a column of the same name."""
     names, added = list(table.names), {}
     for name, values in given.items():
@@ -61,10 +61,10 @@ def with_columns(table: Table, given: Mapping[str, Any], data: object) -> Table:
             names.append(name)
         added[names.index(name)] = as_column(values, name)
 
-    def extended(batch: Batch, start: int) -> Batch:
+    def extended(batch: RowBatch, start: int) -> RowBatch:
         return replace(batch, given={i: column[start : start + len(batch)] for i, column in added.items()})
 
-    def batches(scores: Sequence[int], others: Sequence[int]) -> Iterator[Batch]:
+    def batches(scores: Sequence[int], others: Sequence[int]) -> Iterator[RowBatch]:
         done, shortest = 0, min(map(len, added.values()))
         for batch in table.batches(scores, [i for i in others if i not in added]):
             if done + len(batch) <= shortest:
@@ -80,7 +80,7 @@ def with_columns(table: Table, given: Mapping[str, Any], data: object) -> Table:
     return replace(table, names=names, head=extended(table.head, 0), batches=batches)
 
 
-def _read_array(data: Any) -> Table:
+def _read_array(data: Any) -> CellTable:
     cells = _as_array(data)
     if cells.dtype.names and cells.ndim == 1:
         return read_memory({name: cells[name] for name in cells.dtype.names})
@@ -88,7 +88,7 @@ def _read_array(data: Any) -> Table:
         raise _not_a_table(data)
     check_columns(cells.shape[1])
     columns = cells.T if cells.dtype.kind in "biuf" else [as_column(column, "data") for column in cells.T]
-    return Table.whole(item_names(cells.shape[1]), Batch(columns, range(1, len(cells) + 1)))
+    return CellTable.whole(item_names(cells.shape[1]), RowBatch(columns, range(1, len(cells) + 1)))
 
 
 @lru_cache(maxsize=4)

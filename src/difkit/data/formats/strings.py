@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from difkit.data.formats.table import CellTable, RowBatch
 from difkit.data.limits import check_items
 from difkit.data.names import fold
-from difkit.data.table import Batch, Table
 from difkit.data.values import as_texts, plain
 from difkit.errors import InputError
 from difkit.settings.reading import ReadSettings
 
 
-def split_strings(table: Table, settings: ReadSettings) -> Table:
+def split_strings(table: CellTable, settings: ReadSettings) -> CellTable:
     """Where one column holds all of an examinee's responses ("ABDCA..."), make a column of each character."""
     if len(table.names) > 12 or isinstance(table.head.columns, np.ndarray) or settings.long or settings.fixed:
         return table
@@ -26,7 +26,7 @@ def split_strings(table: Table, settings: ReadSettings) -> Table:
     if set(items) & set(table.names):
         return table
 
-    def split(batch: Batch) -> Batch:
+    def split(batch: RowBatch) -> RowBatch:
         texts = as_texts(batch.columns[at])
         if (uneven := ~texts.str.len_chars().fill_null(0).is_in([0, length])).any():
             row = uneven.arg_true()[0]
@@ -48,7 +48,7 @@ def split_strings(table: Table, settings: ReadSettings) -> Table:
     )
 
 
-def _find_strings(table: Table, settings: ReadSettings) -> tuple[int, int] | None:
+def _find_strings(table: CellTable, settings: ReadSettings) -> tuple[int, int] | None:
     """Return the (length, column) of equally long strings of few letters, where no other columns could be items."""
     roles = (
         *settings.group,

@@ -9,7 +9,7 @@ import polars as pl
 
 from difkit import progress
 from difkit.data import limits
-from difkit.data.table import Batch, Table, column_names
+from difkit.data.formats.table import CellTable, RowBatch, column_names
 from difkit.data.values import as_text
 from difkit.errors import InputError
 
@@ -17,7 +17,7 @@ BATCH_CELLS = 12_000_000
 _HEAD_CELLS = 200_000
 
 
-def read_parquet(file: Path | bytes, size: int, source: str) -> Table:
+def read_parquet(file: Path | bytes, size: int, source: str) -> CellTable:
     """Read a batch of rows at a time, and only the columns that are needed."""
     scan = pl.scan_parquet(file, glob=False, hive_partitioning=False)
     stored = scan.collect_schema().names()
@@ -26,14 +26,14 @@ def read_parquet(file: Path | bytes, size: int, source: str) -> Table:
     if height * len(stored) > max(limits.FREE_EXPANSION_BYTES, limits.MOST_CELLS_PER_BYTE * size):
         raise limits.too_expansive(source)
 
-    def rows(wanted: Sequence[int], start: int, count: int) -> Batch:
+    def rows(wanted: Sequence[int], start: int, count: int) -> RowBatch:
         frame = scan.select(pl.nth(wanted)).slice(start, count).collect()
         read = dict(zip(wanted, frame.get_columns(), strict=True))
-        return Batch(
+        return RowBatch(
             [read.get(i) for i in range(len(stored))], range(start + 1, start + frame.height + 1), source
         )
 
-    def batches(scores: Sequence[int], others: Sequence[int]) -> Iterator[Batch]:
+    def batches(scores: Sequence[int], others: Sequence[int]) -> Iterator[RowBatch]:
         wanted = sorted({*scores, *others})
         step = BATCH_CELLS // (len(wanted) + 8)
         for start in range(0, height, step):
@@ -41,10 +41,10 @@ def read_parquet(file: Path | bytes, size: int, source: str) -> Table:
             progress.advance(f"Reading {source}", min(start + step, height), height)
 
     head = rows(range(len(stored)), 0, _HEAD_CELLS // len(stored) + 100)
-    return Table(column_names(stored), head, batches)
+    return CellTable(column_names(stored), head, batches)
 
 
-def read_package(content: bytes, kind: str, encoding: str | None, source: str) -> Table:
+def read_package(content: bytes, kind: str, encoding: str | None, source: str) -> CellTable:
     """Read an SPSS (`kind` "sav"), Stata ("dta") or SAS ("sas7bdat", "xport") file."""
     import pyreadstat
 
@@ -67,8 +67,8 @@ def read_package(content: bytes, kind: str, encoding: str | None, source: str) -
         for i, name in enumerate(frame.columns)
         if name in meta.variable_value_labels
     }
-    rows = Batch(columns, range(1, frame.height + 1), source)
-    return Table.whole(column_names(frame.columns), rows, value_labels=labels)
+    rows = RowBatch(columns, range(1, frame.height + 1), source)
+    return CellTable.whole(column_names(frame.columns), rows, value_labels=labels)
 
 
 def _without(column: pl.Series, ranges: Sequence[dict[str, Any]]) -> pl.Series:

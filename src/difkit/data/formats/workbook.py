@@ -10,8 +10,8 @@ import polars as pl
 
 from difkit.data import limits
 from difkit.data.formats.header import ROWS_SEARCHED, find_header
+from difkit.data.formats.table import CellTable, filled_rows
 from difkit.data.names import fold
-from difkit.data.table import Table, filled_rows
 from difkit.errors import InputError, listing, suggestion
 from difkit.settings.reading import ReadSettings
 
@@ -25,7 +25,7 @@ _REPEATS = re.compile(rb"<table:(?:covered-)?table-(row|cell)\b([^>]*)>|<table:t
 _REPEAT_COUNT = re.compile(rb'-repeated="(\d+)"')
 
 
-def read_workbook(content: bytes, settings: ReadSettings, source: str) -> Table:
+def read_workbook(content: bytes, settings: ReadSettings, source: str) -> CellTable:
     """Read the sheet that --sheet names, or else the only one that holds the data."""
     tables, refusals = {}, []
     for name, cells in sheets(content, settings.sheet, source):
@@ -71,10 +71,10 @@ def _sheet_name(book: "ExcelReader", chosen: str, source: str) -> str:
     )
 
 
-def _table(cells: pl.DataFrame, settings: ReadSettings, source: str) -> Table:
+def _table(cells: pl.DataFrame, settings: ReadSettings, source: str) -> CellTable:
     header = find_header(cells.head(ROWS_SEARCHED).fill_null("").rows(), settings, source)
     rows = filled_rows(cells.slice(header.rows_above), header.rows_above + 1, source)
-    return Table.whole(header.names, rows, notes=header.notes)
+    return CellTable.whole(header.names, rows, notes=header.notes)
 
 
 def _check_size(content: bytes, source: str) -> None:

@@ -1,0 +1,1 @@
+"""What is worked out once every item has its verdict."""

@@ -1,0 +1,63 @@
+"""What every analysis states about its groups: their sizes, score distributions, ability gap and reliability."""
+
+import numpy as np
+
+from difkit.arrays import Floats
+from difkit.data.responses import Comparisons
+from difkit.methods.method import Columns
+from difkit.methods.moments import cohen_d, cronbach_alpha
+from difkit.tables.counter import Counter
+from difkit.tables.matching import item_moments
+from difkit.tables.profile import Profile, profile
+
+_SIDES = ("reference", "focal")
+
+
+def describe_groups(counter: Counter) -> Columns:
+    """Return a value for each comparison. Scores are totals, prorated over blanks, or the outside score."""
+    comparisons = counter.comparisons
+    responses, pairs = comparisons.responses, comparisons.pairs
+    grouping = responses.groupings[comparisons.grouping]
+    heads = np.array(grouping.sizes)[pairs]
+    blank_rate, alpha = np.full(pairs.shape, np.nan), np.full(len(pairs), np.nan)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if responses.matched_on.has_totals:
+            own = profile(counter.on_total())
+            sums = np.array([own.weight, own.total, own.squares, own.answered]).sum(-1)
+            blank_rate, alpha = np.maximum(1 - sums[3] / sums[0], 0), _alpha(own)
+        if not responses.matched_on.from_items:
+            sums = _outside_score_sums(comparisons)
+        mean = sums[1] / sums[0]
+        variance = np.maximum(sums[2] / sums[0] - mean**2, 0) * heads / (heads - 1)
+        gap = cohen_d(mean, variance, heads)
+    by_group = {"n": heads, "mean": mean, "sd": np.sqrt(variance), "blank_rate": blank_rate}
+    return {
+        **{f"{name}_{side}": by_group[name][:, g] for name in by_group for g, side in enumerate(_SIDES)},
+        "unlabelled": np.full(len(heads), grouping.unlabelled),
+        "gap": np.where(np.isfinite(gap), gap, np.nan),
+        "alpha": alpha,
+    }
+
+
+def _outside_score_sums(comparisons: Comparisons) -> Floats:
+    """Return the weighted sums of the outside score's powers 0, 1 and 2: (power, comparison, group)."""
+    responses = comparisons.responses
+    sums = np.zeros((3, len(responses.groupings[comparisons.grouping].labels) + 1))
+    for chunk in responses.people():
+        assert chunk.match is not None
+        labels = chunk.groups[:, comparisons.grouping] + np.intp(1)
+        weight = 1 if chunk.weight is None else chunk.weight
+        sums += [np.bincount(labels, weight * chunk.match**power, sums.shape[1]) for power in range(3)]
+    return sums[:, comparisons.pairs + 1]
+
+
+def _alpha(own: Profile) -> Floats:
+    """Return alpha for both groups together, at the number of items answered, averaged over the forms."""
+    weight, total, squares, _, shortness, item_counts = (sums.sum(1) for sums in own)
+    answers, item_squares = item_moments(item_counts)
+    given = (answers > 0).sum(-1)
+    answered = given * weight / shortness
+    variance = (squares / weight - (total / weight) ** 2) * (answered / given) ** 2
+    alpha = cronbach_alpha(answered * item_squares.sum(-1) / answers.sum(-1), variance, answered)
+    known = np.isfinite(alpha)
+    return np.where(known, alpha * weight, 0).sum(1) / (known * weight).sum(1)

@@ -1,0 +1,1 @@
+"""The verdict on each item: its model, and the rule that classes it."""

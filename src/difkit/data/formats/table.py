@@ -1,0 +1,158 @@
+"""A table of cells, whatever it was read from: names, a head to look at, and batches of rows."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from difkit.arrays import Array, Bools, Ints
+from difkit.data.names import fold, tidy
+from difkit.data.values import Column, as_list, as_text, plain
+from difkit.errors import InputError, listing
+
+_PROFILED_ROWS = 200
+
+
+@dataclass(frozen=True)
+class RowBatch:
+    """Some rows of a table."""
+
+    # One for each of the table's names, or None if it was not asked for. An array is (column, row).
+    columns: Sequence[Any] | Array
+    # The rows' numbers, as a spreadsheet would show them.
+    numbers: range | Ints
+    source: str = ""
+    # Columns that the caller passed beside the data, by their index among the table's names.
+    given: Mapping[int, Column] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def column(self, index: int) -> Column:
+        """Return a column that does not hold scores."""
+        return self.given[index] if index in self.given else self.columns[index]
+
+    def place(self, row: int) -> str:
+        """Say where a row is, for a message."""
+        return f"row {self.numbers[row]}" + (f" of '{self.source}'" if self.source else "")
+
+    def where(self, keep: Bools) -> Self:
+        """Return the rows that a mask picks."""
+
+        def kept(column: Column) -> Column:
+            return column.filter(keep) if isinstance(column, pl.Series) else column[keep]
+
+        columns = [None if column is None else kept(column) for column in self.columns]
+        return replace(self, columns=columns, numbers=np.asarray(self.numbers)[keep])
+
+    def sample(self, column: int) -> list[Any]:
+        """Return a column's values in a few rows, spread evenly so that sorted data show all their parts."""
+        values, step = self.column(column), len(self) // _PROFILED_ROWS | 1
+        return as_list(values.gather_every(step) if isinstance(values, pl.Series) else values[::step])
+
+    def profile(self, column: int) -> Counter[str]:
+        """Count the values of `sample`, each in its plain spelling."""
+        sample = self.sample(column)
+        counts: Counter[str] = Counter()
+        nested = isinstance(values := self.column(column), pl.Series) and (
+            values.dtype.is_nested() or values.dtype == pl.Object
+        )
+        hashable = map(as_text, sample) if nested else sample
+        for value, count in Counter(hashable).items():
+            counts[plain(value)] += count
+        return counts
+
+
+# Takes the columns that hold scores and the other columns that are needed. A stream can be read only once.
+Reader = Callable[[Sequence[int], Sequence[int]], Iterator[RowBatch]]
+
+
+@dataclass(frozen=True)
+class CellTable:
+    """Named columns. The layout is worked out from `head`, the first batch, alone."""
+
+    names: Sequence[str]
+    head: RowBatch
+    batches: Reader
+    # By column: the label of each code, as SPSS and Stata files declare them.
+    value_labels: Mapping[int, Mapping[str, str]] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def whole(cls, names: Sequence[str], rows: RowBatch, **rest: Any) -> Self:
+        """Return the table that is one batch."""
+        return cls(names, rows, lambda scores, others: iter([rows]), **rest)
+
+    def changed(self, change: Callable[[RowBatch], RowBatch]) -> Self:
+        """Return the table with `change` applied to every batch."""
+        batches = self.batches
+        return replace(self, head=change(self.head), batches=lambda *asked: map(change, batches(*asked)))
+
+
+def column_names(cells: Sequence[object]) -> list[str]:
+    """Return tidy names, refusing any that stands twice. A column without a name keeps an empty one."""
+    names = [tidy(str(cell)) for cell in cells]
+    if twice := [name for name, count in Counter(names).items() if name and count > 1]:
+        raise InputError(
+            f"More than one column is named {listing(map(repr, twice))}. Give each column a name of its own."
+        )
+    return names
+
+
+def filled_rows(frame: pl.DataFrame, first: int, source: str) -> RowBatch:
+    """Return the batch of a file's rows that hold anything. `first` is the number of the frame's first row."""
+    batch = RowBatch(frame.get_columns(), range(first, first + frame.height), source)
+    empty = np.ones(frame.height, bool)
+    for column in sorted(batch.columns, key=pl.Series.null_count):
+        if column.dtype != pl.String:
+            empty &= column.is_null().to_numpy()
+        else:
+            # Only a text that sorts before "!" can be all spaces, and comparing is quicker than stripping.
+            empty &= (column < "!").fill_null(True).to_numpy()
+            if empty.any():
+                empty &= (column.str.strip_chars() == "").fill_null(True).to_numpy()
+        if not empty.any():
+            return batch
+    return batch.where(~empty)
+
+
+def no_rows(table: CellTable) -> InputError:
+    """Return the refusal of a table without examinees."""
+    what = f"'{table.head.source}' has" if table.head.source else "The data have"
+    return InputError(f"{what} no rows of responses. There should be a row for each examinee.")
+
+
+def joined(first: CellTable, others: Iterator[CellTable]) -> CellTable:
+    """Return several files as one table. They must have the same columns, in any order."""
+
+    def batches(scores: Sequence[int], needed: Sequence[int]) -> Iterator[RowBatch]:
+        yield from first.batches(scores, needed)
+        for table in others:
+            order = _same_columns(first, table)
+            for batch in table.batches(*([order[i] for i in asked] for asked in (scores, needed))):
+                yield replace(batch, columns=[batch.columns[i] if i >= 0 else None for i in order])
+
+    return replace(first, batches=batches)
+
+
+def _same_columns(first: CellTable, table: CellTable) -> list[int]:
+    """Return where each of the first table's columns is in another."""
+    spell = str if set(first.names) == set(table.names) else fold
+    ours, theirs = ({spell(name): i for i, name in enumerate(t.names) if name} for t in (first, table))
+    files = f"'{first.head.source}' and '{table.head.source}'"
+    odd = [first.names[i] for name, i in ours.items() if name not in theirs]
+    if odd := odd + [table.names[i] for name, i in theirs.items() if name not in ours]:
+        raise InputError(
+            f"{files} do not have the same columns: only one has {listing(odd)}. "
+            "Files that form one data set need the same columns, in any order."
+        )
+    order = [theirs.get(spell(name), -1) for name in first.names]
+    for i, labels in first.value_labels.items():
+        if any(
+            labels.get(code, label) != label for code, label in table.value_labels.get(order[i], {}).items()
+        ):
+            raise InputError(f"{files} label the codes of '{first.names[i]}' differently. Make them agree.")
+    return order

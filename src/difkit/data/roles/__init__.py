@@ -1,0 +1,1 @@
+"""What each column is: an item, a group, a weight, or nothing to analyse."""

@@ -1,0 +1,146 @@
+"""Copy a batch's item columns into one int8 matrix, a cache-sized tile at a time."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.lib.stride_tricks import as_strided
+
+from difkit.arrays import Array
+from difkit.data.formats.table import RowBatch
+from difkit.data.responses import BLANK
+from difkit.data.scoring.cells import HIGHEST_CODE, Codes, Marks, Scorer, StrayValueError
+from difkit.data.values import Column, as_texts, factorize, fits_numpy
+from difkit.threads import in_threads, thread_count
+
+_TILE_CELLS = 100_000
+_JOB_ROWS = 125_000
+_TRANSPOSED_ROWS = 1_000
+
+
+def encode(
+    batch: RowBatch, items: Sequence[int], names: Sequence[str], scorer: Scorer
+) -> tuple[dict[str, Array], int, bool]:
+    """Return ("scores" and perhaps "answers", each (examinee, item); the highest code; whether any is blank)."""
+    columns = _item_columns(batch, items)
+    as_is = isinstance(scorer, Codes) and scorer.as_is
+    if as_is and isinstance(columns, np.ndarray) and columns.itemsize == 1 and columns.T.flags.c_contiguous:
+        # Seen as unsigned, a negative number is a large one, so one pass checks everything.
+        highest = int(columns.T.view(np.uint8).max(initial=0))
+        if highest <= HIGHEST_CODE:
+            return {"scores": columns.T.view(np.int8)}, highest, False
+    shape = len(batch), len(items)
+    arrays: dict[str, Array] = {"scores": np.empty(shape, np.int8)}
+    if isinstance(scorer, Marks) and scorer.keep_answers:
+        arrays["answers"] = np.empty(shape, np.int16)
+    # Long jobs spread the cost of each call to polars, and under a million cells a thread is not worth starting.
+    step = min(
+        max(-(-len(batch) // thread_count()), 1_000_000 // len(items)), _JOB_ROWS, 50_000_000 // len(items)
+    )
+    fill_from = _fill_from_matrix if isinstance(columns, np.ndarray) else _fill_from_columns
+
+    def fill(start: int) -> tuple[int, int]:
+        rows = slice(start, min(start + step, len(batch)))
+        filled = {name: array[rows] for name, array in arrays.items()}
+        try:
+            fill_from(filled, columns, rows, scorer)
+        except StrayValueError as stray:
+            item, row = stray.index
+            raise scorer.refusal(stray, names[item], batch.place(start + row)) from None
+        return int(filled["scores"].max()), int(filled["scores"].min())
+
+    extremes = list(in_threads(fill, range(0, len(batch), step)))
+    return arrays, max((high for high, _ in extremes), default=0), any(low == BLANK for _, low in extremes)
+
+
+def _item_columns(batch: RowBatch, items: Sequence[int]) -> Sequence[Column] | Array:
+    """Return the columns, as an (item, row) view if they lie evenly spaced in one array, as pandas keeps them."""
+    if isinstance(batch.columns, np.ndarray) and len(items) == len(batch.columns):
+        return batch.columns
+    columns = [batch.columns[i] for i in items]
+    first = columns[0]
+    if not all(isinstance(c, np.ndarray) and c.base is not None and c.dtype.kind in "biuf" for c in columns):
+        return columns
+    if any(c.base is not first.base or c.dtype != first.dtype or c.strides != first.strides for c in columns):
+        return columns
+    spacings = set(np.diff([column.ctypes.data for column in columns]).tolist())
+    if len(spacings) == 1:
+        return as_strided(
+            first, (len(columns), len(first)), (spacings.pop(), *first.strides), writeable=False
+        )
+    return columns
+
+
+def _fill_from_matrix(
+    out: dict[str, Array], columns: Sequence[Column] | Array, rows: slice, scorer: Scorer
+) -> None:
+    matrix = np.asarray(columns)[:, rows]
+    step = _TILE_CELLS // len(matrix) + 1
+    for start in range(0, matrix.shape[1], step):
+        for name, tile in _mark(matrix[:, start : start + step], 0, start, scorer).items():
+            out[name][start : start + step] = tile.T
+
+
+def _fill_from_columns(
+    out: dict[str, Array], columns: Sequence[Column] | Array, rows: slice, scorer: Scorer
+) -> None:
+    by_item = {name: np.empty(array.shape[::-1], array.dtype) for name, array in out.items()}
+    for first, alike in _tiles([column[rows] for column in columns]):
+        for name, tile in _mark_columns(alike, first, scorer).items():
+            by_item[name][first : first + len(alike)] = tile
+    for name, array in out.items():
+        for start in range(0, len(array), _TRANSPOSED_ROWS):
+            array[start : start + _TRANSPOSED_ROWS] = by_item[name][:, start : start + _TRANSPOSED_ROWS].T
+
+
+def _tiles(columns: list[Column]) -> Iterator[tuple[int, list[Column]]]:
+    """Yield (first item, neighbouring columns that all hold numbers or all hold text)."""
+    first = 0
+    for numeric, alike in groupby(columns, _holds_numbers):
+        run = list(alike)
+        # Each piece of text costs several calls to polars, so its tiles are larger.
+        width = max(_TILE_CELLS * (1 if numeric else 10) // len(run[0]), 1)
+        yield from ((first + i, run[i : i + width]) for i in range(0, len(run), width))
+        first += len(run)
+
+
+def _mark_columns(columns: list[Column], first: int, scorer: Scorer) -> dict[str, Array]:
+    if not _holds_numbers(columns[0]):
+        return _mark(pl.concat([as_texts(column) for column in columns]), first, 0, scorer, len(columns))
+    series = [
+        column for column in columns if isinstance(column, pl.Series) and column.dtype.is_signed_integer()
+    ]
+    if (
+        isinstance(scorer, Codes)
+        and scorer.as_is
+        and len(series) == len(columns)
+        and any(map(pl.Series.has_nulls, series))
+    ):
+        # NumPy could hold the nulls only as floats, which takes twice as long.
+        extremes: list[Any] = [extreme or 0 for column in series for extreme in (column.min(), column.max())]
+        if min(extremes) >= 0 and max(extremes) <= HIGHEST_CODE:
+            return {"scores": np.array([column.fill_null(BLANK).to_numpy() for column in series], np.int8)}
+    arrays = [column.to_numpy() if isinstance(column, pl.Series) else column for column in columns]
+    return _mark(np.array(arrays) if len(arrays) > 1 else arrays[0][None], first, 0, scorer)
+
+
+def _holds_numbers(column: Column) -> bool:
+    if isinstance(column, pl.Series):
+        truth = column.dtype == pl.Boolean and not column.has_nulls()
+        return truth or fits_numpy(column)
+    return column.dtype.kind in "biuf"
+
+
+def _mark(cells: Column, first_item: int, first_row: int, scorer: Scorer, count: int = 0) -> dict[str, Array]:
+    try:
+        if isinstance(cells, np.ndarray) and isinstance(scorer, Codes) and not scorer.pair:
+            return {"scores": scorer.mark_numbers(cells)}
+        count = count or len(cells)
+        distinct, codes = factorize(cells.ravel() if isinstance(cells, np.ndarray) else cells)
+        return scorer.mark(distinct, codes.reshape(count, -1), first_item + np.arange(count)[:, None])
+    except StrayValueError as stray:
+        raise StrayValueError(
+            stray.value, (first_item + stray.index[0], first_row + stray.index[1])
+        ) from None

@@ -1,0 +1,204 @@
+"""Find each item's right answers: in a key file, a KEY row, or a mapping or list."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from difkit.data.arguments import GIVEN_KEY, KEY_LABELS, data_paths, names_a_row
+from difkit.data.formats.memory import as_column, read_memory
+from difkit.data.formats.table import CellTable, RowBatch
+from difkit.data.names import fold
+from difkit.data.values import BLANK_SPELLINGS, as_list, as_text, plain
+from difkit.errors import InputError, listing
+from difkit.settings.reading import ReadSettings
+
+_ROWS_SEARCHED = 4
+# What people write beside the sums under a sheet of marks. Max, Min and Sum are also people's names.
+_SUMMARY_LABELS = frozenset({"total", "totals", "mean", "average", "sd", "facility", "% correct"})
+_ROW_LABELS = KEY_LABELS | _SUMMARY_LABELS
+_ANSWER_HEADING = re.compile(
+    r"((item|answer|correct|right|alt\w*)[ _]?)?(key|answer|correct|solution)s?[ _]?\d*|correct[ _]?(option|response)"
+)
+_ALTERNATIVES = re.compile(r"\||\s+or\s+", re.IGNORECASE)
+_LETTER_LIST = re.compile(r"\w(\s*[,;/ ]\s*\w)+")
+
+
+@dataclass
+class Key:
+    """What the key says, by the item's folded name or else in the items' order."""
+
+    by_name: dict[str, list[str]] = field(default_factory=dict)
+    in_order: list[list[str]] = field(default_factory=list)
+
+    def add(self, name: str, answers: Sequence[object]) -> None:
+        if texts := _texts(answers):
+            self.by_name.setdefault(fold(name), []).extend(texts)
+
+    def accepted(self, items: Sequence[str], given: Collection[str]) -> list[list[str]]:
+        """Return each item's right answers, in plain spelling. `given` are answers that examinees gave."""
+        if self.in_order and len(self.in_order) != len(items):
+            raise InputError(
+                f"The key has {len(self.in_order):,} answers for {len(items):,} items ({listing(items, 4)}). "
+                "Give each answer with its item's name, or choose the items with --items."
+            )
+        entries = self.in_order or [self.by_name.get(fold(item), []) for item in items]
+        if lacking := [item for item, entry in zip(items, entries, strict=True) if not entry]:
+            raise InputError(
+                f"The key has no answer for {listing(lacking)}. Add it, or leave the item out with --exclude."
+            )
+        # Where examinees write "A,C" for a multiple choice, the key's "A,C" is that one answer.
+        is_list = not any(_LETTER_LIST.fullmatch(answer.replace(".", ",")) for answer in given)
+        return [
+            sorted({plain(part) for text in entry for part in _split(text, is_list)}) for entry in entries
+        ]
+
+
+def _texts(answers: Sequence[object]) -> list[str]:
+    return [text for answer in answers if (text := as_text(answer).strip())]
+
+
+def _split(text: str, is_list: bool) -> list[str]:
+    parts = (
+        re.split(r"[\s,;/]+", text) if is_list and _LETTER_LIST.fullmatch(text) else _ALTERNATIVES.split(text)
+    )
+    return [part for part in parts if part.strip()] or [text]
+
+
+def without_key_rows(table: CellTable, settings: ReadSettings) -> tuple[CellTable, Key | None]:
+    """Take out the rows labelled KEY, Total or the like at the top or the bottom of the table's head."""
+    head = table.head
+    if isinstance(head.columns, np.ndarray) or settings.long:
+        return table, None
+    groups = [i for i, name in enumerate(table.names) if fold(name) in set(map(fold, settings.group))]
+    rows, sums = [], []
+    for row in _labelled_rows(head):
+        cells = [as_list(column[row : row + 1])[0] for column in head.columns]
+        if KEY_LABELS.isdisjoint(map(plain, cells)):
+            sums += [int(head.numbers[row])] * _is_summary(head, cells, groups)
+            continue
+        # An examinee whose name is Key belongs to a group.
+        unlabelled = all(plain(cells[i]) in BLANK_SPELLINGS | KEY_LABELS for i in groups)
+        if names_a_row(settings) or (unlabelled and (groups or row == 0 or plain(cells[0]) in KEY_LABELS)):
+            rows.append((head.numbers[row], cells))
+    if not rows and not sums:
+        return table, None
+    if sums:
+        table = replace(table, notes=(*table.notes, f"Skipped as totals or means: row {listing(sums)}."))
+    key = Key()
+    for _, cells in rows:
+        for name, cell in zip(table.names, cells, strict=True):
+            key.add(name, [] if plain(cell) in KEY_LABELS else [cell])
+    numbers = [number for number, _ in rows] + sums
+
+    def without(batch: RowBatch) -> RowBatch:
+        is_key = np.isin(batch.numbers, numbers) if len(batch) and batch.numbers[0] <= max(numbers) else None
+        return batch if is_key is None else batch.where(~is_key)
+
+    return table.changed(without), key if rows else None
+
+
+def _is_summary(head: RowBatch, cells: Sequence[object], groups: Sequence[int]) -> bool:
+    """Say whether a row has no group, and a label that no other row has: "Average" may be a group or an answer."""
+    texts = list(map(plain, cells))
+    labelled = (i for i, text in enumerate(texts) if text in _SUMMARY_LABELS)
+    alone = [i for i in labelled if as_list(head.columns[i]).count(cells[i]) == 1]
+    return bool(alone) and all(texts[i] in BLANK_SPELLINGS or i in alone for i in groups)
+
+
+def _labelled_rows(head: RowBatch) -> list[int]:
+    edge = min(_ROWS_SEARCHED, len(head))
+    rows = [*range(edge), *range(len(head) - edge, len(head))]
+    outer = [*head.columns[:10], *head.columns[10:][-10:]]
+    return sorted(
+        {
+            row
+            for column in outer
+            for row, cell in zip(
+                rows, as_list(column[:edge]) + as_list(column[len(head) - edge :]), strict=True
+            )
+            if isinstance(cell, str) and cell.strip().lower() in _ROW_LABELS
+        }
+    )
+
+
+def read_key(settings: ReadSettings, given: Any, names: Sequence[str]) -> Key:
+    """Return the key that --key names, or the one `given` in Python. `names` are the data's columns."""
+    if settings.key != GIVEN_KEY:
+        from difkit.data.formats.files import read_cells
+
+        return _from_cells(read_cells(data_paths(settings.key)[0], settings.encoding, sheet="key"), names)
+    if given is None:
+        raise InputError("The key was given in Python. Save it in a file, and name that with --key.")
+    if hasattr(given, "columns"):
+        table = read_memory(given)
+        return _from_cells([table.names, *zip(*map(as_list, table.head.columns), strict=True)], names)
+    if isinstance(given, Mapping) or (hasattr(given, "iloc") and given.index.dtype.kind not in "iu"):
+        key = Key()
+        for name, answers in given.items():
+            key.add(str(name), _several(answers))
+        return key
+    answers = given if isinstance(given, list | tuple) else as_list(as_column(given, "key"))
+    return Key(in_order=[_texts(_several(entry)) for entry in answers])
+
+
+def _several(answers: Any) -> list[object]:
+    return (
+        list(answers) if hasattr(answers, "__len__") and not isinstance(answers, str | bytes) else [answers]
+    )
+
+
+def _from_cells(cells: Sequence[Sequence[object]], names: Sequence[str]) -> Key:
+    """Read a key that has a row for each item, a column for each item, or the answers alone."""
+    width = max(map(len, cells), default=0)
+    rows = [[as_text(c).strip() for c in row] + [""] * (width - len(row)) for row in cells if _texts(row)]
+    if not rows:
+        raise InputError("The key is empty. It needs two columns, item and key, with a row for each item.")
+    columns = [list(column) for column in zip(*rows, strict=True) if any(column)]
+    known = set(map(fold, names)) - {""}
+    across, down = ([len(known & set(map(fold, line))) for line in lines] for lines in (rows, columns))
+    key = Key()
+    if max(across) > max(*down, 1):
+        at = across.index(max(across))
+        for name, *answers in zip(*rows[at:], strict=True):
+            key.add(name, answers)
+    elif max(down) > 1 or (max(down) and len(columns) == 2):
+        items = columns.pop(down.index(max(down)))
+        first = next(i for i, name in enumerate(items) if fold(name) in known)
+        first, answer_columns = _answer_columns(columns, first)
+        for name, *answers in zip(items[first:], *answer_columns, strict=True):
+            key.add(name, answers)
+    else:
+        key.in_order = [_texts([answer]) for answer in _answers_alone(rows, columns, names)]
+    return key
+
+
+def _answer_columns(columns: list[list[str]], first: int) -> tuple[int, list[list[str]]]:
+    """Return the row at which the answers begin, and the columns that hold them."""
+    for row in range(first):
+        headings = [fold(column[row]) for column in columns]
+        if any(map(_ANSWER_HEADING.fullmatch, headings)):
+            wanted = [not heading or _ANSWER_HEADING.fullmatch(heading) for heading in headings]
+            return row + 1, [column[row + 1 :] for column, use in zip(columns, wanted, strict=True) if use]
+    # A column with a value for every item could as well be its points or its topic.
+    if not columns or any(all(column[first:]) for column in columns[1:]):
+        raise InputError("It is unclear which column of the key holds the right answers. Name it 'key'.")
+    return first, [column[first:] for column in columns]
+
+
+def _answers_alone(rows: list[list[str]], columns: list[list[str]], names: Sequence[str]) -> list[str]:
+    if len(columns) == 2 and len(rows) > 2:
+        # Items that are numbered 1, 2, 3 in the key are the data's, in order.
+        for skipped in (0, 1):
+            if columns[0][skipped:] == [str(j + 1) for j in range(len(rows) - skipped)]:
+                return columns[1][skipped:]
+    if len(rows) > 1 and len(columns) > 1:
+        raise InputError(
+            f"The key names none of the data's columns: it has {listing(columns[0], 4)}, and the data have "
+            f"{listing(names, 4)}. It needs two columns, item and key, with the names as the data spell them."
+        )
+    answers = columns[0] if len(columns) == 1 else [column[0] for column in columns]
+    answers = answers[1:] if _ANSWER_HEADING.fullmatch(fold(answers[0])) else answers
+    return list(answers[0]) if len(answers) == 1 else answers

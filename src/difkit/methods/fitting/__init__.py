@@ -1,0 +1,1 @@
+"""What the regressions share: the likelihood, the solver, true scores and fitted curves."""

@@ -1,0 +1,180 @@
+"""What the regressions on a count table share: their terms, starting values, and the remedy for separation."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from difkit.arrays import Array, Bools, Floats, Ints
+from difkit.methods.fitting.likelihood import CumulativeLogit
+from difkit.methods.fitting.newton import maximize, with_ridge
+from difkit.tables.matching import Columns, place
+from difkit.tables.table import REFERENCE, CountTable
+
+# A coefficient with a standard error above 100, in logits per SD, has no finite estimate worth the name.
+EXPLODED_VARIANCE = 1e4
+FIRTH_ITERATIONS = 200
+# The change in any fitted probability at which Firth's iteration stops, and that it must at least reach.
+FIRTH_AIM, FIRTH_ENOUGH = 1e-9, 1e-5
+
+
+@dataclass(frozen=True)
+class Observed:
+    """The rows of a table in which the same number of categories occur, with the empty ones closed up."""
+
+    table: CountTable
+    # (observed category, row) The score that each stands for.
+    scores: Ints
+
+    def close_up(self, counts: Floats) -> Floats:
+        """(..., category, row, group, cell) in, (..., observed category, row, group x cell) out."""
+        if len(self.scores) < counts.shape[-4]:
+            counts = counts[..., self.scores, np.arange(len(self.table)), :, :]
+        return counts.reshape(*counts.shape[:-2], -1)
+
+    def open_up(self, influence: Floats) -> Floats:
+        """(observed category, row, group x cell, q) in, (category, row, group, cell, q) out."""
+        opened = np.zeros((len(self.table.counts), *influence.shape[1:]))
+        opened[self.scores, np.arange(len(self.table))] = influence
+        return opened.reshape(*self.table.counts.shape, -1)
+
+    def over_steps(self, values: Floats) -> Floats:
+        """Sum (step, row, cell) over the steps, each times the points that it is worth."""
+        if len(self.table.counts) == 2:
+            return values[0]
+        return (np.diff(self.scores, axis=0)[..., None] * values).sum(0)
+
+    def expected_score(self, above: Floats) -> Floats:
+        """P(score >= k) as (step, row, cell) in, the expected item score (row, cell) out."""
+        return self.scores[0, :, None] + self.over_steps(above)
+
+
+def by_observed_categories(table: CountTable, kernel: Callable[[Observed], Columns]) -> Columns:
+    """Apply `kernel` to each set of rows with the same number of observed categories; at least two."""
+    occurs = table.margins.any(-1)
+    scores = (~occurs).argsort(0, kind="stable")
+    if occurs.all():
+        return kernel(Observed(table, scores))
+    columns: Columns = {}
+    observed = occurs.sum(0)
+    for count in np.unique(observed[observed > 1]):
+        rows = (observed == count).nonzero()[0]
+        place(columns, kernel(Observed(table.rows(rows), scores[:count, rows])), rows, len(table))
+    return columns
+
+
+class Standardized(NamedTuple):
+    """The solver sees the matching score standardized, which keeps its matrices well conditioned."""
+
+    centre: float
+    spread: float
+
+    @classmethod
+    def of(cls, table: CountTable) -> "Standardized":
+        share = table.in_cell / table.in_cell.sum()
+        centre = share @ table.score
+        return cls(centre, np.sqrt(share @ (table.score - centre) ** 2) or 1.0)
+
+    def in_both_groups(self, table: CountTable) -> Floats:
+        """Return the standardized score and G, (2, group x cell)."""
+        terms = np.zeros((2, 2, len(table.score)))
+        terms[0], terms[1, REFERENCE] = (table.score - self.centre) / self.spread, 1
+        return terms.reshape(2, -1)
+
+
+def matching_terms(table: CountTable, x: Floats) -> list[Floats]:
+    """Return the terms without group: 1, x, an intercept and a slope for each further form, the share blank.
+
+    `x` and each term are (group x cell,).
+    """
+    terms = [np.ones(len(x)), x]
+    for form in range(1, table.form[-1] + 1):
+        taken = np.tile(table.form == form, 2) * 1.0
+        terms += [taken, taken * x]
+    if table.blank.any():
+        terms.append(np.tile(table.blank, 2))
+    return terms
+
+
+def first_guess(likelihood: CumulativeLogit) -> Floats:
+    """Return starting values from the item's correlation with x, as if x were normal. They save two iterations."""
+    one, x = likelihood.design.terms[:2]
+    size, total, squares = (likelihood.counts @ np.array([one, x, x * x]).T).transpose(2, 0, 1)
+    examinees = size.sum(0)
+    share, scores = size / examinees, np.arange(len(size))
+    mean, mean_score = total.sum(0) / examinees, scores @ share
+    variance = squares.sum(0) / examinees - mean**2 + 1e-9
+    covariance = scores @ total / examinees - mean * mean_score
+    unexplained = 1 - covariance**2 / (variance * (scores**2 @ share - mean_score**2))
+    above = share[:0:-1].cumsum(0)[::-1]
+    slope = covariance / (variance * (above * (1 - above)).sum(0) * np.maximum(unexplained, 0.3))
+    start = np.zeros((len(slope), likelihood.steps + len(likelihood.design) - 1))
+    start[:, : likelihood.steps] = (
+        np.log(above / (1 - above)) * np.sqrt(1 + 0.35 * slope**2 * variance) - slope * mean
+    ).T
+    start[:, likelihood.steps] = slope
+    return start
+
+
+@dataclass(frozen=True)
+class RegressionFit:
+    """One model fitted to every row."""
+
+    likelihood: CumulativeLogit
+    coefficients: Floats
+    covariance: Floats
+    # The supremum, also where the estimates are Firth's.
+    log_likelihood: Floats
+    converged: Bools
+
+    @classmethod
+    def of(cls, likelihood: CumulativeLogit, start: Floats) -> Self:
+        found = maximize(likelihood, start)
+        covariance: Array = np.linalg.inv(found.information)
+        return cls(likelihood, found.coefficients, covariance, found.log_likelihood, found.converged)
+
+    def exploded(self, last: int) -> Bools:
+        """Return the rows in which one of the last coefficients is not determined by the data."""
+        variances = self.covariance.diagonal(axis1=1, axis2=2)[:, -last:]
+        return np.logical_not(((variances > 0) & (variances < EXPLODED_VARIANCE)).all(1))
+
+    def start_for(self, larger: CumulativeLogit) -> Floats:
+        """Return starting values for a model that has these terms and perhaps more."""
+        rows, p = self.coefficients.shape
+        start = np.zeros((rows, p + len(larger.design) - len(self.likelihood.design)))
+        start[:, :p] = self.coefficients
+        # A diverged fit has no curvature left to steer by.
+        if len(lost := self.exploded(p).nonzero()[0]):
+            start[lost] = first_guess(larger.rows(lost))
+        return start
+
+    def with_firth(self, rows: Ints) -> Self:
+        """Return this fit with Firth's (1993) estimates, which are always finite, in these rows.
+
+        They are the maximum likelihood estimates once each cell has been given half its leverage as extra
+        successes and half as extra failures. An ordered item gets them in its two end categories.
+        """
+        plain = self.likelihood.rows(rows)
+        terms = plain.design.terms
+        coefficients, totals = first_guess(plain), plain.counts.sum(0)
+        for _ in range(FIRTH_ITERATIONS):
+            above = plain.probabilities(coefficients)
+            weights = totals * (above * (1 - above)).sum(0)
+            inverse = np.linalg.pinv(plain.design.squares(weights), rcond=1e-13, hermitian=True)
+            counts = plain.counts.copy()
+            counts[[0, -1]] += weights * ((inverse @ terms) * terms).sum(-2) / 2
+            coefficients = maximize(CumulativeLogit.of(plain.design, counts), coefficients).coefficients
+            moved = np.abs((plain.probabilities(coefficients) - above) * (totals > 0)).max((0, 2))
+            if (moved < FIRTH_AIM).all():
+                break
+        information = with_ridge(plain.evaluate(coefficients)[2])
+        firth = {
+            "coefficients": coefficients,
+            "covariance": np.linalg.inv(information),
+            "converged": moved < FIRTH_ENOUGH,
+        }
+        changed = {name: getattr(self, name).copy() for name in firth}
+        for name, values in firth.items():
+            changed[name][rows] = values
+        return replace(self, **changed)

@@ -1,0 +1,279 @@
+"""The figures of an analysis: the overview, an item's curves and the test's curves."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from difkit.methods.classes import ETS_LARGE, ETS_MODERATE
+from difkit.report.analysis.comparison import FLAGS, SEVERITY_WORDS, Comparison, Row, has_ordered, is_ordered
+from difkit.report.analysis.findings import crosses, span
+from difkit.report.model.document import as_text
+from difkit.report.model.figure import (
+    CLASS_COLORS,
+    CLASS_SHAPES,
+    FAINT,
+    INK,
+    Axis,
+    Boxes,
+    Figure,
+    Label,
+    Line,
+    Mark,
+    Plot,
+    Points,
+    Rule,
+    Values,
+    intervals,
+    series_style,
+    shortened,
+)
+
+# A longer test's items stand side by side, and only the flagged ones are named.
+_MOST_ROWS = 40
+_WIDEST_EFFECT = 3.0
+_BAND_TINTS = {"B": "#fdf5df", "C": "#fcf3f1"}
+_EFFECT_LABEL = "Effect at equal ability (log odds ratio)"
+
+
+def overview(views: Sequence[Comparison]) -> Figure:
+    """Return every item's effect and interval against the bands of the classes."""
+    rows = [row for view in views for row in view.items if _drawn(row)]
+    ends = sorted(abs(row[end] or 0) for row in rows for end in ("effect_low", "effect_high"))
+    # A few very wide intervals must not squeeze the rest.
+    usual = ends[int(0.97 * len(ends))] if ends else 0
+    flagged = (_tip(row, math.copysign(1, row["effect"])) for row in rows if row["severity"] in FLAGS)
+    limit = min(_WIDEST_EFFECT, 1.08 * max(0.9, usual, *flagged, *(abs(row["effect"]) for row in rows)))
+    listed = len(views) <= 4 and max(len(view.items) for view in views) <= _MOST_ROWS
+    caption = (
+        "Each mark is an item, and its line the 95% interval. An effect in the shaded "
+        "bands is moderate (B) or large (C) in size, but an item is flagged only if the evidence is also "
+        "strong enough."
+    )
+    if any(row["evidence"] == "inconclusive" for row in rows):
+        caption += " It is cleared only if the data rule out moderate DIF, including curves that cross."
+    if any(row["severity"] in FLAGS and row["dif_type"] in ("nonuniform", "mixed") for row in rows):
+        caption += " An item whose curves cross can be flagged although its average effect is small."
+    if has_ordered(views[0].record):
+        caption += " An item favours the group that scores higher on it."
+    if any(abs(row["effect"]) > limit for row in rows):
+        caption += " Effects beyond the scale are drawn on its edge."
+    plots = [(_listed if listed else _side_by_side)(view, limit) for view in views]
+    columns = (len(views) if len(views) < 4 else 2) if listed else 1 + (len(views) > 4)
+    return Figure(plots, "How much each item favours a group", caption, columns)
+
+
+def _drawn(row: Row) -> bool:
+    return row["effect"] is not None and row["severity"] is not None
+
+
+def _bands(upright: bool) -> Iterator[Mark]:
+    for grade, near, far in (("B", ETS_MODERATE, ETS_LARGE), ("C", ETS_LARGE, math.inf)):
+        spans = [(near, far), (-far, -near)]
+        whole = (-math.inf, math.inf)
+        yield Boxes([(*whole, *s) if upright else (*s, *whole) for s in spans], _BAND_TINTS[grade])
+    yield Rule(y=0, dash="solid") if upright else Rule(x=0, dash="solid")
+
+
+def _band_letters(limit: float) -> Iterator[tuple[float, str]]:
+    for sign in (-1, 1):
+        yield from ((sign * (ETS_MODERATE + ETS_LARGE) / 2, "B"), (sign * (ETS_LARGE + limit) / 2, "C"))
+    yield 0, "A"
+
+
+def _effects(placed: Sequence[tuple[int, Row]], limit: float, size: float, upright: bool) -> Iterator[Mark]:
+    kinds = {
+        "A, cleared": ("A", "ruled_out"),
+        "A, too few data to tell": ("A", "inconclusive"),
+        "A, negligible": ("A", None),
+        **{f"{grade}, {SEVERITY_WORDS[grade]} DIF": (grade, "flagged") for grade in FLAGS},
+    }
+    for label, (grade, evidence) in kinds.items():
+        chosen = [
+            (at, r)
+            for at, r in placed
+            if r["severity"] == grade and (grade != "A" or r["evidence"] == evidence)
+        ]
+        if not chosen:
+            continue
+        places, rows = zip(*chosen, strict=True)
+        effect, low, high = (
+            _within(limit, [r[c] for r in rows]) for c in ("effect", "effect_low", "effect_high")
+        )
+        tips = [
+            f"{r['item']}: {as_text(r['effect'], '+.2f')} ({span(r['effect_low'], r['effect_high'])})"
+            for r in rows
+        ]
+        shape = "ring" if evidence == "inconclusive" else CLASS_SHAPES[grade]
+        color = CLASS_COLORS[grade]
+        yield intervals(
+            places, low, high, color if grade != "A" else FAINT if size > 5 else "#cbd2d9", upright=upright
+        )
+        x, y = (places, effect) if upright else (effect, places)
+        yield Points(x, y, color, label, shape, size if grade == "A" else max(7, size + 2), tips)
+
+
+def _within(limit: float, values: Values) -> Values:
+    return [None if value is None else max(-limit, min(limit, value)) for value in values]
+
+
+def _listed(view: Comparison, limit: float) -> Plot:
+    rows = sorted(filter(_drawn, view.items), key=lambda row: -row["effect"])
+    letters = 22 if view.alone else 12
+    marks = [
+        *_bands(upright=False),
+        *(
+            Label(at, -1.2, grade, CLASS_COLORS[grade], shift=(7 * (not at), 0))
+            for at, grade in _band_letters(limit)
+        ),
+        *(
+            Line([-limit, row["effect"]], [at, at], FAINT, dash="dotted", width=1)
+            for at, row in enumerate(rows)
+            if row["severity"] in FLAGS
+        ),
+        *_effects(list(enumerate(rows)), limit, 7, upright=False),
+    ]
+    if view.alone:
+        marks += [
+            Label(-limit, len(rows) + 0.2, f"← favours {shortened(view.focal, 18)}", INK, "start", (5, 0)),
+            Label(limit, len(rows) + 0.2, f"favours {shortened(view.reference, 18)} →", INK, "end", (-5, 0)),
+        ]
+    names = [(at, shortened(row["item"], letters)) for at, row in enumerate(rows)]
+    label = _EFFECT_LABEL if view.alone else f"Effect: above 0 favours {shortened(view.reference)}"
+    x, y = Axis(label, (-limit, limit)), Axis("", (len(rows) + view.alone, -2), names)
+    return Plot(marks, x, y, "" if view.alone else view.title, 17 * (len(rows) + 3))
+
+
+def _side_by_side(view: Comparison, limit: float) -> Plot:
+    placed = [(at, row) for at, row in enumerate(view.items, 1) if _drawn(row)]
+    count, height, top = len(view.items), 400 if view.alone else 340, 1.17 * limit
+    marks = [
+        *_bands(upright=True),
+        *(
+            Label(math.inf, at, grade, CLASS_COLORS[grade], "start", (3, 0))
+            for at, grade in _band_letters(limit)
+        ),
+        *_effects(placed, limit, 6 if count <= 120 else 4, upright=True),
+        *_names(placed, top, 330 / count, height / (2 * top)),
+        Label(-math.inf, top, f"↑ favours {shortened(view.reference)}", INK, "start", (6, -11)),
+        Label(-math.inf, -top, f"↓ favours {shortened(view.focal)}", INK, "start", (6, 11)),
+    ]
+    x = Axis("Items, in the order of the test", (0.5 - count / 100, count + 0.5 + count / 100))
+    return Plot(marks, x, Axis(_EFFECT_LABEL, (-top, top)), "" if view.alone else view.title, height)
+
+
+def _names(placed: Sequence[tuple[int, Row]], top: float, x_pixels: float, y_pixels: float) -> Iterator[Mark]:
+    """Name the flagged items beyond their intervals, largest first, as far as there is room on a phone."""
+    flagged = sorted(
+        (pair for pair in placed if pair[1]["severity"] in FLAGS), key=lambda p: -abs(p[1]["effect"])
+    )
+    taken: list[tuple[float, float, float]] = []
+    for at, row in flagged:
+        name, sign = shortened(row["item"], 14), math.copysign(1, row["effect"])
+        name += " (crossing)" * (row["dif_type"] == "nonuniform")
+        reach = 7 * len(name) / x_pixels
+        # Near either end of the axis the name leans inwards.
+        share = 0 if at < reach / 2 else 1 if at > placed[-1][0] - reach / 2 else 0.5
+        left, right = at - share * reach, at + (1 - share) * reach
+        under = [_tip(other, sign) for place, other in flagged if left <= place <= right]
+        # Names also clear the other items' intervals, unless those are very long.
+        crowd = (_tip(other, sign) for place, other in placed if left <= place <= right)
+        y = max([*under, *(tip for tip in crowd if tip < top / 2)]) + 9 / y_pixels
+        while any(
+            left < end and right > start and abs(sign * y - at_y) * y_pixels < 12
+            for start, end, at_y in taken
+        ):
+            y += 13 / y_pixels
+        if y < top - (24 if left < 0.4 * len(placed) else 8) / y_pixels:
+            taken.append((left, right, sign * y))
+            yield Line(
+                [at, at], [sign * _tip(row, sign), sign * (y - 7 / y_pixels)], FAINT, dash="dotted", width=1
+            )
+            yield Label(at, sign * y, name, INK, "start" if share == 0 else "end" if share == 1 else "middle")
+
+
+def _tip(row: Row, sign: float) -> float:
+    """Return how far an item's interval reaches in one direction."""
+    return float(max(sign * (row[end] or 0) for end in ("effect", "effect_low", "effect_high")))
+
+
+def _score_axis(view: Comparison) -> Axis:
+    outside = view.record.settings.match
+    if outside:
+        return Axis(f"Matching score ({shortened(outside)})")
+    recoded = view.record.lowest_code and has_ordered(view.record)
+    return Axis("Matching score (answers counted from 0)" if recoded else "Matching score")
+
+
+def item_plot(view: Comparison, row: Row, title: str = "") -> Plot:
+    """Return both groups' observed means and fitted curves on one item."""
+    bins, ordered = view.curves[row["item"]], is_ordered(row)
+    lowest = view.record.lowest_code if ordered else 0
+    scores = [b["score"] for b in bins]
+    most = max((b[f"n_{side}"] or 0 for b in bins for side in ("reference", "focal")), default=0) or 1
+    marks: list[Mark] = []
+    for index, (side, name) in enumerate((("reference", view.reference), ("focal", view.focal))):
+        color, shape, dash = series_style(index)
+        fitted, observed = (
+            [None if b[column] is None else b[column] + lowest for b in bins]
+            for column in (f"fitted_{side}", f"observed_{side}")
+        )
+        sizes = [4 + 5 * math.sqrt((b[f"n_{side}"] or 0) / most) for b in bins]
+        label = shortened(name) if not title else f"{side} group"
+        marks += [
+            Line(scores, fitted, color, label, dash),
+            Points(scores, observed, color, label, shape, sizes),
+        ]
+    if crosses(row):
+        marks.append(Rule(x=row["crossing_score"], color=INK, label="curves cross", dash="dotted"))
+    top = (row["n_categories"] or 2) - 1
+    limits = (lowest - 0.02 * top, lowest + 1.02 * top)
+    y = (
+        Axis("Mean answer", limits, grid=True)
+        if ordered
+        else Axis("Share right", limits, format=".0%", grid=True)
+    )
+    return Plot(marks, _score_axis(view), y, title, 190)
+
+
+def item_figure(views: Sequence[Comparison], item: str) -> Figure:
+    """Return an item's curves in each comparison, to stand on their own."""
+    plots = [
+        item_plot(view, row, "" if view.alone else view.title)
+        for view in views
+        for row in view.items
+        if row["item"] == item
+    ]
+    if len(plots) == 1:
+        plots = [Plot(plots[0].marks, plots[0].x, plots[0].y, height=300)]
+    return Figure(plots, item, columns=min(2, len(plots)))
+
+
+def total_figure(views: Sequence[Comparison]) -> Figure | None:
+    """Return the two test curves and the gap between them, which is often too small to see in them."""
+    plots = [plot for view in views for plot in _total_plots(view)]
+    caption = (
+        "On a fair test the curves lie on each other. Items that favour different groups can cancel out."
+    )
+    return Figure(plots, "The total score at equal ability", caption, 2) if plots else None
+
+
+def _total_plots(view: Comparison) -> Iterator[Plot]:
+    rows = view.rows(view.record.test_curves)
+    rows = [row for row in rows if None not in (row["expected_reference"], row["expected_focal"])]
+    if not rows:
+        return
+    scores, cut = [row["score"] for row in rows], view.record.settings.cut_score
+    curves: list[Mark] = [] if cut is None else [Rule(y=cut, color=INK, label="pass mark", dash="dotted")]
+    for index, (side, name) in enumerate((("reference", view.reference), ("focal", view.focal))):
+        color, _, dash = series_style(index)
+        label = shortened(name) if view.alone else f"{side} group"
+        curves.append(Line(scores, [row[f"expected_{side}"] for row in rows], color, label, dash))
+    total = Axis("Expected total score", grid=True)
+    yield Plot(curves, _score_axis(view), total, "The two test curves" if view.alone else view.title, 200)
+    gaps = [row["expected_reference"] - row["expected_focal"] for row in rows]
+    reach = 1.15 * max(0.5, *map(abs, gaps))
+    gap = Axis(
+        f"Points: {shortened(view.reference)} minus {shortened(view.focal)}", (-reach, reach), grid=True
+    )
+    yield Plot(
+        [Rule(y=0, dash="solid"), Line(scores, gaps)], _score_axis(view), gap, "The gap between them", 200
+    )

@@ -1,0 +1,1 @@
+"""Reports and figures as plain data, before any format is chosen."""

@@ -1,0 +1,153 @@
+"""A report as plain blocks, which the terminal, HTML, Word and Excel each render in their own way.
+
+Every string is plain text. Escaping is the renderers' job, so a user's words can be put anywhere.
+"""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import polars as pl
+
+from difkit.report.model.figure import Figure
+
+NO_VALUE = "-"
+# Control characters, line separators, overrides of the writing direction, and what XML cannot hold.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    level: Literal[1, 2] = 1
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    """`lead` is the finding, `note` small print, `code` a command and `quote` an item's wording."""
+
+    text: str
+    style: Literal["plain", "lead", "note", "warning", "code", "quote", "citation"] = "plain"
+
+
+@dataclass(frozen=True)
+class Bullets:
+    lines: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Facts:
+    """(label, value) pairs: a list of terms, or with `tiles` a few headline numbers."""
+
+    pairs: Sequence[tuple[str, str]]
+    tiles: bool = False
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of a table.
+
+    `format` is a Python format such as ".2f", "+.1f" or ".0%", "p" for a p-value, or "class" for A, B or C.
+    Without one, the value's type decides. Neighbours with the same `over` share that heading.
+    """
+
+    name: str
+    title: str | None = None
+    format: str = ""
+    over: str = ""
+
+    @property
+    def heading(self) -> str:
+        return self.name if self.title is None else self.title
+
+
+@dataclass(frozen=True)
+class Table:
+    """The named columns of a frame, or all of them. A `searchable` table sorts and filters on a web page."""
+
+    frame: pl.DataFrame
+    columns: Sequence[Column] = ()
+    caption: str = ""
+    note: str = ""
+    searchable: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "columns", tuple(self.columns or map(Column, self.frame.columns)))
+
+    def is_numeric(self, column: Column) -> bool:
+        return self.frame.schema[column.name].is_numeric()
+
+    def rows(self) -> Iterator[list[tuple[Any, str]]]:
+        """Yield each row's cells as (value, text)."""
+        formats = [column.format for column in self.columns]
+        for row in zip(*(self.frame[column.name].to_list() for column in self.columns), strict=True):
+            yield [(value, as_text(value, form)) for value, form in zip(row, formats, strict=True)]
+
+
+@dataclass(frozen=True)
+class Card:
+    """One thing, such as a flagged item, with its words beside its figure. `grade` is a class: A, B or C."""
+
+    title: str
+    blocks: Sequence["Block"]
+    badge: str = ""
+    grade: str = ""
+
+
+@dataclass(frozen=True)
+class Folded:
+    """Detail that a web page shows on request. On paper it is a subsection, unless `screen_only`."""
+
+    title: str
+    blocks: Sequence["Block"]
+    screen_only: bool = False
+
+
+Block = Heading | Paragraph | Bullets | Facts | Table | Figure | Card | Folded
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    blocks: Sequence[Block]
+    subtitle: str = ""
+
+
+def printable(text: str) -> str:
+    """Return `text` on one line, with characters that would act on a terminal or break XML spelled out."""
+    return _UNSAFE.sub(lambda found: " " if found[0] in "\t\r\n" else ascii(found[0])[1:-1], text)
+
+
+def as_text(value: Any, form: str = "") -> str:
+    """Return a value as a reader sees it. See `Column` for the formats."""
+    if value is None or value != value:
+        return NO_VALUE
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if math.isinf(value):
+        return str(value)
+    if form == "p":
+        return "<.001" if value < 0.001 else f"{value:.3f}".removeprefix("0")
+    text = format(value, form or ("," if isinstance(value, int) else ".3f"))
+    # A value that rounds to zero has no sign.
+    return text if re.search("[1-9]", text) else text.lstrip("+-")
+
+
+def p_in_words(p: float | None) -> str:
+    """Return "p = .032" or "p < .001"."""
+    return "no p-value" if p is None else "p < .001" if p < 0.001 else f"p = {as_text(p, 'p')}"
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    """Return "1 item" or "1,200 items"."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def in_words(names: Sequence[str], most: int = 8) -> str:
+    """Return "a, b and c", or "a, b and 7 more"."""
+    shown = list(names) if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

@@ -1,0 +1,1 @@
+"""What the report of a power analysis says."""

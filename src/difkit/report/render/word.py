@@ -1,0 +1,245 @@
+"""A document as a Word file, with numbered tables and figures in APA style."""
+
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from itertools import groupby
+from typing import Any
+
+import docx
+from docx.enum.style import WD_STYLE_TYPE
+from docx.enum.text import WD_ALIGN_PARAGRAPH
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls
+from docx.shared import Inches, Pt, RGBColor
+
+from difkit.report.model.document import (
+    Block,
+    Bullets,
+    Card,
+    Document,
+    Facts,
+    Folded,
+    Heading,
+    Paragraph,
+    Table,
+    printable,
+)
+from difkit.report.model.figure import CLASS_TINTS, INK, MUTED, Figure
+from difkit.report.render import drawing
+from difkit.report.render.markup import Markup, joined, tag
+from difkit.report.render.terminal import width
+
+# Name: (points, bold, colour, points before, points after). The last six are this report's own.
+_STYLES = {
+    "Normal": (10.5, False, INK, 0, 7),
+    "Title": (20, True, INK, 0, 4),
+    "Subtitle": (10.5, False, MUTED, 0, 14),
+    "Heading 1": (15, True, INK, 20, 6),
+    "Heading 2": (12, True, INK, 14, 4),
+    "Heading 3": (10.5, True, INK, 10, 3),
+    "Caption": (10.5, False, INK, 10, 4),
+    "Lead": (14, True, INK, 0, 8),
+    "Note": (9, False, MUTED, 3, 10),
+    "Code": (9, False, INK, 0, 7),
+    "Citation": (10, False, INK, 0, 3),
+    "Fact": (10, False, INK, 0, 2),
+    "Cell": (9, False, INK, 1.5, 1.5),
+}
+_PARAGRAPH_STYLES = {"plain": "Normal", "warning": "Normal"}
+_TEXT_TWIPS = round(drawing.WIDTH_INCHES * 1440)
+_LETTER_TWIPS = 100
+_TALLEST_INCHES = 7.6
+# A figure is shrunk by these factors, so that the overview fits the first page and two cards fit a page.
+_FIGURE_SCALE, _CARD_SCALE = 0.85, 0.72
+
+
+def render(document: Document) -> bytes:
+    writer = _Writer(document)
+    writer.add(document.blocks)
+    buffer = io.BytesIO()
+    writer.file.save(buffer)
+    return buffer.getvalue()
+
+
+class _Writer:
+    def __init__(self, document: Document) -> None:
+        self.file: Any = docx.Document()
+        self.numbers: Counter[str] = Counter()
+        self.keep_with_next = False
+        about = self.file.core_properties
+        about.title, about.author, about.comments = printable(document.title)[:255], "difkit", ""
+        about.created = about.modified = datetime.now(UTC)
+        section = self.file.sections[0]
+        section.left_margin = section.right_margin = Inches(1)
+        footer = section.footer.paragraphs[0]
+        footer.alignment = WD_ALIGN_PARAGRAPH.CENTER
+        footer._p.append(parse_xml(f'<w:fldSimple {nsdecls("w")} w:instr="PAGE"><w:r/></w:fldSimple>'))
+        _set_styles(self.file.styles)
+        self.paragraph(document.title, "Title")
+        self.paragraph(document.subtitle, "Subtitle")
+
+    def paragraph(self, text: str, style: str, lead: str = "") -> Any:
+        paragraph = self.file.add_paragraph(style=style)
+        if self.keep_with_next:
+            paragraph.paragraph_format.keep_with_next = True
+        if lead:
+            run = paragraph.add_run(printable(lead))
+            run.italic, run.bold = (True, None) if style == "Note" else (None, True)
+        paragraph.add_run(printable(text))
+        return paragraph
+
+    def add(self, blocks: Iterable[Block], depth: int = 2) -> None:
+        for block in blocks:
+            match block:
+                case Heading(text, level):
+                    self.paragraph(text, f"Heading {min(3, level + depth - 2)}")
+                case Paragraph(text, style):
+                    name = _PARAGRAPH_STYLES.get(style, style.title())
+                    self.paragraph(text, name, "Note. " * (style == "warning"))
+                case Bullets(lines):
+                    for line in lines:
+                        self.paragraph(line, "List Bullet")
+                case Facts(pairs, tiles=True):
+                    self.paragraph(" · ".join(f"{term}: {value}" for term, value in pairs), "Normal")
+                case Facts(pairs):
+                    for term, value in pairs:
+                        self.paragraph(value, "Fact", f"{term}: ")
+                case Table():
+                    self.table(block)
+                case Figure():
+                    self.figure(block)
+                case Card():
+                    self.card(block, depth)
+                case Folded(title, inner, screen_only=False):
+                    self.paragraph(title, f"Heading {depth}")
+                    self.add(inner, 3)
+
+    def card(self, card: Card, depth: int) -> None:
+        """Write a card, keeping its words on the same page as its figure."""
+        self.paragraph(f"{card.title}: {card.badge}" if card.badge else card.title, f"Heading {depth}")
+        self.keep_with_next = any(isinstance(block, Figure) for block in card.blocks)
+        for block in card.blocks:
+            if isinstance(block, Figure):
+                self.keep_with_next = False
+                self.figure(replace(block, title=block.title or card.title), _CARD_SCALE)
+            elif isinstance(block, Paragraph) and block.style == "lead":
+                self.paragraph("", "Normal", block.text)
+            else:
+                self.add([block], 3)
+
+    def caption(self, kind: str, title: str) -> None:
+        self.numbers[kind] += 1
+        caption = self.paragraph("", "Caption", f"{kind} {self.numbers[kind]}")
+        if title:
+            caption.add_run("\n" + printable(title)).italic = True
+
+    def table(self, table: Table) -> None:
+        if table.caption:
+            self.caption("Table", table.caption)
+        # One piece of XML, because python-docx's cell-by-cell interface takes seconds on a long table.
+        note = self.paragraph(table.note, "Note", "Note. " * bool(table.note))
+        note._p.addprevious(parse_xml(_table_xml(table)))
+
+    def figure(self, figure: Figure, scale: float = _FIGURE_SCALE) -> None:
+        self.caption("Figure", figure.title)
+        # Many plots go in several pictures, so that none is taller than a page.
+        rows = max(1, int(830 // (max(plot.height for plot in figure.plots) + 70)))
+        for start in range(0, len(figure.plots), step := rows * figure.columns):
+            part = replace(figure, title="", plots=figure.plots[start : start + step])
+            holder = self.file.add_paragraph()
+            holder.paragraph_format.keep_with_next = bool(figure.caption) and start + step >= len(
+                figure.plots
+            )
+            picture = holder.add_run().add_picture(io.BytesIO(drawing.render(part, "png")))
+            shrink = min(scale, Inches(_TALLEST_INCHES) / picture.height)
+            picture.width, picture.height = int(picture.width * shrink), int(picture.height * shrink)
+            picture._inline.docPr.set("descr", printable(figure.title or figure.caption))
+        if figure.caption:
+            self.paragraph(figure.caption, "Note", "Note. ")
+
+
+def _set_styles(styles: Any) -> None:
+    for name, (points, bold, color, before, after) in _STYLES.items():
+        style = styles[name] if name in styles else styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH)
+        # The template's theme fonts and rules would win over the settings below.
+        for element in style.element.xpath("w:rPr | w:pPr/w:pBdr"):
+            element.getparent().remove(element)
+        font, layout = style.font, style.paragraph_format
+        font.name = "Courier New" if name == "Code" else "Arial"
+        font.size, font.bold, font.color.rgb = Pt(points), bold, RGBColor.from_string(color[1:])
+        layout.space_before, layout.space_after = Pt(before), Pt(after)
+        layout.line_spacing = 1 if name == "Cell" else 1.1
+    styles["Caption"].paragraph_format.keep_with_next = True
+    citation = styles["Citation"].paragraph_format
+    citation.left_indent, citation.first_line_indent = Inches(0.5), Inches(-0.5)
+
+
+def _w(name: str, *contents: Any, **attributes: object) -> Markup:
+    return tag(f"w:{name}", *contents, **{f"w:{key}": value for key, value in attributes.items()})
+
+
+def _rule(side: str) -> Markup:
+    return _w(side, val="single", sz=6, color="000000")
+
+
+def _cell(text: str, align: str, keep: bool, *properties: Markup) -> Markup:
+    indent = _w("ind", left=70) if align == "left" else ""
+    layout = _w("pPr", _w("pStyle", val="Cell"), _w("keepNext") if keep else "", indent, _w("jc", val=align))
+    return _w("tc", _w("tcPr", properties), _w("p", layout, _w("r", _w("t", text))))
+
+
+def _row(cells: Iterable[Markup], header: bool = False) -> Markup:
+    return _w("tr", _w("trPr", _w("cantSplit"), _w("tblHeader") if header else ""), cells)
+
+
+def _table_xml(table: Table) -> str:
+    """Return a table with APA's three rules. A short one is kept on one page."""
+    rows = list(table.rows())
+    aligns = ["right" if table.is_numeric(column) else "left" for column in table.columns]
+    ruled = (_w("tcBorders", _rule("bottom")), _w("vAlign", val="bottom"))
+    head = [[_cell(c.heading, align, True, *ruled) for c, align in zip(table.columns, aligns, strict=True)]]
+    if any(column.over for column in table.columns):
+        spans = [
+            (over, _w("gridSpan", val=len(list(same))))
+            for over, same in groupby(c.over for c in table.columns)
+        ]
+        head.insert(0, [_cell(over, "center", True, span, *(ruled if over else ())) for over, span in spans])
+    body = (
+        _row(
+            _cell(text, align, len(rows) <= 15 or number < 2, *_shade(value, column.format))
+            for (value, text), align, column in zip(row, aligns, table.columns, strict=True)
+        )
+        for number, row in enumerate(rows)
+    )
+    properties = _w(
+        "tblPr",
+        _w("tblW", w=_TEXT_TWIPS, type="dxa"),
+        _w("tblBorders", _rule("top"), _rule("bottom")),
+        _w("tblLayout", type="fixed"),
+        _w("tblCellMar", _w("left", w=70, type="dxa"), _w("right", w=70, type="dxa")),
+    )
+    grid = _w("tblGrid", (_w("gridCol", w=twips) for twips in _widths(table, rows)))
+    contents = joined(properties, grid, (_row(cells, True) for cells in head), body)
+    return f"<w:tbl {nsdecls('w')}>{contents}</w:tbl>"
+
+
+def _shade(value: object, form: str) -> list[Markup]:
+    flagged = form == "class" and value in ("B", "C")
+    return [_w("shd", val="clear", fill=CLASS_TINTS[str(value)][1:])] if flagged else []
+
+
+def _widths(table: Table, rows: Sequence[Sequence[tuple[Any, str]]]) -> list[int]:
+    """Give each column room for its longest word, and share the rest by the length of its cells."""
+    least, wanted = [], []
+    for place, column in enumerate(table.columns):
+        texts = {row[place][1] for row in rows}
+        words = [word for text in (column.heading, *texts) for word in re.split(r"\s|(?<=\w-)", text)]
+        least.append(200 + _LETTER_TWIPS * min(16, max(map(width, words))))
+        wanted.append(min(40, max(map(width, [column.heading[:6], *texts]))) ** 2 + 30)
+    spare = _TEXT_TWIPS - sum(least)
+    shares = wanted if spare > 0 else least
+    return [room + spare * share // sum(shares) for room, share in zip(least, shares, strict=True)]

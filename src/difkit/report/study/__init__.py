@@ -1,0 +1,1 @@
+"""What the reports of studies, simulations and the demo say."""
