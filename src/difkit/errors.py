@@ -1,28 +1,48 @@
 """The exception that bad input raises, and the wording that its messages share."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
+# What stands in quotation marks is the user's own text, even if it looks like an option.
+_QUOTED_OR_OPTION = re.compile(r"(?<!\w)'.*?'(?!\w)|(?<![\w-])--([a-z][a-z0-9-]*)")
+
 
 @dataclass(frozen=True)
 class Remedy:
-    """One way past a refusal: what it does in plain words, and the keywords to change."""
+    """One way past a refusal: `analyze(data, **(options | remedy.settings))` gets past it.
+
+    `label` is in plain words, and names no option. Each of `settings` is a keyword's whole new value, with
+    what had been given for it. None, or the default, means to leave the keyword out.
+    """
 
     label: str
     settings: dict[str, Any]
 
 
 class InputError(ValueError):
-    """The data or the settings cannot be used. `remedies` are the ways past it, best first, and may be none."""
+    """The data or the settings cannot be used. `remedies` are the ways past it, best first, and may be none.
+
+    `cause` may name an option as --name, but never with a value. The error's text names keywords instead.
+    """
 
     def __init__(self, cause: str, *remedies: Remedy) -> None:
         super().__init__(cause, *remedies)
         self.cause, self.remedies = cause, remedies
 
     def __str__(self) -> str:
-        return " ".join([self.cause, *(f"{remedy.label}." for remedy in self.remedies)])
+        lines = [respelled(self.cause, "`{}`".format)]
+        for remedy in self.remedies:
+            keywords = ", ".join(f"{name}={value!r}" for name, value in remedy.settings.items())
+            lines.append(f"{remedy.label}: {keywords}")
+        return "\n".join(lines)
+
+
+def respelled(cause: str, spell: Callable[[str], str]) -> str:
+    """Return a cause with each option in a front end's own spelling. `spell` is given the keyword."""
+    return _QUOTED_OR_OPTION.sub(lambda hit: spell(hit[1].replace("-", "_")) if hit[1] else hit[0], cause)
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:

@@ -46,7 +46,7 @@ def refusal():
     def message(data, **options):
         with pytest.raises(InputError) as refused:
             Read(data, **options)
-        return str(refused.value)
+        return refused.value.cause
 
     return message
 

@@ -142,7 +142,7 @@ def test_progress_counts_replications(simulated):
 
 
 @pytest.mark.parametrize(
-    ("change", "message"), [({"survey": Survey()}, "weights"), ({"matched_on": OutsideScore()}, "--match")]
+    ("change", "message"), [({"survey": Survey()}, "weights"), ({"matched_on": OutsideScore()}, "`match`")]
 )
 def test_refusals(simulated, change, message):
     comparisons = simulated()

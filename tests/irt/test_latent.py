@@ -256,5 +256,5 @@ def test_refusals(latent, compare):
     matching.counter.comparisons = replace(
         comparisons, responses=replace(comparisons.responses, matched_on=OutsideScore())
     )
-    with pytest.raises(InputError, match="--match"):
+    with pytest.raises(InputError, match="`match`"):
         latent_tests(matching, MethodSettings())

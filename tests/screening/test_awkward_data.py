@@ -250,5 +250,5 @@ def test_impact_of_a_group_in_few_schools_has_as_few_degrees_of_freedom(design, 
 
 @pytest.mark.parametrize("option", [{"bundle": "b=Q2:Q6"}, {"anchor": "Q2,Q4:Q12"}])
 def test_naming_a_dropped_item_is_refused_with_the_reason(option):
-    with pytest.raises(difkit.InputError, match=r"names Q2.*which --min-discrimination dropped"):
+    with pytest.raises(difkit.InputError, match=r"names Q2.*which `min_discrimination` dropped"):
         difkit.analyze(with_weak_items(), group="group", min_discrimination=0.1, **option)

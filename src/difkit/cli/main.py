@@ -2,13 +2,15 @@
 
 import io
 import os
+import re
+import shlex
 import sys
-from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
-from difkit.errors import InputError, suggestion
+from difkit.errors import InputError, Remedy, suggestion
 from difkit.version import __version__
 
 # Each is the module of that name in this package, which defines COMMAND.
@@ -38,7 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         print(_run(list(sys.argv[1:] if arguments is None else arguments)), flush=True)
     except InputError as error:
-        return _refuse(str(error))
+        return _refuse(error.cause)
     except MemoryError:
         return _refuse("There is not enough memory for this job. Try fewer items or groups at a time.")
     except KeyboardInterrupt:
@@ -102,5 +104,32 @@ def _run(arguments: list[str]) -> str:
             f"'{unknown[0]}' belongs to no option. Join a list with commas, "
             "and put quotes around a name or pattern with spaces or *"
         )
-    with progress_bar():
-        return command.run(vars(options))
+    try:
+        with progress_bar():
+            return command.run(dict(vars(options)))
+    except InputError as error:
+        ways = [_worded(remedy, options, command.settings) for remedy in error.remedies]
+        raise InputError("\n\n".join([error.cause, *ways])) from None
+
+
+def _worded(remedy: Remedy, given: Namespace, settings: Any) -> str:
+    """Return a remedy as options to paste. One that was given must go first, since many add up if repeated."""
+    from difkit.settings.base import flag
+
+    lines = [f"{remedy.label}:", *(f"  remove {flag(name)}" for name in remedy.settings if name in given)]
+    for name, value in remedy.settings.items():
+        if value is not None and value != settings.model_fields[name].default:
+            values = value if isinstance(value, list | tuple) else [value]
+            lines += [f"  add {_typed(flag(name), value)}" for value in values]
+    return "\n".join(lines)
+
+
+def _typed(option: str, value: object) -> str:
+    if value is True:
+        return option
+    text = str(value)
+    joint = "=" if text.startswith("-") else " "
+    if re.fullmatch(r"[\w.,:=/+-]+", text):
+        return option + joint + text
+    # Every common shell accepts double quotation marks, but a few characters stay active inside them.
+    return option + joint + (shlex.quote(text) if re.search(r'["$`\\!]', text) else f'"{text}"')

@@ -49,7 +49,7 @@ def read_items(path: str) -> TrueItems:
     try:
         return _items(_cells(file))
     except InputError as error:
-        raise InputError(f"In the item file '{path}': {error}") from None
+        raise InputError(f"In the item file '{path}': {error.cause}") from None
 
 
 def _cells(file: Path) -> dict[str, list[str]]:
