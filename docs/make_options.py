@@ -1,4 +1,4 @@
-"""Write options.md from the settings' definitions: python docs/make_options.py"""
+"""Write options.md and the typed signatures from the settings' definitions: python docs/make_options.py"""
 
 from importlib import import_module
 from pathlib import Path
@@ -6,6 +6,8 @@ from pathlib import Path
 from difkit.cli.main import SUMMARIES
 from difkit.cli.options import explanation, sections, value_name
 from difkit.settings.base import flag
+
+from make_signatures import PACKAGE, package_stub, signatures
 
 PAGE = Path(__file__).with_name("options.md")
 INTRODUCTION = """\
@@ -40,5 +42,15 @@ def page() -> str:
     return "\n".join(lines)
 
 
+def generated() -> dict[Path, str]:
+    """Return what each generated file should hold."""
+    return {
+        PAGE: page(),
+        PACKAGE / "api" / "signatures.py": signatures(),
+        PACKAGE / "__init__.pyi": package_stub(),
+    }
+
+
 if __name__ == "__main__":
-    PAGE.write_text(page(), encoding="utf-8")
+    for path, text in generated().items():
+        path.write_text(text, encoding="utf-8")

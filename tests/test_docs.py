@@ -47,9 +47,10 @@ def test_links_lead_somewhere(page):
             )
 
 
-def test_the_options_page_is_current():
-    maker = runpy.run_path(str(ROOT / "docs" / "make_options.py"))
-    assert maker["PAGE"].read_text("utf-8") == maker["page"](), "run: python docs/make_options.py"
+def test_the_options_page_and_the_signatures_are_current(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "docs")
+    for path, text in runpy.run_path(str(ROOT / "docs" / "make_options.py"))["generated"]().items():
+        assert path.read_text("utf-8") == text, "run: python docs/make_options.py"
 
 
 def test_every_column_is_described():

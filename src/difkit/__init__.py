@@ -1,20 +1,12 @@
 """Find test items that work differently for groups of equal ability."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING
 
-from difkit.errors import InputError
+from difkit.errors import InputError, Remedy
 from difkit.version import __version__
 
-if TYPE_CHECKING:
-    from difkit.api.analysis import Analysis, analyze
-    from difkit.api.loading import load
-    from difkit.api.power import Power, power
-    from difkit.api.screening import Screening, screen
-    from difkit.api.simulation import Simulation, simulate
-    from difkit.api.study import Study, study
-
 # Loaded on first use, so that `difkit --help` does not wait for NumPy and polars.
+# Editors and type checkers read __init__.pyi, which docs/make_options.py writes from this table.
 _MODULES = {
     "Analysis": "analysis",
     "Power": "power",
@@ -29,21 +21,7 @@ _MODULES = {
     "study": "study",
 }
 
-__all__ = [
-    "Analysis",
-    "InputError",
-    "Power",
-    "Screening",
-    "Simulation",
-    "Study",
-    "__version__",
-    "analyze",
-    "load",
-    "power",
-    "screen",
-    "simulate",
-    "study",
-]
+__all__ = ["InputError", "Remedy", "__version__", *_MODULES]
 
 
 def __getattr__(name: str) -> object:

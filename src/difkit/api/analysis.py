@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from difkit.analysis.record import AnalysisRecord
 from difkit.analysis.run import analyze_responses
+from difkit.api import signatures
+from difkit.api.keywords import declared_as
 from difkit.api.result import Result
 from difkit.data import input_paths, load_responses, source_names, split_columns
 from difkit.errors import InputError
@@ -27,6 +29,7 @@ class Analysis(Result, AnalysisRecord):
         return agreement(self.items, self.settings)
 
 
+@declared_as(signatures.analyze)
 def analyze(data: Any, **options: Any) -> Analysis:
     """Find the items that work differently for groups of equal ability.
 
@@ -34,13 +37,13 @@ def analyze(data: Any, **options: Any) -> Analysis:
     and Mantel-Haenszel (Holland and Thayer, 1988). A positive effect counts against the focal group.
 
     `data` is a path, a list or glob of paths, a pandas or polars frame, or an array of examinees by items in
-    which NaN is a blank. `group` is needed: a column's name, or one label for each examinee. The other
-    keywords are the options of `difkit analyze --help`, with underscores: `reference`, `items`, `purify`,
-    `purify_on`, `anchor`, `match`, `missing`, `key`, `weights`, `methods` and so on. Bad input raises
-    `difkit.InputError`.
+    which NaN is a blank. `group` is needed: a column's name, or one label for each examinee. Bad input
+    raises `difkit.InputError`.
 
-    >>> result = difkit.analyze("exam.csv", group="gender", reference="male")  # doctest: +SKIP
-    >>> result.items.filter(pl.col("severity") != "A")["item", "severity", "favors"]  # doctest: +SKIP
+    >>> exam = difkit.simulate(items=20, dif="uniform,item=Q7,shift=0.8")
+    >>> result = difkit.analyze(exam.responses, group="group", reference="reference")
+    >>> result.items.filter(item="Q7")["severity", "favors"].row(0)
+    ('C', 'reference')
 
     An item of severity B or C is flagged, and should be reviewed. `result.save("report.html")` writes the
     report for those who review it.
@@ -48,7 +51,7 @@ def analyze(data: Any, **options: Any) -> Analysis:
     named, columns = split_columns(options)
     settings = AnalyzeSettings.parse(named)
     if not settings.group:
-        raise InputError("Name the column that holds each examinee's group with --group (in Python, group=).")
+        raise InputError("Name the column that holds each examinee's group with --group.")
     responses = load_responses(data, settings, columns, keep_answers=settings.screen)
     record = analyze_responses(responses, settings, source_names(data))
     return Analysis.of(record, input_paths(data, settings))

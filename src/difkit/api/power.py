@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from difkit.api import signatures
+from difkit.api.keywords import declared_as
 from difkit.api.result import Result
 from difkit.settings.power import PowerSettings
 from difkit.studies.power import find_power
@@ -14,15 +16,15 @@ class Power(Result, PowerRecord):
     kind = "power"
 
 
+@declared_as(signatures.power)
 def power(**options: Any) -> Power:
     """Find by simulation what the options leave open: the sample size, the size of the DIF, or the power.
 
-    The keywords are the options of `difkit power`. Each simulated test has one DIF item, and is analysed as
-    `analyze` would analyse it.
+    Each simulated test has one DIF item, and is analysed as `analyze` would analyse it. Give the DIF and read
+    `group_size`, give the sample and read `size`, or give both and read `power`.
 
-    >>> power(shift=0.5).group_size  # doctest: +SKIP
-    >>> power(group_size=300).size  # doctest: +SKIP
-    >>> power(group_size=300, shift=0.5, test="mh").power  # doctest: +SKIP
+    >>> difkit.power(group_size=500, shift=0.8, test="mh", replications=20, workers=1).power
+    1.0
     """
     settings = PowerSettings.parse(options)
     return Power.of(find_power(settings), [settings.item_file])

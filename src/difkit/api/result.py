@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+from difkit.api import signatures
+from difkit.api.keywords import declared_as
 from difkit.errors import InputError
 from difkit.output.files import PathLike, check_outputs, replacing
 
@@ -35,14 +37,16 @@ class Result:
 
         return terminal.render(self._reporter().summary(self, all_items))
 
+    @declared_as(signatures.save)
     def save(self, *paths: PathLike, **options: object) -> None:
         """Write each path, in the format that its extension names.
 
         .html, .docx and .xlsx are reports; .csv and .parquet hold the main table; .json holds everything,
-        for `difkit.load`; .png, .svg and .pdf are a plot. The options are `title`, `item_texts` and `plot`.
-        A file is written whole or not at all, and never over an input.
+        for `difkit.load`; .png, .svg and .pdf are a plot. A file is written whole or not at all, and never over
+        an input.
 
-        >>> result.save("report.html", item_texts="wording.csv")  # doctest: +SKIP
+        >>> result = difkit.analyze(difkit.simulate().responses, group="group")
+        >>> result.save("report.html", "items.csv", title="Mathematics, June")
         """
         from difkit.output.formats import as_bytes
         from difkit.settings.reporting import ReportSettings

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from difkit.api import signatures
+from difkit.api.keywords import declared_as
 from difkit.api.result import Result
 from difkit.data import input_paths, load_responses, source_names, split_columns
 from difkit.screening.record import ScreeningRecord
@@ -17,15 +19,16 @@ class Screening(Result, ScreeningRecord):
     kind = "screening"
 
 
+@declared_as(signatures.screen)
 def screen(data: Any, **options: Any) -> Screening:
     """Return item statistics, reliability, impact, DIMTEST and DETECT.
 
-    `data` is whatever `analyze` takes: a path, a pandas or polars frame, or an array. The keywords are the
-    options of `difkit screen`, such as `group`, `key`, `min_discrimination` and `seed`; none is required.
+    `data` is whatever `analyze` takes: a path, a pandas or polars frame, or an array. No keyword is required.
     A part that the data cannot give is None, with a reason, and the rest is still worked out.
 
-    >>> found = difkit.screen("exam.csv", group="gender")  # doctest: +SKIP
-    >>> found.alpha, found.dimtest.p, found.detect.value  # doctest: +SKIP
+    >>> found = difkit.screen(difkit.simulate().responses, group="group")
+    >>> found.detect.value < 0.2
+    True
 
     A DETECT value under 0.2 means that the items measure essentially one ability.
     """

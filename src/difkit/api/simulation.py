@@ -8,6 +8,8 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from difkit.api import signatures
+from difkit.api.keywords import declared_as
 from difkit.arrays import Floats
 from difkit.output.files import PathLike, check_outputs, replacing
 from difkit.settings.simulation import DataSettings, SimulateSettings
@@ -75,11 +77,12 @@ class Simulation:
         return terminal.render(study_simulation.summary(self.parameters, self.settings))
 
 
+@declared_as(signatures.simulate)
 def simulate(**options: Any) -> Simulation:
     """Return responses drawn from an item response model, with DIF planted where you say.
 
-    The keywords are the options of `difkit simulate`. An item is answered correctly with probability
-    c + (1 - c) / (1 + exp(-1.7 a (ability - b))). Without `dif` or `item_file`, three items get DIF.
+    An item is answered correctly with probability c + (1 - c) / (1 + exp(-1.7 a (ability - b))).
+    Without `dif` or `item_file`, three items get DIF.
 
     >>> exam = simulate(items=20, model="3pl", dif="uniform,count=2,area=0.4", seed=7)
     >>> exam.parameters.filter(dif_type="uniform")["item"].to_list()

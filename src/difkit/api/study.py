@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from difkit import progress
+from difkit.api import signatures
+from difkit.api.keywords import declared_as
 from difkit.api.result import Result
 from difkit.api.simulation import Simulation
 from difkit.errors import InputError
@@ -42,11 +44,11 @@ class Study(Result, StudyRecord):
         return Simulation.of(batch.sample(replication), chosen.blueprint.settings)
 
 
+@declared_as(signatures.study)
 def study(spec: SpecSource, **options: Any) -> Study:
     """Run a study: a built-in one by name, a TOML file, or a mapping with the same keys.
 
-    The keywords are the options of `difkit study`. The result depends on the spec and the seed alone,
-    never on the workers or on whether the run was resumed.
+    The result depends on the spec and the seed alone, never on the workers or on whether the run was resumed.
 
     >>> result = study({"factors": {"gap": [0, 1]}, "record": {"tests": ["mh"]}}, replications=20)
     >>> result.rates.columns

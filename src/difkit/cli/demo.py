@@ -9,7 +9,7 @@ from difkit.settings.reporting import ReportSettings
 # The English exam of Fidalgo, Alavi and Amirian (2014) had 75 multiple-choice items, a reliability of .90,
 # and 200 candidates from each of two fields, about 0.2 SD apart.
 REFERENCE, FOCAL = "science", "humanities"
-EXAM = {
+EXAM: dict[str, Any] = {
     "items": 75,
     "group_size": 200,
     "model": "3pl",

@@ -12,20 +12,21 @@ def _as_text(value: object) -> object:
     return value if value is None or isinstance(value, str) else str(value)
 
 
-def _as_texts(value: object) -> object:
-    if value is None:
-        return ()
-    several = isinstance(value, Iterable) and not isinstance(value, str)
-    return tuple(map(str, value)) if several else (str(value),)  # type: ignore[call-overload]
+def listed(value: object) -> list[Any]:
+    """Return the entries of a list, or a single value as a list of one."""
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str | Mapping) else [value]
 
 
-def _split_commas(value: object) -> object:
-    texts: Any = _as_texts(value)
-    return tuple(part.strip() for text in texts for part in text.split(",") if part.strip())
+def _as_texts(value: object) -> tuple[str, ...]:
+    return () if value is None else tuple(map(str, value if isinstance(value, Mapping) else listed(value)))
 
 
-def _split_if_alone(value: object) -> object:
-    texts: Any = _as_texts(value)
+def _split_commas(value: object) -> tuple[str, ...]:
+    return tuple(part.strip() for text in _as_texts(value) for part in text.split(",") if part.strip())
+
+
+def _split_if_alone(value: object) -> tuple[str, ...]:
+    texts = _as_texts(value)
     return _split_commas(texts) if len(texts) == 1 else texts
 
 
@@ -33,14 +34,20 @@ def _lower(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+class Takes(str):
+    """Put beside a setting's type: the wider type that its keyword accepts, as api/signatures.py shows it."""
+
+
+_SEVERAL = Takes("Label | Iterable[Label] | None")
 # A name or label. Numbers and paths are taken as their text.
-Text = Annotated[str | None, BeforeValidator(_as_text)]
+Text = Annotated[str | None, BeforeValidator(_as_text), Takes("Label | None")]
+File = Annotated[Text, Takes("PathLike | None")]
 # One value or several; on the command line the option may be repeated.
-Texts = Annotated[tuple[str, ...], BeforeValidator(_as_texts)]
+Texts = Annotated[tuple[str, ...], BeforeValidator(_as_texts), _SEVERAL]
 # The same, and each value may also be a comma-separated list.
-CommaList = Annotated[tuple[str, ...], BeforeValidator(_split_commas)]
+CommaList = Annotated[tuple[str, ...], BeforeValidator(_split_commas), _SEVERAL]
 # One comma-separated list, or several values that may hold commas.
-Phrases = Annotated[tuple[str, ...], BeforeValidator(_split_if_alone)]
+Phrases = Annotated[tuple[str, ...], BeforeValidator(_split_if_alone), _SEVERAL]
 # Put beside a Literal, so that the choice may be typed in any case.
 AnyCase = BeforeValidator(_lower)
 
@@ -55,28 +62,43 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def allowed(name: str, choices: list[str]) -> str:
+    """Return the choice nearest to `name`, if one is near, and then all of them."""
+    nearest = suggestion(name, choices)
+    return (f"{nearest} " if nearest.endswith("?") else "") + f"Choose from: {', '.join(choices)}."
+
+
 class Settings(BaseModel):
     """A frozen group of settings. Each field is a keyword argument and a command-line option."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
 
     @classmethod
-    def parse(cls, options: Mapping[str, object]) -> Self:
-        """Validate `options`, raising InputError with the option's name and what it accepts."""
+    def parse(cls, given: object, where: str = "") -> Self:
+        """Validate the options `given`, raising InputError with the option's name and what it accepts.
+
+        `where` names a table of a file, as in "[data]". Messages then speak of its keys, not of options.
+        """
         try:
-            return cls.model_validate(options)
+            return cls.model_validate(given)
         except ValidationError as invalid:
             problem = invalid.errors()[0]
-        reason = problem["msg"].removeprefix("Value error, ")
+        if isinstance(refusal := problem.get("ctx", {}).get("error"), InputError):
+            raise refusal
+        if problem["type"] == "model_type":
+            raise InputError(f"In {where}, {given!r} should be a table of keys and values.")
+        reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "It should").rstrip(".")
         if not problem["loc"]:
-            raise InputError(reason)
-        name = str(problem["loc"][0])
+            raise InputError(f"In {where}: {reason}." if where else f"{reason}.")
+        name, known = str(problem["loc"][0]), list(cls.model_fields)
         if problem["type"] == "extra_forbidden":
-            raise InputError(f"There is no option '{name}'. {suggestion(name, cls.model_fields)}")
+            if where:
+                raise InputError(f"In {where} there is no key '{name}'. {allowed(name, known)}")
+            raise InputError(f"There is no option '{name}'. {suggestion(name, known)}")
+        subject = f"In {where}, '{name}'" if where else flag(name)
         if problem["type"] == "missing":
-            raise InputError(f"{flag(name)} is needed. {cls.model_fields[name].description}")
-        reason = reason.replace("Input should", "It should").rstrip(".")
-        raise InputError(f"{flag(name)} cannot be {problem['input']!r}. {reason}" + "." * (reason[-1] != "?"))
+            raise InputError(f"{subject} is needed.")
+        raise InputError(f"{subject} cannot be {problem['input']!r}. {reason}.")
 
     def changed(self) -> dict[str, Any]:
         """Return the settings that differ from their defaults."""

@@ -2,26 +2,31 @@
 
 from typing import Annotated, Literal
 
-from difkit.settings.base import AnyCase, CommaList, Phrases, Settings, Text, Texts, option
+from difkit.settings.base import AnyCase, CommaList, Phrases, Settings, Takes, Text, Texts, option
+
+# In Python, a column's values may stand in place of its name.
+Column = Annotated[Text, Takes("str | Array | None")]
+Columns = Annotated[Texts, Takes("str | Array | Mapping[str, Array] | None")]
+Key = Annotated[Text, Takes("PathLike | Array | Mapping[Any, Any] | None")]
 
 
 class ReadSettings(Settings):
     """Reading the data"""
 
-    group: Texts = option((), "COL", "The column that holds each examinee's group. May be repeated.")
+    group: Columns = option((), "COL", "The column that holds each examinee's group. May be repeated.")
     reference: Texts = option(
         (), "LABEL", "The group that the others are compared with. Default: the largest."
     )
     focal: Texts = option((), "LABEL", "Compare only this group with the reference. May be repeated.")
     items: Texts = option((), "SPEC", "The item columns: names, globs (Q*) and ranges (Q1:Q40).")
     exclude: Texts = option((), "SPEC", "Columns that are not items.")
-    match: Text = option(None, "COL", "Match on this outside score instead of the test's own.")
-    form: Text = option(None, "COL", "The column that says which booklet each examinee took.")
+    match: Column = option(None, "COL", "Match on this outside score instead of the test's own.")
+    form: Column = option(None, "COL", "The column that says which booklet each examinee took.")
     missing: Annotated[Literal["match", "wrong", "drop"] | None, AnyCase] = option(
         None, None, "What a blank means. Default: match, or wrong where answers are marked against a key."
     )
     missing_codes: CommaList = option((), "9,99", "Values that stand for a blank.")
-    key: Text = option(None, "FILE", "Mark raw answers against this key, or KEY for a row so labelled.")
+    key: Key = option(None, "FILE", "Mark raw answers against this key, or KEY for a row so labelled.")
     correct: Text = option(None, "CODE", "The code for a right answer, in data coded 1/2 or Y/N.")
     levels: Phrases = option(
         (), "ANSWERS", "A rating scale's answers from lowest to highest, such as never,sometimes,often."
@@ -30,9 +35,9 @@ class ReadSettings(Settings):
         None, "N", "The scale's highest code. Vouches for rare or unused codes up to it.", ge=1, le=127
     )
     reverse: Texts = option((), "SPEC", "Reverse-worded items, whose scale is turned round.")
-    weights: Text = option(None, "COL", "Sampling weights. Standard errors become design-based.")
-    cluster: Text = option(None, "COL", "The primary sampling unit, such as the school.")
-    replicate_weights: Texts = option((), "SPEC", "Columns of replicate weights.")
+    weights: Column = option(None, "COL", "Sampling weights. Standard errors become design-based.")
+    cluster: Column = option(None, "COL", "The primary sampling unit, such as the school.")
+    replicate_weights: Columns = option((), "SPEC", "Columns of replicate weights.")
     replicate_method: Annotated[Literal["fay", "brr", "jk1", "jk2", "jk2-full"] | None, AnyCase] = option(
         None,
         None,

@@ -14,7 +14,7 @@ class ScreenSettings(SeedSettings):
     """Screening"""
 
     min_discrimination: float | None = option(
-        None, "R", "First drop items whose corrected item-total correlation is below R.", ge=-1, lt=1
+        None, "R", "First drop items whose corrected item-total correlation is below this.", ge=-1, lt=1
     )
     assessment_subtest: Texts = option(
         (), "SPEC", "Items that DIMTEST sets against the rest. Default: chosen on a third of the examinees."

@@ -7,9 +7,8 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from difkit.errors import InputError
-from difkit.settings.base import AnyCase, Settings, Text, option
+from difkit.settings.base import AnyCase, File, Settings, Takes, Text, listed, option
 from difkit.settings.screening import SeedSettings
-from difkit.settings.spec_keys import checked
 
 MOST_EXAMINEES = 50_000_000
 MOST_ITEMS = 2000
@@ -45,6 +44,7 @@ def _positive_distribution(text: str) -> str:
     return text
 
 
+Distribution = Annotated[str, BeforeValidator(str), AfterValidator(_any_distribution), Takes("str | float")]
 Model = Annotated[Literal["1pl", "2pl", "3pl", "graded"], AnyCase]
 DifType = Annotated[Literal["uniform", "nonuniform", "mixed", "none"], AnyCase]
 Shift = Annotated[float, Field(ge=-LARGEST_PARAMETER, le=LARGEST_PARAMETER)]
@@ -105,8 +105,10 @@ def _keys_of(text: str) -> dict[str, str]:
 def _planted(value: object) -> object:
     if value is None:
         return ()
-    entries = value if isinstance(value, list | tuple) else [value]
-    return tuple(checked(PlantedDif, _keys_of(e) if isinstance(e, str) else e, "dif") for e in entries)
+    return tuple(PlantedDif.parse(_keys_of(e) if isinstance(e, str) else e, "dif") for e in listed(value))
+
+
+_DIF = Takes("str | Mapping[str, object] | Sequence[str | Mapping[str, object]] | None")
 
 
 class PopulationSettings(Settings):
@@ -114,18 +116,16 @@ class PopulationSettings(Settings):
 
     items: int = option(30, "N", "The number of items.", ge=2, le=MOST_ITEMS)
     model: Model = option("2pl", None, "The item response model.")
-    a: Annotated[str, BeforeValidator(str), AfterValidator(_positive_distribution)] | None = option(
+    a: Annotated[Distribution, AfterValidator(_positive_distribution)] | None = option(
         None,
         "DIST",
         "Discriminations: a number, normal(MEAN,SD), lognormal(MEAN,SD) or uniform(LOW,HIGH). "
         "Default: lognormal(-0.1,0.35), or 1 for the 1PL.",
     )
-    b: Annotated[str, BeforeValidator(str), AfterValidator(_any_distribution)] = option(
-        "normal(0,1)", "DIST", "Difficulties, given in the same way."
-    )
+    b: Distribution = option("normal(0,1)", "DIST", "Difficulties, given in the same way.")
     c: float = option(0.2, "P", "The chance of a correct guess under the 3PL.", ge=0, le=0.9)
     categories: int = option(5, "N", "Categories of a graded item.", ge=2, le=20)
-    item_file: Text = option(
+    item_file: File = option(
         None, "FILE", "Read the items' parameters from this table instead of drawing them."
     )
     gap: float = option(
@@ -154,7 +154,7 @@ class DataSettings(PopulationSettings):
     focal_size: int | None = option(
         None, "N", "Examinees in the focal group, if it differs in size.", ge=1, le=MOST_EXAMINEES
     )
-    dif: Annotated[tuple[PlantedDif, ...], BeforeValidator(_planted)] = option(
+    dif: Annotated[tuple[PlantedDif, ...], BeforeValidator(_planted), _DIF] = option(
         (),
         "TYPE,KEY=VALUE",
         "Plant DIF: uniform, nonuniform, mixed or none, then any of count, share, item, shift, a_ratio, "

@@ -5,9 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, field_validator
 
 from difkit.errors import InputError
-from difkit.settings.base import CommaList, Settings, Text, option
+from difkit.settings.base import CommaList, File, Settings, Text, listed, option
 from difkit.settings.simulation import DifItem
-from difkit.settings.spec_keys import checked
 
 SPEC_VERSION = 1
 MOST_REPLICATIONS = 10_000_000
@@ -16,12 +15,8 @@ Level = bool | int | float | str
 Stage = Literal["first", "final"]
 
 
-def _listed(value: object) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [value]
-
-
 # A column's name, and the values that a row may have there.
-Selection = dict[str, Annotated[list[Level], BeforeValidator(_listed)]]
+Selection = dict[str, Annotated[list[Level], BeforeValidator(listed)]]
 
 
 class StudiedItem(DifItem):
@@ -34,7 +29,7 @@ class Recording(Settings):
     """What a study keeps."""
 
     tests: CommaList = Field(("lrt_joint", "lrt_uniform", "lrt_nonuniform", "mh", "severity"), min_length=1)
-    stages: Annotated[tuple[Stage, ...], BeforeValidator(_listed)] = Field(("first", "final"), min_length=1)
+    stages: Annotated[tuple[Stage, ...], BeforeValidator(listed)] = Field(("first", "final"), min_length=1)
     distributions: bool = False
     anova: bool = False
 
@@ -58,10 +53,10 @@ class PublishedFigure(Settings):
 def _studied(entries: object) -> object:
     """An entry with a list of areas stands for one item at each."""
     return tuple(
-        checked(StudiedItem, item, "[[studied]]")
-        for entry in _listed(entries)
+        StudiedItem.parse(item, "[[studied]]")
+        for entry in listed(entries)
         for item in (
-            [{**entry, "area": area} for area in _listed(entry.get("area"))]
+            [{**entry, "area": area} for area in listed(entry.get("area"))]
             if isinstance(entry, dict)
             else [entry]
         )
@@ -69,7 +64,7 @@ def _studied(entries: object) -> object:
 
 
 def _published(entries: object) -> object:
-    return tuple(checked(PublishedFigure, entry, "[[published]]") for entry in _listed(entries))
+    return tuple(PublishedFigure.parse(entry, "[[published]]") for entry in listed(entries))
 
 
 def _known_version(version: object) -> object:
@@ -93,8 +88,8 @@ class StudySpec(Settings):
     analysis: dict[str, Any] = Field({})
     factors: dict[str, Any] = Field({})
     studied: Annotated[tuple[StudiedItem, ...], BeforeValidator(_studied)] = Field((), max_length=200)
-    record: Annotated[Recording, BeforeValidator(lambda table: checked(Recording, table, "[record]"))] = (
-        Field({}, validate_default=True)
+    record: Annotated[Recording, BeforeValidator(lambda table: Recording.parse(table, "[record]"))] = Field(
+        {}, validate_default=True
     )
     published: Annotated[tuple[PublishedFigure, ...], BeforeValidator(_published)] = ()
 
@@ -113,7 +108,7 @@ class StudySettings(WorkerSettings):
         None, "N", "Replications of each condition. Default: the spec's.", ge=1, le=MOST_REPLICATIONS
     )
     seed: int | None = option(None, "S", "The seed. Default: the spec's.", ge=0)
-    checkpoint: Text = option(
+    checkpoint: File = option(
         None,
         "FILE",
         "Save progress here, and resume from it. On the command line the default is beside --out.",
