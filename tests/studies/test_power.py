@@ -69,7 +69,7 @@ def test_the_verdict_never_finds_negligible_dif_and_says_why():
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ([], "--shift 0.5"),
+        ([], "--shift"),
         (["--shift", 1, "--area", 1], "not both"),
         (["--shift", 1, "--dif-type", "nonuniform"], "--area"),
         (["--shift", 1, "--test", "mhh"], "Did you mean 'mh'?"),

@@ -4,6 +4,7 @@ from typing import Self
 
 from pydantic import model_validator
 
+from difkit.errors import InputError, Remedy
 from difkit.settings.base import Settings, flag, option
 from difkit.settings.methods import MethodSettings
 from difkit.settings.reading import ReadSettings
@@ -25,14 +26,14 @@ class AnalyzeSettings(ScreenSettings, FollowUpSettings, MethodSettings, ReadSett
     @model_validator(mode="after")
     def _no_option_is_ignored(self) -> Self:
         latent = self.calibrate or "irt" in map(str.lower, self.methods)
-        for names, active, needed in (
-            (("assessment_subtest", "item_cluster"), self.screen, "--screen"),
-            (("irt_model", "irt_priors", "irt_lrt"), latent, "--methods irt"),
-            (("calibrate_replications",), self.calibrate, "--calibrate"),
+        with_irt = {"methods": [*(name for name in self.methods if name not in ("lr", "mh")), "irt"]}
+        for names, active, needed, adding in (
+            (("assessment_subtest", "item_cluster"), self.screen, "the screening", {"screen": True}),
+            (("irt_model", "irt_priors", "irt_lrt"), latent, "the IRT method", with_irt),
+            (("calibrate_replications",), self.calibrate, "calibration", {"calibrate": True}),
         ):
             for name in () if active else names:
-                if getattr(self, name) != type(self).model_fields[name].default:
-                    raise ValueError(
-                        f"{flag(name)} has no effect without {needed}. Add that, or leave it out."
-                    )
+                if getattr(self, name) != (default := type(self).model_fields[name].default):
+                    cause = f"{flag(name)} has no effect without {needed}."
+                    raise InputError(cause, Remedy("Add that", adding), Remedy("Do without", {name: default}))
         return self

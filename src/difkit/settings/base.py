@@ -84,7 +84,8 @@ class Settings(BaseModel):
         except ValidationError as invalid:
             problem = invalid.errors()[0]
         if isinstance(refusal := problem.get("ctx", {}).get("error"), InputError):
-            raise refusal
+            # A remedy changes keywords, which a file's keys are not.
+            raise InputError(refusal.cause) if where else refusal
         if problem["type"] == "model_type":
             raise InputError(f"In {where}, {given!r} should be a table of keys and values.")
         reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "It should").rstrip(".")

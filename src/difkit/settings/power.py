@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import model_validator
 
+from difkit.errors import InputError, Remedy
 from difkit.settings.base import AnyCase, Settings, option
 from difkit.settings.methods import Purify
 from difkit.settings.screening import SeedSettings
@@ -45,19 +46,22 @@ class QuestionSettings(Settings):
     @model_validator(mode="after")
     def _one_question(self) -> Self:
         if self.shift is not None and self.area is not None:
-            raise ValueError("Give the DIF as --shift or as --area, not both.")
+            remedies = Remedy("Use the area", {"shift": None}), Remedy("Use the shift", {"area": None})
+            raise InputError("Give the DIF as --shift or as --area, not both.", *remedies)
         if any(size is not None and abs(size) < 0.001 for size in (self.shift, self.area)):
-            raise ValueError("No sample finds DIF of a size under 0.001. Give a larger one.")
+            raise InputError("No sample finds DIF of a size under 0.001. Give a larger one.")
         if self.shift is not None and self.dif_type != "uniform":
-            raise ValueError(f"--shift is for uniform DIF. Give {self.dif_type} DIF as --area.")
+            uniform = Remedy("Ask about uniform DIF", {"dif_type": "uniform"})
+            raise InputError(f"--shift is for uniform DIF. Give {self.dif_type} DIF as --area.", uniform)
         if self.group_size is None and self.focal_size is not None:
-            raise ValueError("--focal-size needs --group-size, which is then the reference group's size.")
+            alike = Remedy("Give both groups this size", {"group_size": self.focal_size})
+            raise InputError("--focal-size needs --group-size, the reference group's size.", alike)
         if self.group_size is not None and self.ratio is not None:
-            raise ValueError("--ratio is for finding a sample size. With --group-size, give --focal-size.")
+            unused = Remedy("Do without the ratio", {"ratio": None})
+            raise InputError("--ratio is for finding a sample. With --group-size, give --focal-size.", unused)
         if self.group_size is None and self.shift is None and self.area is None:
-            raise ValueError(
-                "Give the DIF to learn the sample needed (--shift 0.5), or the sample to learn what it can "
-                "find (--group-size 300)."
+            raise InputError(
+                "Give --shift to learn the sample needed, or --group-size to learn what it finds."
             )
         return self
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from difkit.errors import InputError
+from difkit.errors import InputError, Remedy
 from difkit.settings.base import AnyCase, File, Settings, Takes, Text, listed, option
 from difkit.settings.screening import SeedSettings
 
@@ -141,9 +141,8 @@ class PopulationSettings(Settings):
             for name in ("items", "model", "a", "b", "c", "categories"):
                 default = cls.model_fields[name].default
                 if given.get(name, default) != default:
-                    raise InputError(
-                        f"The item file fixes the items, so '{name}' cannot be set too. Drop one."
-                    )
+                    cause = f"The item file fixes the items, so '{name}' cannot be set too. Drop one."
+                    raise InputError(cause, Remedy("Use the file's items", {name: default}))
         return given
 
 
