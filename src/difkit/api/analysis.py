@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 from difkit.analysis.record import AnalysisRecord
 from difkit.analysis.run import analyze_responses
 from difkit.api import signatures
-from difkit.api.keywords import declared_as
 from difkit.api.result import Result
 from difkit.data import input_paths, load_responses, source_names, split_columns
 from difkit.errors import InputError
@@ -29,7 +28,7 @@ class Analysis(Result, AnalysisRecord):
         return agreement(self.items, self.settings)
 
 
-@declared_as(signatures.analyze)
+@signatures.analyze
 def analyze(data: Any, **options: Any) -> Analysis:
     """Find the items that work differently for groups of equal ability.
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 from difkit.api import signatures
-from difkit.api.keywords import declared_as
 from difkit.api.result import Result
 from difkit.settings.power import PowerSettings
 from difkit.studies.power import find_power
@@ -16,7 +15,7 @@ class Power(Result, PowerRecord):
     kind = "power"
 
 
-@declared_as(signatures.power)
+@signatures.power
 def power(**options: Any) -> Power:
     """Find by simulation what the options leave open: the sample size, the size of the DIF, or the power.
 

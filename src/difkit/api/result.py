@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from difkit.api import signatures
-from difkit.api.keywords import declared_as
 from difkit.errors import InputError
 from difkit.output.files import PathLike, check_outputs, replacing
 
@@ -37,7 +36,7 @@ class Result:
 
         return terminal.render(self._reporter().summary(self, all_items))
 
-    @declared_as(signatures.save)
+    @signatures.save
     def save(self, *paths: PathLike, **options: object) -> None:
         """Write each path, in the format that its extension names.
 

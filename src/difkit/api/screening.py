@@ -3,7 +3,6 @@
 from typing import Any
 
 from difkit.api import signatures
-from difkit.api.keywords import declared_as
 from difkit.api.result import Result
 from difkit.data import input_paths, load_responses, source_names, split_columns
 from difkit.screening.record import ScreeningRecord
@@ -19,7 +18,7 @@ class Screening(Result, ScreeningRecord):
     kind = "screening"
 
 
-@declared_as(signatures.screen)
+@signatures.screen
 def screen(data: Any, **options: Any) -> Screening:
     """Return item statistics, reliability, impact, DIMTEST and DETECT.
 

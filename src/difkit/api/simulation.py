@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from difkit.api import signatures
-from difkit.api.keywords import declared_as
 from difkit.arrays import Floats
 from difkit.output.files import PathLike, check_outputs, replacing
 from difkit.settings.simulation import DataSettings, SimulateSettings
@@ -77,7 +76,7 @@ class Simulation:
         return terminal.render(study_simulation.summary(self.parameters, self.settings))
 
 
-@declared_as(signatures.simulate)
+@signatures.simulate
 def simulate(**options: Any) -> Simulation:
     """Return responses drawn from an item response model, with DIF planted where you say.
 

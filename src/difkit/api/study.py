@@ -6,7 +6,6 @@ from typing import Any
 
 from difkit import progress
 from difkit.api import signatures
-from difkit.api.keywords import declared_as
 from difkit.api.result import Result
 from difkit.api.simulation import Simulation
 from difkit.errors import InputError
@@ -44,7 +43,7 @@ class Study(Result, StudyRecord):
         return Simulation.of(batch.sample(replication), chosen.blueprint.settings)
 
 
-@declared_as(signatures.study)
+@signatures.study
 def study(spec: SpecSource, **options: Any) -> Study:
     """Run a study: a built-in one by name, a TOML file, or a mapping with the same keys.
 
