@@ -7,19 +7,15 @@ from difkit.version import __version__
 
 # Loaded on first use, so that `difkit --help` does not wait for NumPy and polars.
 # Editors and type checkers read __init__.pyi, which docs/make_options.py writes from this table.
-_MODULES = {
-    "Analysis": "analysis",
-    "Power": "power",
-    "Screening": "screening",
-    "Simulation": "simulation",
-    "Study": "study",
-    "analyze": "analysis",
-    "load": "loading",
-    "power": "power",
-    "screen": "screening",
-    "simulate": "simulation",
-    "study": "study",
+_NAMES = {
+    "analysis": ("analyze", "Analysis"),
+    "loading": ("load",),
+    "power": ("power", "Power"),
+    "screening": ("screen", "Screening"),
+    "simulation": ("simulate", "Simulation"),
+    "study": ("study", "Study"),
 }
+_MODULES = {name: module for module, names in _NAMES.items() for name in names}
 
 __all__ = ["InputError", "Remedy", "__version__", *_MODULES]
 

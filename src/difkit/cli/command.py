@@ -1,7 +1,7 @@
 """What a subcommand declares, and the arguments and output that several share."""
 
 from argparse import ArgumentParser
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,8 +38,9 @@ def add_outputs(parser: ArgumentParser) -> None:
     parser.add_argument("--all", action="store_true", help="List every item, not only the flagged ones.")
 
 
-def with_written(text: str, outputs: Iterable[str]) -> str:
-    """Return `text`, and under it the files that were written."""
+def finish(result: Any, text: str, outputs: list[str], **report: Any) -> str:
+    """Save the result to `outputs`. Return `text`, and under it the files that were written."""
+    result.save(*outputs, **report)
     return "\n\n".join(filter(None, [text, "\n".join(f"Wrote {path}" for path in outputs)]))
 
 
@@ -58,7 +59,6 @@ def on_responses(function: str, settings: type[ReadSettings], example: str) -> C
         report = {name: options.pop(name) for name in ReportSettings.model_fields if name in options}
         check_outputs(outputs, [*input_paths(files, settings.parse(options)), report.get("item_texts")])
         result = getattr(difkit, function)(files, **options)
-        result.save(*outputs, **report)
-        return with_written(result.summary(all_items), outputs)
+        return finish(result, result.summary(all_items), outputs, **report)
 
     return Command(run, type("Options", (ReportSettings, settings), {}), arguments, example)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from difkit.cli.command import Command, add_outputs, with_written
+from difkit.cli.command import Command, add_outputs, finish
 from difkit.output.files import check_outputs
 from difkit.settings.reporting import ReportSettings
 
@@ -41,13 +41,12 @@ def _run(options: dict[str, Any]) -> str:
     result = difkit.analyze(
         exam.responses.select(field.alias("field"), pl.exclude("group")), group="field", reference=REFERENCE
     )
-    result.save(*outputs, **{"title": "A simulated English exam", **options})
     parts = [
         terminal.render(study_demo.opening(exam.settings, REFERENCE, FOCAL)),
         result.summary(all_items),
         terminal.render(study_demo.closing(exam.parameters, result.items, REFERENCE, FOCAL)),
     ]
-    return with_written("\n\n".join(parts), outputs)
+    return finish(result, "\n\n".join(parts), outputs, **{"title": "A simulated English exam", **options})
 
 
 COMMAND = Command(_run, ReportSettings, add_outputs, "difkit demo --out demo.html")

@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from difkit.cli.command import Command, add_out, with_written
+from difkit.cli.command import Command, add_out, finish
 from difkit.errors import InputError
 from difkit.output.files import check_outputs
 from difkit.settings.study import StudySettings
@@ -51,10 +51,10 @@ def _run(options: dict[str, Any]) -> str:
     plan = make_plan(name, settings)
     check_outputs(outputs, [*plan.inputs, settings.checkpoint])
     result = run_plan(plan, settings)
-    result.save(*outputs)
+    text = finish(result, result.summary(every), outputs)
     if own_checkpoint:
         Path(own_checkpoint).expanduser().unlink(missing_ok=True)
-    return with_written(result.summary(every), outputs)
+    return text
 
 
 COMMAND = Command(

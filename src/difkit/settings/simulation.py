@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import partial
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -32,24 +33,20 @@ def distribution(text: str) -> tuple[str, float, float]:
     return family, float(first), float(second)
 
 
-def _any_distribution(text: str) -> str:
-    distribution(text)
-    return text
-
-
-def _positive_distribution(text: str) -> str:
-    family, first, _ = distribution(text)
-    if family != "lognormal" and first <= 0:
+def _as_distribution(given: object, *, positive: bool = False) -> str:
+    family, first, _ = distribution(str(given))
+    if positive and family != "lognormal" and first <= 0:
         raise ValueError("Discrimination must be positive")
-    return text
+    return str(given)
 
 
-Distribution = Annotated[str, BeforeValidator(str), AfterValidator(_any_distribution), Takes("str | float")]
+Distribution = Annotated[str, BeforeValidator(_as_distribution), Takes("str | float")]
 Model = Annotated[Literal["1pl", "2pl", "3pl", "graded"], AnyCase]
 DifType = Annotated[Literal["uniform", "nonuniform", "mixed", "none"], AnyCase]
 Shift = Annotated[float, Field(ge=-LARGEST_PARAMETER, le=LARGEST_PARAMETER)]
 Area = Annotated[float, Field(ge=0, le=LARGEST_PARAMETER)]
 Positive = Annotated[float, Field(ge=0.01, le=LARGEST_PARAMETER)]
+_DIF = Takes("str | Mapping[str, object] | Sequence[str | Mapping[str, object]] | None")
 
 
 class DifItem(Settings):
@@ -108,15 +105,12 @@ def _planted(value: object) -> object:
     return tuple(PlantedDif.parse(_keys_of(e) if isinstance(e, str) else e, "dif") for e in listed(value))
 
 
-_DIF = Takes("str | Mapping[str, object] | Sequence[str | Mapping[str, object]] | None")
-
-
 class PopulationSettings(Settings):
     """The test and the examinees"""
 
     items: int = option(30, "N", "The number of items.", ge=2, le=MOST_ITEMS)
     model: Model = option("2pl", None, "The item response model.")
-    a: Annotated[Distribution, AfterValidator(_positive_distribution)] | None = option(
+    a: Annotated[Distribution, AfterValidator(partial(_as_distribution, positive=True))] | None = option(
         None,
         "DIST",
         "Discriminations: a number, normal(MEAN,SD), lognormal(MEAN,SD) or uniform(LOW,HIGH). "

@@ -13,8 +13,6 @@ MOST_REPLICATIONS = 10_000_000
 
 Level = bool | int | float | str
 Stage = Literal["first", "final"]
-
-
 # A column's name, and the values that a row may have there.
 Selection = dict[str, Annotated[list[Level], BeforeValidator(listed)]]
 
