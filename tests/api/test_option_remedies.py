@@ -54,3 +54,7 @@ def test_an_item_file_has_a_remedy_as_a_keyword_but_not_in_a_spec(tmp_path):
     in_spec = refusal_of(difkit.study, spec={"data": options})
     assert "item file fixes the items" in in_spec.cause
     assert in_spec.remedies == ()
+
+
+def test_a_list_of_nothing_but_commas_is_empty():
+    assert "at least 1 item" in refusal_of(difkit.study, spec={"record": {"tests": ","}}).cause

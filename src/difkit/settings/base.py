@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from difkit.errors import InputError, suggestion
 
@@ -21,11 +21,12 @@ def _as_texts(value: object) -> tuple[str, ...]:
     return () if value is None else tuple(map(str, value if isinstance(value, Mapping) else listed(value)))
 
 
-def _split_commas(texts: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(part.strip() for text in texts for part in text.split(",") if part.strip())
+def _split_commas(value: object) -> tuple[str, ...]:
+    return tuple(part.strip() for text in _as_texts(value) for part in text.split(",") if part.strip())
 
 
-def _split_if_alone(texts: tuple[str, ...]) -> tuple[str, ...]:
+def _split_if_alone(value: object) -> tuple[str, ...]:
+    texts = _as_texts(value)
     return _split_commas(texts) if len(texts) == 1 else texts
 
 
@@ -43,9 +44,9 @@ File = Annotated[Text, Takes("PathLike | None")]
 # One value or several; on the command line the option may be repeated.
 Texts = Annotated[tuple[str, ...], BeforeValidator(_as_texts), Takes("Label | Iterable[Label] | None")]
 # The same, and each value may also be a comma-separated list.
-CommaList = Annotated[Texts, AfterValidator(_split_commas)]
+CommaList = Annotated[Texts, BeforeValidator(_split_commas)]
 # One comma-separated list, or several values that may hold commas.
-Phrases = Annotated[Texts, AfterValidator(_split_if_alone)]
+Phrases = Annotated[Texts, BeforeValidator(_split_if_alone)]
 # Put beside a Literal, so that the choice may be typed in any case.
 AnyCase = BeforeValidator(_lower)
 
