@@ -9,6 +9,7 @@ import pytest
 
 import difkit
 from difkit.cli.main import SUMMARIES
+from difkit.errors import respelled
 
 from support import as_frame, exam, run
 
@@ -123,3 +124,21 @@ def test_ctrl_c_stops_the_command_and_leaves_no_file(tmp_path):
 def test_a_command_names_the_files_that_it_wrote(capsys, exam_file, tmp_path, command):
     status, out, _ = run(capsys, command, exam_file, "--group", "group", "--out", tmp_path / "result.json")
     assert (status, out.splitlines()[-1]) == (0, f"Wrote {tmp_path / 'result.json'}")
+
+
+def test_each_front_end_words_a_refusal_its_own_way(capsys, tmp_path):
+    frame = as_frame(*exam(60), **{"a": 1, "--Q x": 1, "Q$": 1})
+    frame.write_csv(path := tmp_path / "exam.csv")
+    cause = "{} also picks --Q x, Q$, named unlike the other items."
+    err = run(capsys, "analyze", path, "--group", "group", "--items", "*Q*", "--exclude", "a")[2]
+    assert err.startswith(f"difkit: {cause.format('--items')}\n")
+    assert "leave them out:\n  remove --exclude\n  add --exclude 'a,--Q x,Q$'\n" in err
+    with pytest.raises(difkit.InputError) as refused:
+        difkit.analyze(path, group="group", items="*Q*", exclude="a")
+    assert str(refused.value).startswith(cause.format("`items`"))
+    assert "leave them out: exclude='a,--Q x,Q$'\n" in str(refused.value)
+
+
+def test_the_users_own_text_is_not_respelled():
+    cause = "The key's '--x' in the items' rows needs --missing-codes or --key."
+    assert respelled(cause, str.upper) == "The key's '--x' in the items' rows needs MISSING_CODES or KEY."

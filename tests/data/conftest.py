@@ -51,6 +51,24 @@ def refusal():
     return message
 
 
+@pytest.fixture(scope="session")
+def offered():
+    def settings(data, **options):
+        with pytest.raises(InputError) as refused:
+            Read(data, **options)
+        return [remedy.settings for remedy in refused.value.remedies]
+
+    return settings
+
+
+@pytest.fixture
+def booklets(gappy):
+    """`gappy` in two forms, taken in turn, which each lack three items."""
+    scores = gappy.copy()
+    scores[::2, :3] = scores[1::2, 9:] = np.nan
+    return scores
+
+
 @pytest.fixture
 def scores():
     return exam(60, 12)[0]

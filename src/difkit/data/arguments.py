@@ -24,7 +24,7 @@ def split_columns(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str,
     plain, columns = dict(options), dict[str, Any]()
 
     def named(values: Any, default: str) -> Any:
-        if not _holds_data(values):
+        if not holds_data(values):
             return values
         name = own if isinstance(own := getattr(values, "name", None), str) and own.strip() else default
         while name in columns:
@@ -38,12 +38,13 @@ def split_columns(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str,
     for option in ("match", "form", "weights", "cluster"):
         if option in plain:
             plain[option] = named(plain[option], option)
-    if _holds_data(plain.get("key")):
+    if holds_data(plain.get("key")):
         columns[GIVEN_KEY], plain["key"] = plain["key"], GIVEN_KEY
     return plain, columns
 
 
-def _holds_data(value: object) -> bool:
+def holds_data(value: object) -> bool:
+    """Say whether a value is an array or the like, rather than a name."""
     return hasattr(value, "__len__") and not isinstance(value, str | bytes)
 
 
@@ -55,15 +56,13 @@ def _several(given: Any, option: str) -> dict[str, Any]:
         return {str(name): given[name] for name in given.columns}
     if getattr(given, "ndim", 1) == 2:
         parts = list(given.T if not hasattr(given, "A") else given.A.T)
-    elif (
-        option == "replicate_weights" and isinstance(given, list | tuple) and given and _holds_data(given[0])
-    ):
+    elif option == "replicate_weights" and isinstance(given, list | tuple) and given and holds_data(given[0]):
         parts = list(given) if hasattr(given[0], "dtype") else list(zip(*given, strict=False))
-    elif _holds_data(given) and (isinstance(given, list | tuple) or len(given) < 20 or option != "group"):
+    elif holds_data(given) and (isinstance(given, list | tuple) or len(given) < 20 or option != "group"):
         # Labels repeat, and the names of columns do not.
         entries = list(given)
         names = [entry for entry in entries if isinstance(entry, str)]
-        listed = len(set(names)) == len(names) and all(isinstance(e, str) or _holds_data(e) for e in entries)
+        listed = len(set(names)) == len(names) and all(isinstance(e, str) or holds_data(e) for e in entries)
         parts = entries if listed else [given]
     else:
         parts = [given]

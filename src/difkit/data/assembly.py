@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 
 from difkit.arrays import Bools, Ints
+from difkit.data.remedies import leaving_out
 from difkit.data.responses import Chunk, Responses
-from difkit.data.roles.examinees import Examinees, without
+from difkit.data.roles.examinees import SOME_BLANK, Examinees, without
 from difkit.data.scoring import blanks
 from difkit.data.scoring.answers import Options
-from difkit.data.scoring.cells import Marks, Scorer, exclude_option
+from difkit.data.scoring.cells import Marks, Scorer
 from difkit.data.scoring.scale import Locate, Scale, find_scale
 from difkit.data.spool import Part, Spool
 from difkit.errors import InputError, listing
 from difkit.settings.reading import ReadSettings
 
 NOTHING_ANSWERED = "nothing answered"
-SOME_BLANK = "a blank response"
 # Chunks that get replicate weights built for them are this long.
 _JACKKNIFE_ROWS = 50_000
 
@@ -77,10 +77,13 @@ def _check_key(right: Ints, items: Sequence[str], places: Ints, marks: Marks) ->
     if unmatched := np.flatnonzero(right == 0).tolist():
         names = [items[i] for i in unmatched]
         answers = " or ".join(marks.accepted[places[unmatched[0]]]).upper()
+        # A key that goes by position would no longer fit the other items.
+        can_leave = marks.by_name and len(names) <= len(items) / 2
+        leaving = leaving_out(names, marks.settings, f"If the key is right, leave out {listing(names)}")
         raise InputError(
             f"Nobody gave the key's answer to {listing(names)}; for {names[0]} it is '{answers}'. Write the key as "
-            "the data write answers, and several accepted answers as A|C. "
-            f"If the key is right, add {exclude_option(names[:40], marks.settings)}."
+            "the data write answers, and several accepted answers as A|C.",
+            *([leaving] if can_leave else []),
         )
 
 
@@ -92,7 +95,11 @@ def assemble(coded: Coded, examinees: Examinees, settings: ReadSettings) -> Resp
     scale = coded.scale(_code_counts(coded) if counted else None, places, settings)
     if blank_share and rule != "wrong" and not counted:
         blanks.check_some_wrong(parts)
-    given = _check_booklets(parts, coded.items, examinees, rule, blank_share) if blank_share else None
+    given = None
+    if blank_share and settings.form is None:
+        blanks.check_booklets(parts, coded.items, settings, rule, blank_share)
+    elif blank_share and rule != "match":
+        given = blanks.given_by_form(parts, len(examinees.labels["form"].numbers), len(coded.items))
 
     def reasons(part: Part) -> dict[str, Bools]:
         found = examinees.reasons(part)
@@ -161,27 +168,3 @@ def _code_counts(coded: Coded) -> Ints:
         for code in range(int(block.max()) + 1):
             counts[:, code] += blanks.column_counts(block == code)
     return counts
-
-
-def _check_booklets(
-    parts: Spool, items: Sequence[str], examinees: Examinees, rule: str, blank_share: float
-) -> Bools | None:
-    """Refuse undeclared booklets. With --form, return which form gave which item, if the rule needs it."""
-    settings = examinees.settings
-    if settings.form is not None:
-        return (
-            None
-            if rule == "match"
-            else blanks.given_by_form(parts, len(examinees.labels["form"].numbers), len(items))
-        )
-    if (settings.match is None or rule != "match") and (pair := blanks.never_together(parts, len(items))):
-        names = [items[i] for i in pair]
-        if settings.match is None:
-            raise blanks.booklets_refusal(names)
-        raise InputError(
-            f"Nobody answered both {names[0]} and {names[1]}, so a blank may be an item that was never given. "
-            "Add --missing match, or name the column that holds the booklet with --form."
-        )
-    if rule == "wrong" and settings.missing is None:
-        blanks.check_wrong_by_default(blank_share)
-    return None

@@ -18,7 +18,7 @@ from difkit.data.limits import check_items
 from difkit.data.names import find
 from difkit.data.responses import BankScore, Chunk, Responses
 from difkit.data.roles.choosing import named_items
-from difkit.data.roles.examinees import Examinees, is_blank, without
+from difkit.data.roles.examinees import SOME_BLANK, Examinees, is_blank, without
 from difkit.data.roles.labels import Labels, tally
 from difkit.data.scoring import blanks
 from difkit.data.scoring.cells import Codes, Marks, Scorer, StrayValueError
@@ -129,7 +129,7 @@ def read_long(table: CellTable, settings: ReadSettings, given_key: Any, keep_ans
     ):
         return _bank(stored["scores"], people.part, coded, examinees, settings)
     if settings.form is None and filled < 0.05:
-        raise blanks.booklets_refusal(None)
+        raise InputError(f"Each examinee met only a few of the items, {blanks.NO_TOTALS}")
     for rows in _row_slices(shape):
         dense = {name: _dense(matrix[rows]) for name, matrix in stored.items()}
         coded.parts.add({name: array[rows] for name, array in people.part.items()} | dense)
@@ -195,7 +195,7 @@ def _mark(
         seen[plain(value)] += count
     scorer: Scorer = Codes(settings, +seen)
     if settings.key is not None:
-        scorer = Marks(read_key(settings, given_key, items).accepted(items, seen), settings, keep)
+        scorer = Marks(read_key(settings, given_key, items), items, seen, settings, keep)
     for rows in batches:
         try:
             rows.marked = scorer.mark(rows.distinct, rows.cells, rows.item)
@@ -256,7 +256,7 @@ def _bank(
     )
     examinees.find_blank_codes([people])
     reasons = {assembly.NOTHING_ANSWERED: np.diff(matrix.indptr) == left_blank} | examinees.reasons(people)
-    reasons |= {assembly.SOME_BLANK: left_blank > 0} if rule == "drop" else {}
+    reasons |= {SOME_BLANK: left_blank > 0} if rule == "drop" else {}
     examinees.count(people, coded.rows, reasons)
     described = examinees.settle()
     people = examinees.relabelled(without(people | {"row": np.arange(coded.rows)}, reasons))

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from fnmatch import translate
+from functools import cached_property
 
 from difkit.errors import InputError, listing, suggestion
 from difkit.settings.base import flag
@@ -23,9 +24,9 @@ def fold(text: str) -> str:
 
 def find(name: str, names: Sequence[str], option: str) -> int:
     """Return the index of the one name that `name` means, whatever its case and spacing."""
-    found = _Index(names, option).find(name)
-    if found is None:
-        raise _unknown(name, names, option)
+    index = _Index(names, option)
+    if (found := index.find(name)) is None:
+        raise index.unknown(name)
     return found
 
 
@@ -47,43 +48,32 @@ def select(spec: Sequence[str], names: Sequence[str], option: str) -> list[int]:
     return sorted(picked)
 
 
-def quoted(text: str) -> str:
-    """Return an option's value as it must be typed, in a form that every common shell accepts."""
-    return text if re.fullmatch(r"[\w.,:=/+-]+", text) else f'"{text}"'
-
-
-def _flag(option: str) -> str:
-    return option if option.startswith("-") else flag(option)
-
-
-def _unknown(name: str, names: Sequence[str], option: str) -> InputError:
-    name, names = name.strip(), [other[:80] for other in names if other]
-    return InputError(
-        f"{_flag(option)} names '{name}', but there is no such column. {suggestion(name, names)}"
-    )
-
-
 class _Index:
     def __init__(self, names: Sequence[str], option: str) -> None:
-        self.names, self.option = names, option
-        self.exact = {name: i for i, name in enumerate(names)}
-        self.loose: dict[str, list[int]] = {}
+        self.names, self.flag = names, flag(option.removeprefix("--"))
 
+    @cached_property
+    def exact(self) -> dict[str, int]:
+        return {name: i for i, name in enumerate(self.names)}
+
+    @cached_property
     def folded(self) -> dict[str, list[int]]:
-        if not self.loose:
-            for i, name in enumerate(self.names):
-                self.loose.setdefault(fold(name), []).append(i)
-        return self.loose
+        places: dict[str, list[int]] = {}
+        for i, name in enumerate(self.names):
+            places.setdefault(fold(name), []).append(i)
+        return places
+
+    def unknown(self, name: str) -> InputError:
+        hint = suggestion(name.strip(), [other[:80] for other in self.names if other])
+        return InputError(f"{self.flag} names '{name.strip()}', but there is no such column. {hint}")
 
     def find(self, name: str) -> int | None:
         if (found := self.exact.get(name, self.exact.get(name.strip()))) is not None:
             return found
-        alike = self.folded().get(fold(name), [])
+        alike = self.folded.get(fold(name), [])
         if len(alike) > 1:
             choices = listing(self.names[i] for i in alike)
-            raise InputError(
-                f"{_flag(self.option)} names '{name}', which could be {choices}. Type it exactly."
-            )
+            raise InputError(f"{self.flag} names '{name}', which could be {choices}. Type it exactly.")
         return alike[0] if alike else None
 
     def expand(self, part: str) -> Sequence[int]:
@@ -96,18 +86,18 @@ class _Index:
         if re.search(r"[*?\[]", part):
             return self.glob(part.strip())
         if (ends := part.split("-"))[1:] and all(self.find(end) is not None for end in ends):
-            raise InputError(f"{_flag(self.option)} takes a range with a colon: {quoted(':'.join(ends))}.")
+            raise InputError(f"{self.flag} takes a range with a colon, as in '{':'.join(ends)}'.")
         missing = [end for end in part.split(":") if self.find(end) is None]
-        raise _unknown(missing[0] if part.count(":") == 1 else part, self.names, self.option)
+        raise self.unknown(missing[0] if part.count(":") == 1 else part)
 
     def glob(self, pattern: str) -> list[int]:
         # The pattern's own case goes first, so that R* picks R1 to R29 and leaves `region` alone.
         exact, loose = re.compile(translate(pattern)), re.compile(translate(fold(pattern)))
         found = [i for i, name in enumerate(self.names) if exact.match(name)]
-        found = found or [i for name, alike in self.folded().items() if loose.match(name) for i in alike]
+        found = found or [i for name, alike in self.folded.items() if loose.match(name) for i in alike]
         if not found:
             raise InputError(
-                f"{_flag(self.option)} has the pattern '{pattern}', which matches no column. "
+                f"{self.flag} has the pattern '{pattern}', which matches no column. "
                 f"Choose from: {listing(self.names, 20)}."
             )
         return found

@@ -9,11 +9,13 @@ import numpy as np
 
 from difkit.data.assembly import Coded, assemble
 from difkit.data.formats.table import CellTable, RowBatch, no_rows
+from difkit.data.limits import check_items
 from difkit.data.names import fold
+from difkit.data.remedies import as_blank, as_scores
 from difkit.data.responses import Responses
 from difkit.data.roles import choosing
 from difkit.data.roles.examinees import Examinees
-from difkit.data.scoring.cells import Codes, Marks, Scorer, missing_codes_option
+from difkit.data.scoring.cells import Codes, Marks, Scorer
 from difkit.data.scoring.encoding import encode
 from difkit.data.scoring.keys import Key, read_key
 from difkit.data.spool import Spool
@@ -35,8 +37,12 @@ def read_wide(
     examinees = Examinees(table, settings)
     if key is None and settings.key is not None:
         key = read_key(settings, given_key, table.names)
-    columns, notes = choosing.choose_items(table, examinees.taken, settings, key)
-    items = table.names if len(columns) == len(table.names) else [table.names[i] for i in columns]
+    proposal = choosing.propose_roles(table, examinees.taken, settings, key)
+    if proposal.doubts:
+        raise proposal.doubts[0].refusal()
+    columns, notes = proposal.columns("item"), proposal.notes()
+    check_items(len(columns))
+    items = [table.names[i] for i in columns]
     scorer = _scorer(table.head, columns, items, settings, key, keep_answers)
     if key and (absent := key.by_name.keys() - set(map(fold, table.names))):
         notes.append(f"In the key but not in the data: {listing(sorted(absent))}.")
@@ -61,7 +67,11 @@ def read_wide(
     responses = assemble(coded, examinees, settings)
     if coded.has_blanks and not (settings.items or key or isinstance(table.head.columns, np.ndarray)):
         # A column that was empty in the head has not had its name checked.
-        choosing.refuse_unlike(responses.items, settings, {})
+        kept = set(responses.items)
+        if doubt := choosing.odd_columns(
+            [i for i in columns if table.names[i] in kept], table.names, settings, {}
+        ):
+            raise doubt.refusal()
     if isinstance(scorer, Codes) and not scorer.pair and settings.max_score is None:
         _refuse_non_answers(table, responses, settings)
     return responses
@@ -78,8 +88,9 @@ def _refuse_non_answers(table: CellTable, responses: Responses, settings: ReadSe
             if code not in settings.missing_codes and _NO_ANSWER.fullmatch(fold(labels.get(code, ""))):
                 raise InputError(
                     f"Code {code} of '{table.names[column]}' is labelled '{labels[code]}', but would count as an end "
-                    f"of the scale. If it stands for a blank, add {missing_codes_option(code, settings)}. "
-                    f"If it is a real score, add --max-score {ends[1]}."
+                    "of the scale.",
+                    *as_blank([code], settings),
+                    as_scores(*ends),
                 )
 
 
@@ -96,4 +107,4 @@ def _scorer(
     seen: Counter[str] = Counter()
     for column in columns:
         seen.update(head.profile(column))
-    return Marks(key.accepted(items, seen), settings, keep) if key else Codes(settings, seen)
+    return Marks(key, items, seen, settings, keep) if key else Codes(settings, seen)

@@ -153,13 +153,15 @@ class _Parser:
         self.schema = {str(i): pl.String for i in range(len(self.names))}
 
     def parse(self, text: bytes, hints: dict[str, Any]) -> RowBatch:
-        empty_lines = len(text) - len(text := text.rstrip(b"\n") + b"\n") if text.endswith(b"\n\n") else 0
+        whole = len(text)
+        if text.endswith(b"\n\n"):
+            text = text.rstrip(b"\n") + b"\n"
         # The parser gives even an empty line a cell in every column.
         most_lines = (4 * len(text) + 10**6) // len(self.names)
         if _count(text, b"\n") > most_lines and _QUOTED.sub(b"", text).count(b"\n") > most_lines:
             raise InputError(f"Most lines of '{self.source}' are empty or far too short. Delete them.")
         batch = self.rows(text, hints)
-        self.next_row += empty_lines
+        self.next_row += whole - len(text)
         return batch
 
     def rows(self, text: bytes, hints: dict[str, Any]) -> RowBatch:
@@ -212,8 +214,9 @@ class _Parser:
     def ragged(self, number: int, row: list[str]) -> InputError:
         remedy = "Mend or delete that row; if it is the last, the file may have been cut off."
         if self.separator == " ":
-            remedy += " For a fixed-width file, give the positions: --fixed id=1-4,group=6,responses=8-47."
+            remedy += " For a fixed-width file, give the positions with --fixed."
+        cells = "1 cell" if len(row) == 1 else f"{len(row):,} cells"
         return InputError(
-            f"Row {number} of '{self.source}' has {len(row):,} cell{'s' * (len(row) != 1)} where the table has "
+            f"Row {number} of '{self.source}' has {cells} where the table has "
             f"{len(self.names):,} columns. It begins '{self.separator.join(row)[:40]}'. {remedy}"
         )

@@ -6,13 +6,13 @@ from itertools import chain
 
 import polars as pl
 
-from difkit.data.formats.table import CellTable, RowBatch, column_names, filled_rows
+from difkit.data.formats.table import CellTable, RowBatch, column_names, empty_file, filled_rows
 from difkit.data.limits import LONGEST_ROW_BYTES, check_items
 from difkit.errors import InputError
 
 _FIELD = re.compile(r"(.+?)\s*[=:]\s*([1-9]\d{0,6})(-(\d{0,7}))?")
 _RESPONSES = ("responses", "answers", "items")
-_EXAMPLE = "--fixed id=1-4,group=6,responses=8-47"
+_EXAMPLE = "'id=1-4,group=6,responses=8-47'"
 
 
 def read_fixed_width(blocks: Iterator[bytes], fields: Sequence[str], source: str) -> CellTable:
@@ -20,7 +20,7 @@ def read_fixed_width(blocks: Iterator[bytes], fields: Sequence[str], source: str
     first = next(blocks, b"")
     longest = max(len(line.rstrip()) for line in first.decode().split("\n"))
     if not longest:
-        raise InputError(f"'{source}' is empty. It should have a row for each examinee.")
+        raise empty_file(source)
     names, spans = _spans(fields, longest)
     cuts = [pl.first().str.slice(start, length).alias(str(i)) for i, (start, length) in enumerate(spans)]
 
@@ -51,8 +51,8 @@ def _spans(fields: Sequence[str], longest: int) -> tuple[list[str], list[tuple[i
             raise InputError(f"--fixed cannot hold '{field}'. Write NAME=FROM-TO, as in {_EXAMPLE}.")
         name, start = parts[1], int(parts[2]) - 1
         end = int(parts[4] or longest) if parts[3] else start + 1
-        is_items = name.lower() in _RESPONSES
-        check_items(items + is_items * (end - start))
+        if is_items := name.lower() in _RESPONSES:
+            check_items(items + end - start)
         if (
             not start < min(end, longest)
             or end > LONGEST_ROW_BYTES
@@ -63,9 +63,13 @@ def _spans(fields: Sequence[str], longest: int) -> tuple[list[str], list[tuple[i
                 f"Positions count from 1, and the longest line has {longest:,} characters."
             )
         taken.update(range(start, end))
-        names += [f"Q{items + j + 1}" for j in range(end - start)] if is_items else [name]
-        spans += [(at, 1) for at in range(start, end)] if is_items else [(start, end - start)]
-        items += is_items * (end - start)
+        if is_items:
+            names += [f"Q{items + j + 1}" for j in range(end - start)]
+            spans += [(at, 1) for at in range(start, end)]
+            items += end - start
+        else:
+            names.append(name)
+            spans.append((start, end - start))
     if not items:
         raise InputError(f"--fixed needs a field named responses, as in {_EXAMPLE}.")
     return column_names(names), spans

@@ -4,10 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from difkit.data.formats.table import column_names
+from difkit.data.formats.table import column_names, empty_file
 from difkit.data.limits import check_columns
 from difkit.data.names import fold
-from difkit.errors import InputError
 from difkit.settings.reading import ReadSettings
 
 # A title, and the details of an export, take up fewer rows than this.
@@ -29,7 +28,7 @@ def find_header(rows: Sequence[Sequence[str]], settings: ReadSettings, source: s
     cells = [[cell.strip() for cell in row] for row in rows]
     filled = [sum(map(bool, row)) for row in cells]
     if not any(filled):
-        raise InputError(f"'{source}' is empty. It should have a row for each examinee.")
+        raise empty_file(source)
     wide = [i for i, count in enumerate(filled) if count > max(filled) / 2]
     asked = {fold(name) for name in (*settings.group, *settings.long)}
     if settings.no_header:

@@ -38,7 +38,7 @@ def split_strings(table: CellTable, settings: ReadSettings) -> CellTable:
         return replace(batch, columns=[*batch.columns[:at], *batch.columns[at + 1 :], *letters.get_columns()])
 
     source = replace(table, batches=lambda scores, others: table.batches([], range(len(table.names))))
-    labels = {i - (i > at): labels for i, labels in table.value_labels.items() if i != at}
+    labels = {i - 1 if i > at else i: labels for i, labels in table.value_labels.items() if i != at}
     note = f"Each character of '{table.names[at]}' was read as an item, Q1 to Q{length}."
     return replace(
         source.changed(split),

@@ -119,6 +119,11 @@ def filled_rows(frame: pl.DataFrame, first: int, source: str) -> RowBatch:
     return batch.where(~empty)
 
 
+def empty_file(source: str) -> InputError:
+    """Return the refusal of a file that holds nothing."""
+    return InputError(f"'{source}' is empty. It should have a row for each examinee.")
+
+
 def no_rows(table: CellTable) -> InputError:
     """Return the refusal of a table without examinees."""
     what = f"'{table.head.source}' has" if table.head.source else "The data have"

@@ -10,9 +10,9 @@ import polars as pl
 
 from difkit.data import limits
 from difkit.data.formats.header import ROWS_SEARCHED, find_header
-from difkit.data.formats.table import CellTable, filled_rows
+from difkit.data.formats.table import CellTable, empty_file, filled_rows
 from difkit.data.names import fold
-from difkit.errors import InputError, listing, suggestion
+from difkit.errors import InputError, Remedy, listing, suggestion
 from difkit.settings.reading import ReadSettings
 
 if TYPE_CHECKING:
@@ -37,12 +37,11 @@ def read_workbook(content: bytes, settings: ReadSettings, source: str) -> CellTa
     fitting = {n: t for n, t in tables.items() if asked <= set(map(fold, t.names)) and len(t.head) > 1}
     if len(fitting) > 1 or (not fitting and len(tables) > 1):
         raise InputError(
-            f"'{source}' has several sheets: {listing(fitting or tables, 20)}. Choose one with --sheet NAME."
+            f"'{source}' has several sheets: {listing(fitting or tables, 20)}. Choose one with --sheet.",
+            *(Remedy(f"Read the sheet '{name}'", {"sheet": name}) for name in fitting),
         )
     if not fitting and (refusals or not tables):
-        raise (
-            refusals[0] if refusals else InputError(f"'{source}' is empty. It needs a row for each examinee.")
-        )
+        raise refusals[0] if refusals else empty_file(source)
     return next(iter((fitting or tables).values()))
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -10,15 +10,17 @@ import polars as pl
 from difkit.arrays import Array, Bools, Floats
 from difkit.data.formats.table import CellTable, RowBatch
 from difkit.data.names import find, select
+from difkit.data.remedies import as_blank
 from difkit.data.responses import OWN_SCORE, Chunk, OutsideScore
 from difkit.data.roles import survey
 from difkit.data.roles.labels import Labels, groupings, label_key
-from difkit.data.scoring.cells import missing_codes_option
+from difkit.data.roles.proposal import NamedRole
 from difkit.data.spool import Part
 from difkit.data.values import BLANK_SPELLINGS, as_number, as_text, as_texts, plain
-from difkit.errors import InputError
+from difkit.errors import InputError, Remedy
 from difkit.settings.reading import ReadSettings
 
+SOME_BLANK = "a blank response"
 _LACKING = {
     "form": "no form",
     "match": "no matching score",
@@ -39,19 +41,17 @@ class Examinees:
         survey.check_design(settings)
         self.settings, self.names = settings, table.names
         self.columns = _columns(table, settings)
-        spec = settings.replicate_weights
-        named = select(spec, self.names, "replicate_weights") if spec else []
+        named = select(settings.replicate_weights, self.names, "replicate_weights")
         self.replicates = [i for i in named if i not in self.columns.values()]
         self.groups = [role for role in self.columns if role.startswith("group")]
         typed = (*settings.reference, *settings.focal)
         self.labels: dict[str, Labels] = {}
+        self.taken: dict[int, NamedRole] = dict.fromkeys(self.replicates, "replicate")
         for role, i in self.columns.items():
-            if option := _LABELLED.get(role.rstrip("0123456789")):
+            kind = self.taken[i] = cast(NamedRole, role.rstrip("0123456789"))
+            if option := _LABELLED.get(kind):
                 declared = table.value_labels.get(i, {})
-                self.labels[role] = Labels(
-                    self.names[i], option, declared, typed if option == "group" else ()
-                )
-        self.taken = {*self.columns.values(), *self.replicates}
+                self.labels[role] = Labels(self.names[i], option, declared, typed if kind == "group" else ())
         self.kept, self.left_out = 0, Counter[str]()
         self.notes: list[str] = []
         self.blank_codes: dict[str, list[float]] = {}
@@ -102,10 +102,10 @@ class Examinees:
             ]
             for code in suspect:
                 if low < high and not 2 * low - high <= code <= 2 * high - low:
-                    option = missing_codes_option(int(code), self.settings)
                     raise InputError(
                         f"'{self.names[self.columns[role]]}' holds {code:g}, far from its other values ({low:g} to "
-                        f"{high:g}). If that stands for a blank, add {option}."
+                        f"{high:g}).",
+                        *as_blank([int(code)], self.settings),
                     )
 
     def reasons(self, part: Part) -> dict[str, Bools]:
@@ -143,8 +143,10 @@ class Examinees:
         left_out = tuple((reason, count) for reason, count in self.left_out.items() if count)
         if not self.kept:
             causes = "; ".join(f"{count:,} have {reason}" for reason, count in left_out)
-            remedy = " Try --missing match." * any("blank" in reason for reason, _ in left_out)
-            raise InputError(f"No examinee is left to analyse: {causes}.{remedy or ' Check those columns.'}")
+            cause = f"No examinee is left to analyse: {causes}."
+            if self.left_out[SOME_BLANK]:
+                raise InputError(cause, Remedy("Keep the examinees who left blanks", {"missing": "match"}))
+            raise InputError(f"{cause} Check those columns.")
         for labels in self.labels.values():
             labels.settle()
         groups = [self.labels[role] for role in self.groups]

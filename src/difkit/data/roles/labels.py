@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from itertools import islice
 from statistics import median
 
 import numpy as np
@@ -85,18 +86,17 @@ class Labels:
             # --items may yet bring their number under the limit.
             check_items(len(labels) if len(labels) > np.iinfo(np.int16).max else 0)
         elif self.option != "cluster" and len(labels) > slack * MOST_GROUPS:
-            raise self.too_many(
-                [as_text(label) for label, _ in zip(labels, range(50), strict=False)], len(labels)
-            )
+            raise self.too_many([as_text(label) for label in islice(labels, 50)], len(labels))
 
     def too_many(self, labels: Sequence[str], count: int) -> InputError:
         """Return the refusal of a column that is a measurement or an identifier."""
         numeric = all(
             as_number(label.strip()) is not None for label in labels if plain(label) not in BLANK_SPELLINGS
         )
-        limit = f" The limit is {MOST_GROUPS:,}." * (count > MOST_GROUPS)
+        held = f"at least {count:,}" if count > MOST_GROUPS else count
+        limit = f" The limit is {MOST_GROUPS:,}." if count > MOST_GROUPS else ""
         return InputError(
-            f"{flag(self.option)} names '{self.name}', which has {'at least ' * bool(limit)}{count:,} different values "
+            f"{flag(self.option)} names '{self.name}', which has {held} different values "
             f"({listing(labels[:3])}, ...) and looks {'continuous' if numeric else 'like an identifier'}.{limit} "
             "Cut it into a few bands, or name another column."
         )
@@ -174,11 +174,8 @@ def _check_groups(column: Labels) -> None:
         thin = median(sizes) < _MANY_LABELS and max(sizes) > 3 * min(sizes)
         if median(sizes) <= 2 or (None not in numbers and (thin or any(n % 1 for n in numbers if n))):
             raise column.too_many(labels, len(labels))
-    if (
-        len(labels) > 2
-        and (heading := column.find(column.name)) is not None
-        and sizes[heading] < _MANY_LABELS
-    ):
+    heading = column.find(column.name)
+    if len(labels) > 2 and heading is not None and sizes[heading] < _MANY_LABELS:
         raise InputError("The row of column names stands again among the examinees. Delete the repeated row.")
 
 

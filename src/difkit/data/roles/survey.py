@@ -4,7 +4,7 @@ import numpy as np
 
 from difkit.arrays import Floats, Ints
 from difkit.data.responses import Survey
-from difkit.errors import InputError
+from difkit.errors import InputError, Remedy
 from difkit.settings.reading import ReadSettings
 
 _METHODS = (
@@ -18,7 +18,7 @@ def check_design(settings: ReadSettings) -> None:
     method, zones = settings.replicate_method, settings.jackknife_zones
     replicated = bool(settings.replicate_weights or zones)
     if replicated and method is None:
-        raise InputError(f"Say how the replicates were made, with --replicate-method: {_METHODS}.")
+        raise InputError(f"Say how the replicates were made with --replicate-method. They may be {_METHODS}.")
     if method and not replicated:
         raise InputError("--replicate-method needs --replicate-weights or --jackknife-zones.")
     if replicated and settings.weights is None:
@@ -29,10 +29,11 @@ def check_design(settings: ReadSettings) -> None:
         )
     if zones and (len(zones) != 2 or method not in ("jk2", "jk2-full")):
         raise InputError(
-            "--jackknife-zones takes two columns, as in JKZONE,JKREP, with --replicate-method jk2 or jk2-full."
+            "--jackknife-zones takes two columns, such as JKZONE and JKREP, and the method jk2 or jk2-full."
         )
-    if method != "fay" and settings.fay != type(settings).model_fields["fay"].default:
-        raise InputError("--fay belongs to --replicate-method fay. Add that, or leave --fay out.")
+    if method != "fay" and settings.fay != (usual := ReadSettings.model_fields["fay"].default):
+        leaving = Remedy("If Fay's method was not used, leave out its factor", {"fay": usual})
+        raise InputError("--fay belongs to Fay's method, which --replicate-method does not name.", leaving)
 
 
 def describe(settings: ReadSettings, clusters: int, replicates: int) -> Survey:
@@ -46,10 +47,10 @@ def describe(settings: ReadSettings, clusters: int, replicates: int) -> Survey:
         raise InputError(f"'{settings.cluster}' holds only one cluster. Name another column with --cluster.")
     if method is None:
         kind = "sampling weights" if settings.weights is not None else "equal weights"
-        return Survey(clusters=clusters, description=kind + f", {clusters:,} clusters" * bool(clusters))
+        return Survey(clusters=clusters, description=f"{kind}, {clusters:,} clusters" if clusters else kind)
     if replicates < 2:
         raise InputError(
-            'There is only one replicate. Name them all, as in --replicate-weights "W_FSTURWT*".'
+            "There is only one replicate. --replicate-weights takes a pattern such as W_FSTURWT*."
         )
     factor, name = {
         "fay": (1 / (replicates * (1 - settings.fay) ** 2), f"Fay's BRR with {settings.fay:g}"),
@@ -69,14 +70,14 @@ def check_replicates(replicates: Floats, settings: ReadSettings) -> None:
         (fay and dropped > 0.1) or (settings.replicate_method == "brr" and not dropped)
     ):
         raise InputError(
-            f"{dropped:.0%} of the replicate weights are zero, which does not fit --replicate-method "
-            f"{settings.replicate_method}. Plain BRR (brr) drops half of the sample, and Fay's method (fay) nobody."
+            f"{dropped:.0%} of the replicate weights are zero, which does not fit the --replicate-method given. "
+            "Plain BRR (brr) drops half of the sample, and Fay's method (fay) nobody."
         )
 
 
 def jackknife_weights(weight: Floats, zone: Ints, half: Floats, zones: int, both: bool) -> Floats:
     """Return (examinee, replicate). In its own zone, a replicate doubles one half and drops the other."""
-    replicates = np.repeat(weight[:, None], zones * (1 + both), axis=1)
+    replicates = np.repeat(weight[:, None], 2 * zones if both else zones, axis=1)
     rows = np.arange(len(weight))
     replicates[rows, zone] *= 2 * half
     if both:

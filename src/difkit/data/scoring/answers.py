@@ -37,9 +37,12 @@ class Options:
             places = {text: place for place, text in enumerate(shown)}
             numbers = [BLANK, *sorted(seen)]
             found = [BLANK, *(places.get(spelled[number], len(shown)) for number in numbers[1:])]
-            other = len(shown) in found
-            texts.append((*(text.upper() for text in shown), *["(other)"] * other))
-            keyed.append((*(text in right for text in shown), *[False] * other))
+            labels = [text.upper() for text in shown]
+            if len(shown) in found:
+                labels.append("(other)")
+                shown.append("")
+            texts.append(tuple(labels))
+            keyed.append(tuple(text in right for text in shown))
             lookups.append((np.array(numbers), np.array(found, np.int8)))
         return cls(tuple(texts), tuple(keyed), tuple(lookups))
 

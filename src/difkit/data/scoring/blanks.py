@@ -6,15 +6,20 @@ import numpy as np
 
 from difkit.arrays import Array, Bools, Ints
 from difkit.data.spool import Part
-from difkit.errors import InputError
+from difkit.errors import InputError, Remedy
+from difkit.settings.reading import ReadSettings
 
 _PROBES = 256
 # An item that fewer of a form's takers answered is a slip in the data rather than part of that form.
 _GIVEN_SHARE = 0.05
 _MOST_WRONG_BY_DEFAULT = 0.25
-_FORM_OR_MATCH = (
+NO_TOTALS = (
+    "as with booklets or an adaptive test, so totals cannot be compared. "
     "Name the column that holds the booklet with --form, or match on an outside score with --match."
 )
+_FORM_HINT = "If examinees took different booklets, name that column with --form."
+_AS_NOT_GIVEN = Remedy("If a blank may be an item that was not given, pass over it", {"missing": "match"})
+_AS_WRONG = Remedy("If a blank is a wrong answer, score it 0", {"missing": "wrong"})
 
 
 def column_counts(mask: Bools) -> Ints:
@@ -40,7 +45,7 @@ def answered_nothing(scores: Array) -> Bools:
     return empty
 
 
-def never_together(parts: Iterable[Part], items: int) -> tuple[int, int] | None:
+def _never_together(parts: Iterable[Part], items: int) -> tuple[int, int] | None:
     """Return two items that nobody answered both of. Complete data settle this in their first block."""
     probes = np.unique(np.linspace(0, items - 1, _PROBES).astype(int))
     apart = np.ones((len(probes), items), bool)
@@ -53,33 +58,27 @@ def never_together(parts: Iterable[Part], items: int) -> tuple[int, int] | None:
     return int(probes[first]), int(second)
 
 
-def booklets_refusal(pair: Sequence[str] | None) -> InputError:
-    """Return the refusal of data in which totals cannot be compared."""
-    cause = (
-        f"Nobody answered both {pair[0]} and {pair[1]}"
-        if pair
-        else "Each examinee met only a few of the items"
-    )
-    return InputError(
-        f"{cause}, as with booklets or an adaptive test, so totals cannot be compared. {_FORM_OR_MATCH}"
-    )
-
-
-def check_wrong_by_default(blank_share: float) -> None:
-    """Refuse to count blanks as wrong, unasked, where they are so many that they may be items not given."""
-    if blank_share > _MOST_WRONG_BY_DEFAULT:
+def check_booklets(
+    parts: Iterable[Part], items: Sequence[str], settings: ReadSettings, rule: str, blank_share: float
+) -> None:
+    """Refuse blanks that may be items not given, in data without a form. `rule` is what a blank means."""
+    if (settings.match is None or rule != "match") and (pair := _never_together(parts, len(items))):
+        apart = f"Nobody answered both {items[pair[0]]} and {items[pair[1]]}"
+        if settings.match is None:
+            raise InputError(f"{apart}, {NO_TOTALS}")
         raise InputError(
-            f"{blank_share:.0%} of the answers are blank. If examinees took different booklets, name that column "
-            "with --form. Otherwise say what a blank means: --missing wrong or --missing match."
+            f"{apart}, so a blank may be an item that was never given. {_FORM_HINT}", _AS_NOT_GIVEN
+        )
+    if rule == "wrong" and settings.missing is None and blank_share > _MOST_WRONG_BY_DEFAULT:
+        raise InputError(
+            f"{blank_share:.0%} of the answers are blank. {_FORM_HINT}", _AS_NOT_GIVEN, _AS_WRONG
         )
 
 
 def check_some_wrong(parts: Iterable[Part]) -> None:
     """Refuse right-or-wrong scores in which only the right answers were filled in."""
     if not any(0 in block for block in blocks(parts)):
-        raise InputError(
-            "Every answer is either right or blank. If a blank means wrong, add --missing wrong."
-        )
+        raise InputError("Every answer is either right or blank.", _AS_WRONG)
 
 
 def given_by_form(parts: Iterable[Part], forms: int, items: int) -> Bools:

@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 from threading import Lock
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from difkit.arrays import Array, Bools, Ints
 from difkit.data.limits import MOST_CATEGORIES
-from difkit.data.names import quoted
+from difkit.data.remedies import as_blank, leaving_out
 from difkit.data.responses import BLANK
+from difkit.data.scoring.keys import Key
 from difkit.data.values import BLANK_SPELLINGS, as_number, as_text, plain
 from difkit.errors import InputError, listing
 from difkit.settings.reading import ReadSettings
@@ -28,16 +29,6 @@ class StrayValueError(Exception):
 
     def __init__(self, value: object, index: tuple[int, ...]) -> None:
         self.value, self.index = as_text(value).strip()[:40], index
-
-
-class Scorer(Protocol):
-    """A way of scoring cells."""
-
-    def mark(self, distinct: Sequence[Any], cells: Ints, items: Ints) -> dict[str, Array]:
-        """Return "scores", and perhaps "answers", for `cells`, which index `distinct` and belong to `items`."""
-
-    def refusal(self, stray: StrayValueError, item: str, place: str) -> InputError:
-        """Explain a stray value."""
 
 
 def blank_texts(settings: ReadSettings) -> frozenset[str]:
@@ -60,19 +51,6 @@ def is_score(text: str) -> bool:
     return len(text) < 4 and text.isdecimal() and int(text) <= HIGHEST_CODE
 
 
-def missing_codes_option(value: object, settings: ReadSettings) -> str:
-    """Return the --missing-codes to paste, so that `value` is a blank too."""
-    codes = quoted(",".join([*settings.missing_codes, str(value)]))
-    return f"--missing-codes{'=' if codes.lstrip(chr(34)).startswith('-') else ' '}{codes}"
-
-
-def exclude_option(names: Sequence[str], settings: ReadSettings) -> str:
-    """Return the --exclude to paste, so that `names` are left out too."""
-    names = [*settings.exclude, *names]
-    specs = names if any("," in name for name in names) else [",".join(names)]
-    return " ".join(f"--exclude {quoted(spec)}" for spec in specs)
-
-
 class Codes:
     """Cells that are scores already, that hold one code for right and one for wrong, or a scale's named levels."""
 
@@ -92,6 +70,7 @@ class Codes:
         self.as_is = not self.pair and not self.missing
 
     def mark(self, distinct: Sequence[Any], cells: Ints, items: Ints) -> dict[str, Array]:
+        """Return the "scores" of `cells`, which index `distinct` and belong to `items`."""
         lookup = np.array([self._code(plain(value)) for value in distinct], np.int8)
         _refuse_strays(lookup == _STRAY, distinct, cells)
         return {"scores": lookup.take(cells)}
@@ -135,18 +114,21 @@ class Codes:
             expected = f"a score is a whole number from 0, on a scale of at most {MOST_CATEGORIES} categories"
             scale = f" {LEVELS_HINT}"
         return InputError(
-            f"'{item}' holds '{stray.value}' in {place}, but {expected}. If that stands for a blank, add "
-            f"{missing_codes_option(stray.value, self.settings)}.{scale} If '{item}' is not an item, add "
-            f"{exclude_option([item], self.settings)}. Otherwise mend the cell, or delete a row that is no "
-            "examinee's."
+            f"'{item}' holds '{stray.value}' in {place}, but {expected}. Mend the cell, or delete a row that is no "
+            f"examinee's.{scale}",
+            *as_blank([stray.value], self.settings),
+            leaving_out([item], self.settings),
         )
 
 
 class Marks:
     """Raw answers, marked against each item's accepted answers."""
 
-    def __init__(self, accepted: Sequence[Sequence[str]], settings: ReadSettings, keep_answers: bool) -> None:
-        self.settings, self.accepted, self.keep_answers = settings, accepted, keep_answers
+    def __init__(
+        self, key: Key, items: Sequence[str], seen: Counter[str], settings: ReadSettings, keep_answers: bool
+    ) -> None:
+        self.settings, self.keep_answers, self.by_name = settings, keep_answers, bool(key.by_name)
+        self.accepted = accepted = key.accepted(items, seen, settings)
         # Every answer met so far has a number. The accepted ones come first.
         keyed = sorted({answer for answers in accepted for answer in answers})
         self.numbers = {answer: number for number, answer in enumerate(keyed)}
@@ -186,9 +168,12 @@ class Marks:
 
     def refusal(self, stray: StrayValueError, item: str, place: str) -> InputError:
         return InputError(
-            f"'{item}' holds '{stray.value}' in {place}, but the key's answers are letters. If that stands for a "
-            f"blank, add {missing_codes_option(stray.value, self.settings)}. Otherwise mend the cell."
+            f"'{item}' holds '{stray.value}' in {place}, but the key's answers are letters. Mend the cell.",
+            *as_blank([stray.value], self.settings),
         )
+
+
+Scorer = Codes | Marks
 
 
 def _first(mask: Bools) -> tuple[int, ...]:

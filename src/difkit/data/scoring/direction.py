@@ -4,7 +4,6 @@ from itertools import compress
 
 import numpy as np
 
-from difkit.data.names import quoted
 from difkit.data.responses import Responses
 from difkit.errors import listing
 from difkit.settings.reading import ReadSettings
@@ -42,8 +41,8 @@ def direction_notes(responses: Responses, settings: ReadSettings) -> tuple[str, 
     against = sides * np.sign(sides.sum() or sides[np.abs(sides).argmax()]) < 0
     if not (names := list(compress(responses.items, against))):
         return ()
-    remedy = "check --reverse" if settings.reverse else f"add --reverse {quoted(','.join(names[:40]))}"
+    remedy = "check --reverse" if settings.reverse else "name them with --reverse"
     return (
-        f"Scores on {listing(names)} fall as the other items' rise, which spoils the total and these findings. "
+        f"Scores on {listing(names, 40)} fall as the other items' rise, which spoils the total and these findings. "
         f"If the wording is reversed, {remedy}.",
     )

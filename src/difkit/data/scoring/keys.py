@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from difkit.data.arguments import GIVEN_KEY, KEY_LABELS, data_paths, names_a_row
+from difkit.data.arguments import GIVEN_KEY, KEY_LABELS, data_paths, holds_data, names_a_row
 from difkit.data.formats.memory import as_column, read_memory
 from difkit.data.formats.table import CellTable, RowBatch
 from difkit.data.names import fold
+from difkit.data.remedies import leaving_out
 from difkit.data.values import BLANK_SPELLINGS, as_list, as_text, plain
 from difkit.errors import InputError, listing
 from difkit.settings.reading import ReadSettings
@@ -37,7 +38,9 @@ class Key:
         if texts := _texts(answers):
             self.by_name.setdefault(fold(name), []).extend(texts)
 
-    def accepted(self, items: Sequence[str], given: Collection[str]) -> list[list[str]]:
+    def accepted(
+        self, items: Sequence[str], given: Collection[str], settings: ReadSettings
+    ) -> list[list[str]]:
         """Return each item's right answers, in plain spelling. `given` are answers that examinees gave."""
         if self.in_order and len(self.in_order) != len(items):
             raise InputError(
@@ -46,9 +49,8 @@ class Key:
             )
         entries = self.in_order or [self.by_name.get(fold(item), []) for item in items]
         if lacking := [item for item, entry in zip(items, entries, strict=True) if not entry]:
-            raise InputError(
-                f"The key has no answer for {listing(lacking)}. Add it, or leave the item out with --exclude."
-            )
+            remedies = [leaving_out(lacking, settings)] if self.by_name and len(lacking) < len(items) else []
+            raise InputError(f"The key has no answer for {listing(lacking)}. Add what it lacks.", *remedies)
         # Where examinees write "A,C" for a multiple choice, the key's "A,C" is that one answer.
         is_list = not any(_LETTER_LIST.fullmatch(answer.replace(".", ",")) for answer in given)
         return [
@@ -77,7 +79,8 @@ def without_key_rows(table: CellTable, settings: ReadSettings) -> tuple[CellTabl
     for row in _labelled_rows(head):
         cells = [as_list(column[row : row + 1])[0] for column in head.columns]
         if KEY_LABELS.isdisjoint(map(plain, cells)):
-            sums += [int(head.numbers[row])] * _is_summary(head, cells, groups)
+            if _is_summary(head, cells, groups):
+                sums.append(int(head.numbers[row]))
             continue
         # An examinee whose name is Key belongs to a group.
         unlabelled = all(plain(cells[i]) in BLANK_SPELLINGS | KEY_LABELS for i in groups)
@@ -145,9 +148,7 @@ def read_key(settings: ReadSettings, given: Any, names: Sequence[str]) -> Key:
 
 
 def _several(answers: Any) -> list[object]:
-    return (
-        list(answers) if hasattr(answers, "__len__") and not isinstance(answers, str | bytes) else [answers]
-    )
+    return list(answers) if holds_data(answers) else [answers]
 
 
 def _from_cells(cells: Sequence[Sequence[object]], names: Sequence[str]) -> Key:

@@ -8,8 +8,8 @@ import numpy as np
 from difkit.arrays import Array, Bools, Ints
 from difkit.data.limits import MOST_CATEGORIES
 from difkit.data.names import select
-from difkit.data.scoring.cells import exclude_option, missing_codes_option
-from difkit.errors import InputError, listing
+from difkit.data.remedies import as_blank, as_right, as_scores, as_spec, leaving_out
+from difkit.errors import InputError, Remedy, listing
 from difkit.settings.reading import ReadSettings
 
 # A real scale thins out towards its ends. A code this much rarer than its neighbour is a slip.
@@ -83,7 +83,9 @@ class _Codes:
             self.refuse_two_codes()
             self.refuse_gap(self.highs >= 0)
         elif high > declared:
-            raise self.stray(int(self.codes[self.codes > declared][0]), f"--max-score is {declared}")
+            raise self.stray(
+                int(self.codes[self.codes > declared][0]), f"--max-score allows no more than {declared}"
+            )
         if high - low >= MOST_CATEGORIES:
             raise InputError(
                 f"The scores run from {low} to {high}, and the limit is {MOST_CATEGORIES} categories. "
@@ -114,10 +116,8 @@ class _Codes:
         if len(common) == 2 and common[1] > 1 and (len(self.codes) == 2 or common.tolist() == [1, 2]):
             low, high = common
             if len(self.codes) == 2 or not self.seen[:, 3:4].any():
-                raise InputError(
-                    f"The items are coded {low}/{high}, and which code is right is unknown. "
-                    f"Say so with --correct {high} or --correct {low}."
-                )
+                cause = f"The items are coded {low}/{high}, and which code is right is unknown."
+                raise InputError(cause, *as_right([str(high), str(low)]))
 
     def refuse_gap(self, among: Bools, item: int | None = None) -> None:
         totals = self.counts[among].sum(axis=0)
@@ -169,26 +169,27 @@ class _Codes:
         first, usual = int(odd.argmax()), ~odd if not odd.all() else odd
         low, high = self.lows[usual].min(), self.highs[usual].max()
         code = int(self.highs[first] if self.highs[first] > high else self.lows[first])
-        blank = f" If {code} stands for a blank, add {missing_codes_option(code, self.settings)}."
+        remedies = [] if odd.all() else [leaving_out(names, self.settings)]
+        remedies.append(Remedy("If the test mixes item formats, keep all", {"items": as_spec(self.items)}))
+        if not low <= code <= high:
+            remedies += as_blank([code], self.settings)
         return InputError(
             f"'{names[0]}' holds codes from {self.lows[first]} to {self.highs[first]} ({code} in "
-            f"{self.locate(names[0], code)}), where most items run from {low} to {high}. If the test mixes item "
-            f"formats, name its items with --items. To leave such columns out, add "
-            f"{exclude_option(names[:40], self.settings)}." + blank * (not low <= code <= high)
+            f"{self.locate(names[0], code)}), where most items run from {low} to {high}.",
+            *remedies,
         )
 
     def stray(self, code: int, reason: str, item: int | None = None, codes: Sequence[int] = ()) -> InputError:
         item = int(self.seen[:, code].argmax()) if item is None or not self.seen[item, code] else item
-        holders = [self.items[i] for i in np.flatnonzero(self.seen[:, code]).tolist()]
-        times = f"; {code} stands {self.counts[:, code].sum():,} times in all" * int(
-            self.counts[:, code].sum() > 1
-        )
-        blanks = missing_codes_option(
-            ",".join(map(str, codes if 0 < len(codes) < 5 else [code])), self.settings
-        )
-        exclude = f" If '{self.items[item]}' is not an item, add {exclude_option([self.items[item]], self.settings)}."
-        return InputError(
-            f"'{self.items[item]}' holds {code} in {self.locate(self.items[item], code)}, but {reason}{times}. "
-            f"If it stands for a blank, add {blanks}.{exclude * (len(holders) < 4)} "
-            f"If it is a real score, add --max-score {self.codes[-1]}."
-        )
+        name, times = self.items[item], self.counts[:, code].sum()
+        cause = f"'{name}' holds {code} in {self.locate(name, code)}, but {reason}"
+        if times > 1:
+            cause += f"; {code} stands {times:,} times in all"
+        remedies = as_blank(codes if 0 < len(codes) < 5 else [code], self.settings)
+        if self.seen[:, code].sum() < 4:
+            remedies.append(leaving_out([name], self.settings))
+        # Codes that fill under a third of their range, such as 10, 11 and 79, are labels rather than scores.
+        low, high = int(self.codes[0]), int(self.codes[-1])
+        if 3 * len(self.codes) > high - low:
+            remedies.append(as_scores(low, high))
+        return InputError(f"{cause}.", *remedies)

@@ -265,7 +265,7 @@ def test_a_workbook_that_stands_for_billions_of_cells_is_refused(refusal, save, 
 
 
 def test_old_excel(read, scores, group):
-    read(Path(__file__).parents[1] / "references/formats/exam.xls", group="group").holds(scores, group)
+    read(Path(__file__).parents[2] / "references/formats/exam.xls", group="group").holds(scores, group)
 
 
 def test_items_named_by_numbers_that_are_also_scores(read, save, group):

@@ -1,0 +1,43 @@
+"""The remedies that several refusals share."""
+
+import re
+from collections.abc import Sequence
+
+from difkit.errors import Remedy, listing
+from difkit.settings.reading import ReadSettings
+
+# A fraction is likelier a part mark than a blank. The others cannot stand in a list of missing codes.
+_NO_MISSING_CODE = re.compile(r"\.\d|,|^-?inf$|^.{40}")
+
+
+def as_spec(names: Sequence[str]) -> str | list[str]:
+    """Return the value of a SPEC setting that picks these names."""
+    return list(names) if any("," in name for name in names) else ",".join(names)
+
+
+def leaving_out(names: Sequence[str], settings: ReadSettings, label: str = "") -> Remedy:
+    """Return the remedy that excludes these columns too."""
+    are = "is not an item, leave it" if len(names) == 1 else "are not items, leave them"
+    label = label or f"If {listing(names)} {are} out"
+    return Remedy(label, {"exclude": as_spec([*settings.exclude, *names])})
+
+
+def as_blank(codes: Sequence[object], settings: ReadSettings) -> list[Remedy]:
+    """Return the remedy that makes these codes blanks too, unless they cannot well be."""
+    texts = list(map(str, codes))
+    if any(map(_NO_MISSING_CODE.search, texts)):
+        return []
+    label = f"If {' or '.join(texts)} stands for a blank, read it as one"
+    return [Remedy(label, {"missing_codes": ",".join([*settings.missing_codes, *texts])})]
+
+
+def as_right(codes: Sequence[str]) -> list[Remedy]:
+    """Return a remedy for each of two codes that may be the right answer."""
+    return [Remedy(f"If {code} means a right answer, score it 1", {"correct": code}) for code in codes]
+
+
+def as_scores(lowest: int, highest: int) -> Remedy:
+    """Return the remedy that vouches for a whole scale."""
+    return Remedy(
+        f"If all codes from {lowest} to {highest} are real scores, keep them", {"max_score": highest}
+    )
