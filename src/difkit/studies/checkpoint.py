@@ -14,9 +14,10 @@ from difkit.errors import InputError
 from difkit.settings.study import StudySpec
 from difkit.studies.conditions import Condition
 from difkit.studies.totals import RunningTotals, count_series
-from difkit.version import __version__
 
 CHECKPOINT_VERSION = 1
+# The release since which a spec and a seed have given the same replications. Later ones resume its checkpoints.
+SAME_RESULTS_SINCE = "0.1.0"
 
 
 @dataclass
@@ -33,7 +34,7 @@ def fresh_progress(spec: StudySpec, conditions: Sequence[Condition]) -> Progress
     # Words and published figures may change without changing any result. Mappings keep their order,
     # because the order of factors numbers the conditions.
     decisive = spec.model_dump(mode="json", exclude={"title", "description", "published"})
-    digest = hashlib.sha256(json.dumps([__version__, np.__version__, decisive]).encode())
+    digest = hashlib.sha256(json.dumps([SAME_RESULTS_SINCE, np.__version__, decisive]).encode())
     for given in filter(None, (condition.blueprint.given for condition in conditions)):
         for items in (given.reference, given.focal):
             digest.update(items.a.tobytes() + items.b.tobytes() + items.c.tobytes())
@@ -74,7 +75,7 @@ def resume(progress: Progress, path: Path) -> None:
     if fingerprint != progress.fingerprint:
         raise InputError(
             f"The checkpoint '{path}' was made by a different spec, seed or number of replications, or by "
-            f"another version of difkit or NumPy. {remedy}"
+            f"another version of NumPy. {remedy}"
         )
     for number, tally in enumerate(progress.tallies):
         tally.products = saved.get(f"products{number}", tally.products)
