@@ -12,8 +12,7 @@ from scipy.special import expit
 import difkit
 from difkit.data import load_responses
 from difkit.data.responses import BLANK, BankScore
-from difkit.screening import complete as sample
-from difkit.screening import passes
+from difkit.screening import complete, passes
 from difkit.screening.run import screen_responses
 from difkit.screening.weak_items import after_screening, drop_weak_items
 from difkit.settings.screening import ScreenCommandSettings
@@ -92,9 +91,9 @@ def test_with_blanks_the_statistics_equal_their_definitions():
 def test_dimensionality_uses_complete_cases_or_says_why_not():
     scores = exam(500, 20)[0]
     few = blanked(scores, 0.02)
-    found, complete = difkit.screen(few), few[~np.isnan(few).any(axis=1)]
-    assert found.detect.exploratory == difkit.screen(complete).detect.exploratory
-    assert f"the {len(complete)} of 1,000 examinees" in found.treatment[-1]
+    found, answered = difkit.screen(few), few[~np.isnan(few).any(axis=1)]
+    assert found.detect.exploratory == difkit.screen(answered).detect.exploratory
+    assert f"the {len(answered)} of 1,000 examinees" in found.treatment[-1]
     many = difkit.screen(blanked(scores, 0.2))
     assert (many.dimtest.p, many.detect.value) == (None, None)
     assert "--missing wrong" in many.detect.reason
@@ -181,7 +180,7 @@ def test_dropping_nearly_every_item_is_refused():
 
 
 def test_chunks_change_nothing_even_where_examinees_are_sampled(monkeypatch):
-    monkeypatch.setattr(sample, "MOST_EXAMINEES", 150)
+    monkeypatch.setattr(complete, "MOST_EXAMINEES", 150)
     scores, group = exam(500, 16)
     data = as_frame(blanked(scores, 0.01), group, w=np.arange(1000) % 3 + 1, school=np.arange(1000) % 25)
     responses, settings = loaded(data, weights="w", cluster="school")

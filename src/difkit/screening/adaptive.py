@@ -29,7 +29,12 @@ def is_adaptive(responses: Responses) -> bool:
 def adaptive_statistics(responses: Responses, groups: Sequence[Subgroup] = ()) -> Classical:
     """Return each item's mean and its correlation with the outside score."""
     subgroups = [EVERYONE, *groups]
-    sums = (_sums if responses.matched_on.has_totals else _bank_sums)(responses, subgroups)
+    score = responses.matched_on
+    sums = (
+        _bank_sums(responses, score, subgroups)
+        if isinstance(score, BankScore)
+        else _sums(responses, subgroups)
+    )
     sizes = {s: responses.groupings[s.grouping].sizes[s.label] for s in groups}
     return Classical(
         {subgroup: _statistics(s) for subgroup, s in sums.items()},
@@ -45,17 +50,16 @@ def _sums(responses: Responses, subgroups: Sequence[Subgroup]) -> dict[Subgroup,
         criterion = classical.criterion_sums(*classical.split_blanks(block), weights(block), block.match)
         return classical.answer_sums(block, responses) | criterion
 
-    return add_up(responses, subgroups, work, "Item statistics")
+    return add_up(responses, subgroups, work)
 
 
-def _bank_sums(responses: Responses, subgroups: Sequence[Subgroup]) -> dict[Subgroup, Sums]:
-    assert isinstance(responses.matched_on, BankScore)
+def _bank_sums(responses: Responses, bank: BankScore, subgroups: Sequence[Subgroup]) -> dict[Subgroup, Sums]:
     n_items = len(responses.items)
     sums = {subgroup: {name: np.zeros(n_items) for name in SUMS} for subgroup in subgroups}
     for item in range(n_items):
         # One item's pass is too short for a progress report of its own.
         with progress.heard_by(None):
-            found = _sums(replace(responses, chunks=[responses.matched_on.takers(item)].copy), subgroups)
+            found = _sums(replace(responses, chunks=[bank.takers(item)].copy), subgroups)
         for subgroup, values in found.items():
             for name in SUMS:
                 sums[subgroup][name][item] = values[name][0]

@@ -71,19 +71,14 @@ def classical_statistics(responses: Responses, groups: Sequence[Subgroup] = ()) 
     whose mean covariance, over all pairs of answers by one examinee, is c.
     """
     subgroups = [EVERYONE, *groups]
-    sums = add_up(responses, subgroups, lambda _, block: answer_sums(block, responses), "Item statistics")
+    sums = add_up(responses, subgroups, lambda _, block: answer_sums(block, responses))
     offered = sums[EVERYONE]["seen"] > 0 if responses.forms else np.ones((1, len(responses.items)), bool)
     means = {subgroup: np.nan_to_num(ratio(s["score"], s["weight"])) for subgroup, s in sums.items()}
-    products = add_up(
-        responses, subgroups, lambda subgroup, block: _products(block, means[subgroup]), "Correlations"
-    )
-    found = {s: _statistics(sums[s] | products[s], offered, responses) for s in sums}
-    return Classical(
-        {subgroup: items for subgroup, (items, _) in found.items()},
-        {subgroup: reliability for subgroup, (_, reliability) in found.items()},
-        offered,
-        sums[EVERYONE]["takers"],
-    )
+    products = add_up(responses, subgroups, lambda subgroup, block: _products(block, means[subgroup]))
+    items, reliability = {}, {}
+    for subgroup, found in sums.items():
+        items[subgroup], reliability[subgroup] = _statistics(found | products[subgroup], offered, responses)
+    return Classical(items, reliability, offered, sums[EVERYONE]["takers"])
 
 
 def ratio(numerator: Array | float, denominator: Array | float) -> Floats:

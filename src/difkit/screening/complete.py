@@ -42,11 +42,10 @@ def complete_sample(responses: Responses, found: Classical, rng: np.random.Gener
     takers = int(found.takers[form])
     booklet = f" of booklet '{responses.forms[form]}'" if responses.forms else ""
     if complete < FEWEST_EXAMINEES:
-        remedy = " If a blank is a wrong answer, add --missing wrong." * (takers >= FEWEST_EXAMINEES)
-        raise Unavailable(
-            f"Only {complete} examinees answered every item{booklet}, and {FEWEST_EXAMINEES} are needed."
-            + remedy
-        )
+        reason = f"Only {complete} examinees answered every item{booklet}, and {FEWEST_EXAMINEES} are needed."
+        if takers >= FEWEST_EXAMINEES:
+            reason += " If a blank is a wrong answer, add --missing wrong."
+        raise Unavailable(reason)
     ordered = scores.max(initial=0) > 1
     scores = _split_evenly(scores) if ordered else scores
     varies = scores.max(axis=0) > scores.min(axis=0)
@@ -75,13 +74,7 @@ def _draw(responses: Responses, form: int, items: Ints, rng: np.random.Generator
     """
     rows, tickets = [np.empty((0, len(items)), np.int8)], [np.empty(0)]
     complete, limit = 0, 1.0
-
-    def lowest() -> tuple[Array, Array]:
-        drawn = np.concatenate(tickets)
-        stay = np.argsort(drawn)[:MOST_EXAMINEES]
-        return np.concatenate(rows)[stay], drawn[stay]
-
-    for slab in slabs(responses, "Dimensionality"):
+    for slab in slabs(responses):
         scores = slab.scores if slab.form is None else slab.scores[slab.form == form]
         scores = scores if len(items) == scores.shape[1] else scores.take(items, axis=1)
         scores = scores[(scores > BLANK).all(axis=1)] if responses.has_blanks else scores
@@ -90,9 +83,15 @@ def _draw(responses: Responses, form: int, items: Ints, rng: np.random.Generator
         rows.append(scores[drawn < limit])
         tickets.append(drawn[drawn < limit])
         if sum(map(len, tickets)) > 2 * MOST_EXAMINEES:
-            rows[:], tickets[:] = ([part] for part in lowest())
-            limit = tickets[0][-1]
-    return lowest()[0], complete
+            kept, drawn = _lowest(rows, tickets)
+            rows, tickets, limit = [kept], [drawn], drawn[-1]
+    return _lowest(rows, tickets)[0], complete
+
+
+def _lowest(rows: list[Array], tickets: list[Array]) -> tuple[Array, Array]:
+    drawn = np.concatenate(tickets)
+    stay = np.argsort(drawn)[:MOST_EXAMINEES]
+    return np.concatenate(rows)[stay], drawn[stay]
 
 
 def _split_evenly(scores: Array) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 
 from difkit.data.names import select
 from difkit.data.responses import Responses
-from difkit.errors import InputError, listing
+from difkit.errors import InputError, Remedy, listing
 from difkit.irt.generate import random_stream
 from difkit.screening.classical import Classical
 from difkit.screening.complete import complete_sample
@@ -35,7 +35,8 @@ class Hypotheses:
         if assessed and not FEWEST_ASSESSED <= len(assessed) <= len(items) / 2:
             raise InputError(
                 f"--assessment-subtest names {len(assessed):,} of the {len(items):,} items. "
-                f"Name at least {FEWEST_ASSESSED}, and at most half."
+                f"Name at least {FEWEST_ASSESSED}, and at most half.",
+                Remedy("Let DIMTEST choose the subtest", {"assessment_subtest": ()}),
             )
         clusters: dict[str, int] = {}
         for number, spec in enumerate(settings.item_cluster, start=1):

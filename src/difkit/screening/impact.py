@@ -38,20 +38,17 @@ def impact(responses: Responses, offered: Bools, *, outside: bool = False) -> It
         return _score_sums(block, score, form, len(points), responses.survey)
 
     scored = _without_items(responses) if outside else responses
-    sums = add_up(scored, compared(responses), work, "Impact")
+    sums = add_up(scored, compared(responses), work)
     for index, grouping in enumerate(responses.groupings):
         zones = _zones(scored, index)
         for focal in grouping.focal:
-            pair = [
-                sums[side]
-                for label in (grouping.reference, focal)
-                if (side := Subgroup(index, label)) in sums
-            ]
+            pair = [grouping.reference, focal]
+            first, second = (sums.get(Subgroup(index, label)) for label in pair)
             labels = {"reference": grouping.labels[grouping.reference], "focal": grouping.labels[focal]}
             for form, name in enumerate(responses.forms or [None]):
-                if len(pair) == 2 and all(side["n"][form] for side in pair):
-                    both = {key: np.array([side[key][form] for side in pair]) for key in pair[0]}
-                    found = _compare(both, responses, zones[[grouping.reference, focal]])
+                if first and second and first["n"][form] and second["n"][form]:
+                    both = {key: np.array([first[key][form], second[key][form]]) for key in first}
+                    found = _compare(both, responses, zones[pair])
                     yield {"group": grouping.name, **labels, "form": name, **found}
 
 
@@ -99,13 +96,15 @@ def _score_sums(block: Chunk, score: Floats, form: Array, forms: int, survey: Su
     sums = {name: np.bincount(form, values, forms) for name, values in terms.items()}
     if survey and block.replicate_weights is not None:
         in_form = (form == np.arange(forms)[:, None]) * scored
-        sums["replicates"] = np.stack([in_form, in_form * score], axis=1) @ block.replicate_weights
+        sums["replicate_weight"] = in_form @ block.replicate_weights
+        sums["replicate_score"] = (in_form * score) @ block.replicate_weights
     elif survey and block.cluster is not None:
         cell, cells = form * survey.clusters + block.cluster, forms * survey.clusters
-        totals = [np.bincount(cell, terms[name], cells).reshape(forms, -1) for name in ("weight", "score")]
-        sums["clusters"] = np.stack(totals, axis=1)
+        for name in ("weight", "score"):
+            sums[f"cluster_{name}"] = np.bincount(cell, terms[name], cells).reshape(forms, -1)
     elif survey:
-        sums["units"] = np.column_stack([np.bincount(form, weight**2 * score**k, forms) for k in range(3)])
+        for name in ("weight", "score", "square"):
+            sums[f"reweighted_{name}"] = np.bincount(form, weight * terms[name], forms)
     return sums
 
 
@@ -135,14 +134,12 @@ def _design_df(sums: Sums, survey: Survey, zones: Floats) -> float:
 
     That group's mean then rests on its own units, counted by Kish's formula, and they give the df.
     """
-    if "replicates" in sums:
+    if survey.replicates:
         units, own = survey.replicates, zones
-    elif "clusters" in sums:
-        weight = sums["clusters"][:, 0]
-        units, own = (
-            int(np.count_nonzero(weight.sum(axis=0))),
-            weight.sum(axis=1) ** 2 / np.vecdot(weight, weight),
-        )
+    elif survey.clusters:
+        weight = sums["cluster_weight"]
+        units = int(np.count_nonzero(weight.sum(axis=0)))
+        own = weight.sum(axis=1) ** 2 / np.vecdot(weight, weight)
     else:
         return float(sums["n"].sum() - 2)
     fewest = max(float(own.min().round()), 1)
@@ -151,13 +148,12 @@ def _design_df(sums: Sums, survey: Survey, zones: Floats) -> float:
 
 def _design_variance(sums: Sums, mean: Floats, survey: Survey, n_examinees: int) -> float:
     """Return the design-based variance of the difference in means."""
-    if "replicates" in sums:
-        means = ratio(sums["replicates"][:, 1], sums["replicates"][:, 0]) - mean[:, None]
+    if survey.replicates:
+        means = ratio(sums["replicate_score"], sums["replicate_weight"]) - mean[:, None]
         return survey.replicate_factor * ((means[0] - means[1]) ** 2).sum()
-    if "clusters" in sums:
-        weight, score = sums["clusters"].swapaxes(0, 1)
-        pulls = (score - mean[:, None] * weight) / sums["weight"][:, None]
+    if survey.clusters:
+        pulls = (sums["cluster_score"] - mean[:, None] * sums["cluster_weight"]) / sums["weight"][:, None]
         return ((pulls[0] - pulls[1]) ** 2).sum() * survey.clusters / (survey.clusters - 1)
-    weight, score, square = sums["units"].T
+    weight, score, square = (sums[f"reweighted_{name}"] for name in ("weight", "score", "square"))
     squares = ((square - 2 * mean * score + mean**2 * weight) / sums["weight"] ** 2).sum()
     return max(squares, 0) * n_examinees / (n_examinees - 1)

@@ -1,13 +1,18 @@
-"""One pass over the examinees that adds up sums for each group, in bounded memory."""
+"""One pass over the examinees that adds up sums for each group, for what count tables cannot give.
 
-from collections.abc import Callable, Iterator, Sequence
+With blanks, an item's correlation and a prorated total depend on which items each examinee answered.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from difkit import progress
 from difkit.arrays import Array, Floats, Ints
 from difkit.data.responses import Chunk, Responses
+from difkit.tables.sums import runs
+from difkit.tables.tally import blocks
 from difkit.threads import in_threads
 
 Sums = dict[str, Array]
@@ -45,51 +50,46 @@ def form_codes(chunk: Chunk) -> Ints:
     return np.zeros(len(chunk), np.intp) if chunk.form is None else chunk.form.astype(np.intp)
 
 
-def slabs(responses: Responses, task: str) -> Iterator[Chunk]:
-    """Yield all examinees, a few million responses at a time, and report the progress of `task`."""
-    done = 0
-    for chunk in responses.chunks():
-        for slab in _pieces(chunk, SLAB_CELLS):
-            yield slab
-            progress.advance(task, done := done + len(slab), responses.n_examinees)
+def slabs(responses: Responses) -> Iterator[Chunk]:
+    """Yield all examinees, a few million responses at a time."""
+    return blocks(responses, _rows(SLAB_CELLS, responses))
 
 
 def add_up(
-    responses: Responses, subgroups: Sequence[Subgroup], work: Callable[[Subgroup, Chunk], Sums], task: str
+    responses: Responses, subgroups: Sequence[Subgroup], work: Callable[[Subgroup, Chunk], Sums]
 ) -> dict[Subgroup, Sums]:
     """Return, for each subgroup that has examinees, what `work` gives for blocks of them, added up."""
+    rows, wanted = _rows(BLOCK_CELLS, responses), set(subgroups)
 
-    def add_slab(slab: Chunk) -> dict[Subgroup, Sums]:
-        found: dict[Subgroup, Sums] = {}
-        for subgroup, members in _members(slab, subgroups):
-            for block in _pieces(members, BLOCK_CELLS):
-                _add(found, subgroup, work(subgroup, block))
-        return found
+    def add_slab(slab: Chunk) -> Iterable[tuple[Subgroup, Sums]]:
+        return _total(
+            (subgroup, work(subgroup, members.rows(slice(start, start + rows))))
+            for subgroup, members in _members(slab, wanted)
+            for start in range(0, len(members), rows)
+        ).items()
 
-    totals: dict[Subgroup, Sums] = {}
-    for found in in_threads(add_slab, slabs(responses, task)):
-        for subgroup, sums in found.items():
-            _add(totals, subgroup, sums)
+    totals = _total(chain.from_iterable(in_threads(add_slab, slabs(responses))))
     return {subgroup: totals[subgroup] for subgroup in subgroups if subgroup in totals}
 
 
-def _pieces(chunk: Chunk, cells: int) -> Iterator[Chunk]:
-    rows = max(FEWEST_ROWS, cells // max(1, chunk.scores.shape[1]))
-    return (chunk.rows(slice(start, start + rows)) for start in range(0, len(chunk), rows))
+def _rows(cells: int, responses: Responses) -> int:
+    return max(FEWEST_ROWS, cells // max(1, len(responses.items)))
 
 
-def _members(slab: Chunk, subgroups: Sequence[Subgroup]) -> Iterator[tuple[Subgroup, Chunk]]:
-    orders = [np.argsort(labels, kind="stable") for labels in slab.groups.T]
-    labels = [column[order].astype(np.intp) for column, order in zip(slab.groups.T, orders, strict=True)]
-    for subgroup in subgroups:
-        if subgroup == EVERYONE:
-            yield subgroup, slab
-            continue
-        start, stop = labels[subgroup.grouping].searchsorted([subgroup.label, subgroup.label + 1])
-        if stop > start:
-            yield subgroup, slab.rows(orders[subgroup.grouping][start:stop])
+def _members(slab: Chunk, wanted: set[Subgroup]) -> Iterator[tuple[Subgroup, Chunk]]:
+    if EVERYONE in wanted:
+        yield EVERYONE, slab
+    for grouping in {subgroup.grouping for subgroup in wanted - {EVERYONE}}:
+        labels = slab.groups[:, grouping]
+        order, starts = runs(labels)
+        for rows in np.split(order, starts[1:]):
+            if (subgroup := Subgroup(grouping, int(labels[rows[0]]))) in wanted:
+                yield subgroup, slab.rows(rows)
 
 
-def _add(totals: dict[Subgroup, Sums], subgroup: Subgroup, sums: Sums) -> None:
-    known = totals.get(subgroup)
-    totals[subgroup] = sums if known is None else {name: known[name] + sums[name] for name in sums}
+def _total(parts: Iterable[tuple[Subgroup, Sums]]) -> dict[Subgroup, Sums]:
+    totals: dict[Subgroup, Sums] = {}
+    for subgroup, sums in parts:
+        known = totals.get(subgroup)
+        totals[subgroup] = sums if known is None else {name: known[name] + sums[name] for name in sums}
+    return totals

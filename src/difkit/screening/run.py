@@ -4,14 +4,13 @@ from collections.abc import Iterator
 
 from difkit.data.responses import Responses
 from difkit.screening import schemas
-from difkit.screening.adaptive import adaptive_statistics, is_adaptive
-from difkit.screening.classical import classical_statistics
+from difkit.screening.adaptive import is_adaptive
 from difkit.screening.dimensionality import Hypotheses, dimensionality
 from difkit.screening.impact import impact
 from difkit.screening.options import option_shares
-from difkit.screening.passes import EVERYONE, compared
+from difkit.screening.passes import compared
 from difkit.screening.record import Detect, Dimtest, ScreeningRecord
-from difkit.screening.weak_items import without_weak_items
+from difkit.screening.weak_items import reduced_statistics
 from difkit.settings.screening import ScreenCommandSettings, ScreenSettings
 
 NO_TOTAL = "Examinees answered different items, as in an adaptive test, so there is no common total score."
@@ -26,25 +25,21 @@ def screen_responses(
     left once the weak items are dropped.
     """
     hypotheses = Hypotheses.named(settings, responses.items)
-    adaptive, groups = is_adaptive(responses), compared(responses)
-    statistics = adaptive_statistics if adaptive else classical_statistics
-    whole = reduced = statistics(responses, groups)
-    left, dropped = responses, dict[str, float | None]()
-    if (minimum := settings.min_discrimination) is not None:
-        left, dropped = without_weak_items(responses, whole.items[EVERYONE].correlation, minimum)
-        reduced = statistics(left, groups) if dropped else whole
+    adaptive, minimum = is_adaptive(responses), settings.min_discrimination
+    reduced, whole, rest = reduced_statistics(responses, minimum, compared(responses), adaptive=adaptive)
+    left = reduced.responses
     tested, measured, notes = (
         (Dimtest(reason=NO_TOTAL), Detect(reason=NO_TOTAL), ())
         if adaptive
-        else dimensionality(left, reduced, hypotheses, settings.seed)
+        else dimensionality(left, rest, hypotheses, settings.seed)
     )
     shared = {name: value for name, value in settings if name in ScreenCommandSettings.model_fields}
     return ScreeningRecord(
-        alpha=reduced.alpha,
-        items=schemas.item_table(responses, whole, dropped, tested, measured),
+        alpha=rest.alpha,
+        items=schemas.item_table(responses, whole, reduced.dropped, tested, measured),
         items_by_group=schemas.group_table(responses, whole),
-        reliability=schemas.reliability_table(left, reduced),
-        impact=schemas.from_rows(impact(left, reduced.offered, outside=adaptive), schemas.IMPACT),
+        reliability=schemas.reliability_table(left, rest),
+        impact=schemas.from_rows(impact(left, rest.offered, outside=adaptive), schemas.IMPACT),
         dimtest=tested,
         detect=measured,
         options=schemas.frame(option_shares(responses)) if responses.options else None,
@@ -54,9 +49,9 @@ def screen_responses(
         lowest_code=responses.lowest_code,
         missing=responses.missing,
         left_out=responses.left_out,
-        dropped=dropped,
-        alpha_before=None if minimum is None else whole.alpha,
-        treatment=(*_treatment(responses, adaptive, reduced.alpha), *notes),
+        dropped=reduced.dropped,
+        alpha_before=reduced.alpha_before,
+        treatment=(*_treatment(responses, adaptive, rest.alpha), *notes),
         notes=responses.notes,
     )
 

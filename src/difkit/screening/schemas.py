@@ -19,7 +19,7 @@ TYPES = {
     **dict.fromkeys(("n", "n_reference", "n_focal", "top", "cluster"), pl.Int64),
     **dict.fromkeys(("suspect_key", "dropped", "assessed", "keyed"), pl.Boolean),
 }
-STATISTICS = ("item", "n", "mean", "proportion", *(field.name for field in fields(ItemStatistics)[2:]))
+STATISTICS = ("item", "n", "mean", "proportion", "sd", "blank_rate", "correlation", "alpha_without")
 IMPACT = (
     *("group", "reference", "focal", "form", "n_reference", "n_focal"),
     *("mean_reference", "mean_focal", "sd_reference", "sd_focal", "difference", "se", "t", "df", "p"),

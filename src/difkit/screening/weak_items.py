@@ -1,15 +1,15 @@
 """Drop the items that hardly go with the rest of the test, as Fidalgo, Alavi and Amirian (2014) do."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from difkit.arrays import Floats
 from difkit.data.responses import Responses
-from difkit.errors import InputError
+from difkit.errors import InputError, Remedy
 from difkit.screening.adaptive import adaptive_statistics, is_adaptive
-from difkit.screening.classical import classical_statistics
-from difkit.screening.passes import EVERYONE
+from difkit.screening.classical import Classical, classical_statistics
+from difkit.screening.passes import EVERYONE, Subgroup
 from difkit.screening.record import ScreeningRecord
 from difkit.stored import or_none
 
@@ -29,11 +29,7 @@ class Reduced:
 
 def drop_weak_items(responses: Responses, minimum: float) -> Reduced:
     """Drop, in one step, every item whose corrected item-total correlation is under `minimum`."""
-    statistics = adaptive_statistics if is_adaptive(responses) else classical_statistics
-    before = statistics(responses)
-    left, dropped = without_weak_items(responses, before.items[EVERYONE].correlation, minimum)
-    after = statistics(left) if dropped else before
-    return Reduced(left, dropped, before.alpha, after.alpha)
+    return reduced_statistics(responses, minimum, adaptive=is_adaptive(responses))[0]
 
 
 def after_screening(responses: Responses, record: ScreeningRecord) -> Reduced:
@@ -43,17 +39,24 @@ def after_screening(responses: Responses, record: ScreeningRecord) -> Reduced:
     return Reduced(left, record.dropped, record.alpha_before, record.alpha)
 
 
-def without_weak_items(
-    responses: Responses, correlations: Floats, minimum: float
-) -> tuple[Responses, dict[str, float | None]]:
-    """Return the responses to the items whose correlation is at least `minimum`, and the other items."""
-    kept = correlations >= minimum
-    if kept.all():
-        return responses, {}
+def reduced_statistics(
+    responses: Responses, minimum: float | None, groups: Sequence[Subgroup] = (), *, adaptive: bool
+) -> tuple[Reduced, Classical, Classical]:
+    """Return the test without its weak items, and the statistics of the whole test and of what is left."""
+    statistics = adaptive_statistics if adaptive else classical_statistics
+    whole = statistics(responses, groups)
+    if minimum is None:
+        return Reduced(responses, {}, None, whole.alpha), whole, whole
+    correlations = whole.items[EVERYONE].correlation
+    if (kept := correlations >= minimum).all():
+        return Reduced(responses, {}, whole.alpha, whole.alpha), whole, whole
     if kept.sum() < FEWEST_LEFT:
         raise InputError(
-            f"--min-discrimination {minimum:g} leaves {kept.sum()} of the {len(kept):,} items, and at least "
-            f"{FEWEST_LEFT} are needed. Choose a lower value; 'difkit screen' lists the items' correlations."
+            f"--min-discrimination leaves {kept.sum()} of the {len(kept):,} items, and at least {FEWEST_LEFT} "
+            "are needed. A screening without it lists the items' correlations, to choose a lower value by.",
+            Remedy("Keep every item", {"min_discrimination": None}),
         )
     dropped = {responses.items[i]: or_none(correlations[i]) for i in np.flatnonzero(~kept)}
-    return responses.select(np.flatnonzero(kept)), dropped
+    left = responses.select(np.flatnonzero(kept))
+    rest = statistics(left, groups)
+    return Reduced(left, dropped, whole.alpha, rest.alpha), whole, rest
