@@ -9,8 +9,7 @@ from scipy.special import expit
 
 from difkit import InputError
 from difkit.data.responses import OutsideScore
-from difkit.irt import fit
-from difkit.irt import groups as samples
+from difkit.irt import fit, groups
 from difkit.irt.layout import Layout
 from difkit.irt.marginal import Group
 from difkit.methods.latent.method import latent_tests
@@ -81,7 +80,7 @@ def test_score_tests_equal_raos_formula_with_the_exact_fisher_information(latent
 
 def test_gradient_equals_finite_differences():
     scores, _ = mixed(100)
-    sample = samples.GroupResponses.of(scores, scores.max(axis=0))
+    sample = groups.GroupResponses.of(scores, scores.max(axis=0))
     layout = Layout(sample.moments.counts > 0, sample.top == 1)
     group, rng = Group(sample, layout, priors=True), np.random.default_rng(0)
     at = rng.uniform(0.5, 1, layout.size)
@@ -146,7 +145,7 @@ def test_order_and_chunks_change_nothing(latent, monkeypatch):
     rows, items = rng.permutation(len(scores)), rng.permutation(10)
     shuffled = latent(scores[rows][:, items], focal[rows], free=[items.argmin()], chunk_rows=77)
     assert_same({name: values[items] for name, values in whole.items()}, shuffled)
-    monkeypatch.setattr(samples, "_MOST_KEPT", 0)
+    monkeypatch.setattr(groups, "_MOST_KEPT", 0)
     assert_same(whole, latent(scores, focal, free=[0], chunk_rows=300), whole.keys() & {*TESTS, "loglik"})
 
 

@@ -14,6 +14,9 @@ from difkit.irt.layout import Layout
 
 # What an item may do in the focal group: nothing, shift all its intercepts alike, or change slope and intercepts.
 TIED, SHIFTED, FREE = 0, 1, 2
+# The places of the focal group's ability among the estimates.
+MEAN, LOG_SD = -2, -1
+ABILITY = [MEAN, LOG_SD]
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,8 @@ class Constraints:
         rows = np.arange(layout.size)
         # For each item parameter, the estimate that it is, and the one that is its departure (or -1).
         self.base = np.maximum(rows - (layout.n_items - 1), 0) if rasch else rows
-        key = np.where(freedom[layout.owner] == FREE, rows, -1)
+        self._free = freedom[layout.owner] == FREE
+        key = np.where(self._free, rows, -1)
         key[layout.guesses] = -1
         if rasch:
             key[layout.slopes] = -1
@@ -42,27 +46,29 @@ class Constraints:
         key[layout.intercepts][shifted] = layout.step_item[shifted]
         self.departs = key >= 0
         distinct, number = np.unique(key[self.departs], return_inverse=True)
+        shared = int(self.base.max()) + 1
         self.departure = np.full(layout.size, -1)
-        self.departure[self.departs] = self.base[-1] + 1 + number
-        self.size = int(self.base[-1]) + 1 + len(distinct) + 2
+        self.departure[self.departs] = shared + number
+        self.size = shared + len(distinct) + len(ABILITY)
         # Without a tied item the focal mean is arbitrary, and so is the SD unless slopes are shared. They are held.
         linked = bool((freedom == TIED).any())
-        self.estimated = np.append(np.ones(self.size - 2, bool), [linked, linked or rasch])
+        self.estimated = np.ones(self.size, bool)
+        self.estimated[ABILITY] = linked, linked or rasch
 
     def parameters(self, estimates: Floats) -> Parameters:
         reference = estimates[self.base]
         focal = reference + np.where(self.departs, estimates[self.departure], 0)
-        return Parameters(reference, focal, estimates[-2], np.exp(estimates[-1]))
+        return Parameters(reference, focal, estimates[MEAN], np.exp(estimates[LOG_SD]))
 
     def estimates(self, near: Parameters, focal_share: float) -> Floats:
         """Return estimates near these parameters. What must be shared is averaged, by the groups' sizes."""
         gap = near.focal - near.reference
-        base = near.reference + np.where(self.freedom[self.layout.owner] == FREE, 0, focal_share * gap)
+        base = near.reference + np.where(self._free, 0, focal_share * gap)
         estimates = np.zeros(self.size)
         estimates[self.base] = base
-        free = self.departs & (self.freedom[self.layout.owner] == FREE)
+        free = self.departs & self._free
         estimates[self.departure[free]] = gap[free]
-        estimates[-2:] = near.mean, np.log(near.sd)
+        estimates[ABILITY] = near.mean, np.log(near.sd)
         return estimates
 
     def standardized(self, focal: Floats, at: Parameters) -> Floats:
@@ -80,6 +86,6 @@ class Constraints:
         focal = reference.copy()
         focal[rows[self.departs], self.departure[self.departs]] = 1
         focal = self.standardized(focal, at)
-        focal[layout.intercepts, -2] = at.focal[layout.step_item] * self.estimated[-2]
-        focal[layout.slopes, -1] = at.sd * at.focal[layout.slopes] * self.estimated[-1]
+        focal[layout.intercepts, MEAN] = at.focal[layout.step_item] * self.estimated[MEAN]
+        focal[layout.slopes, LOG_SD] = at.sd * at.focal[layout.slopes] * self.estimated[LOG_SD]
         return reference, focal

@@ -20,7 +20,7 @@ from difkit.irt.start import starting_values
 _TOLERANCE = 1e-5
 # Tests from a refit allow for the gradient that is left, so it can stop sooner.
 _REFIT_TOLERANCE = 2e-3
-# Steps between fresh measures of the information.
+# Steps between fresh measures of the information. The short first round is for a start that has no measure.
 _ROUNDS = (4, *[15] * 20)
 _HALVINGS = 12
 _LONGEST_STEP = 1.5
@@ -75,7 +75,7 @@ class Point:
         held = ~self.constraints.estimated
         information = np.diag(held.astype(float))
         guesses = self.constraints.base[self.constraints.layout.guesses]
-        information[guesses, guesses] = damped * np.abs(self.gradient[guesses])
+        information[guesses, guesses] = np.abs(self.gradient[guesses]) if damped else 0
         for group, jacobian, shares in zip((self.reference, self.focal), self.jacobians, kept, strict=True):
             scaled = group.complete_root.T @ jacobian
             information += scaled.T @ shares @ scaled
@@ -137,7 +137,7 @@ def _estimates(groups: Groups, constraints: Constraints, near: Parameters) -> Fl
 def _maximize(point: Point | None, kept: Kept | None, first: bool) -> tuple[Point, float] | None:
     """Return where the climb ends, and the maximum. Only a `first` fit may refine the grid that refits share."""
     tolerance, decrement = _TOLERANCE if first else _REFIT_TOLERANCE, np.inf
-    for steps in _ROUNDS[kept is not None :]:
+    for steps in _ROUNDS if kept is None else _ROUNDS[1:]:
         if point and first and (finer := _finer(point)):
             point, decrement = _evaluate(finer, point.constraints, point.estimates), np.inf
         if point is None or np.abs(point.estimates).max() > _DIVERGED:

@@ -61,7 +61,7 @@ class GroupResponses:
 
     @classmethod
     def of(cls, scores: Scores, top: Ints) -> Self:
-        """Return the sample with these scores, shaped (examinee, item)."""
+        """Return the group with these scores, shaped (examinee, item)."""
         slabs = list(_slabs(scores, top))
         return cls(lambda: slabs, len(scores), top)
 
@@ -93,16 +93,14 @@ class GroupResponses:
 def paired_samples(comparisons: Comparisons) -> Iterator[tuple[GroupResponses, GroupResponses]]:
     """Yield each comparison's reference and focal group."""
     responses, grouping = comparisons.responses, comparisons.grouping
-    sizes = responses.groupings[grouping].sizes
+    sizes, labels = responses.groupings[grouping].sizes, np.unique(comparisons.pairs)
     if responses.n_examinees * len(responses.items) > _MOST_KEPT:
+        read = partial(_read_again, responses, grouping)
         samples = {
-            label: GroupResponses(
-                partial(_read_again, responses, grouping, label), sizes[label], responses.top
-            )
-            for label in np.unique(comparisons.pairs)
+            label: GroupResponses(partial(read, label), sizes[label], responses.top) for label in labels
         }
     else:
-        samples = _kept(responses, grouping, np.unique(comparisons.pairs))
+        samples = _kept(responses, grouping, labels)
     for reference, focal in comparisons.pairs:
         yield samples[reference], samples[focal]
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from difkit.arrays import Bools, Floats, Ints
-from difkit.irt.constraints import FREE, Constraints
+from difkit.irt.constraints import ABILITY, FREE, Constraints
 from difkit.irt.fit import LatentFit
 
 # A departure that keeps less of its information than this, once the rest is estimated, is not identified.
@@ -37,17 +37,18 @@ def score_tests(fit: LatentFit, items: Ints) -> Floats:
     information = raw - explained @ shared.T
     response = directions.T @ _score_response(fit)
 
-    results = np.full((4, layout.n_items), np.nan)
+    uniform, joint, signed, unsigned = results = np.full((4, layout.n_items), np.nan)
     for item in items:
         own = np.flatnonzero(layout.owner[rows] == item)
         block, alike = np.ix_(own, own), (rows[own] >= layout.n_items).astype(float)
         if (variance := alike @ information[block] @ alike) > _IDENTIFIED * (alike @ raw[block] @ alike):
-            results[0, item] = (alike @ gradient[own]) ** 2 / variance
+            uniform[item] = (alike @ gradient[own]) ** 2 / variance
         if (change := _solve(information[block], gradient[own], raw[block])) is not None:
+            joint[item] = change @ gradient[own]
             lost = -(change @ response[own]) * point.focal.group.density
             # A straight line overshoots where the DIF is huge.
             top = layout.highest[item] - layout.lowest[item]
-            results[1:, item] = change @ gradient[own], *np.clip([lost.sum(), np.abs(lost).sum()], -top, top)
+            signed[item], unsigned[item] = np.clip([lost.sum(), np.abs(lost).sum()], -top, top)
     return results
 
 
@@ -65,7 +66,9 @@ def wald_tests(fit: LatentFit, items: Ints, linking: bool = False) -> Floats:
     covariance = raw
     if linking and len(rows):
         slope, is_slope = fit.point.parameters.focal[layout.owner[rows]], rows < layout.n_items
-        rescaling = np.stack([slope * ~is_slope, slope * is_slope], axis=1)[:, ~constraints.estimated[-2:]]
+        rescaling = np.stack([slope * ~is_slope, slope * is_slope], axis=1)[
+            :, ~constraints.estimated[ABILITY]
+        ]
         linked = np.linalg.pinv(rescaling.T @ np.linalg.solve(raw, rescaling))
         covariance = raw - rescaling @ linked @ rescaling.T
     chi2 = np.full(layout.n_items, np.nan)

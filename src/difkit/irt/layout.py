@@ -54,6 +54,12 @@ class Layout:
         self._further = cells[self.cell_rank > 1]
         self.link_cell = np.concatenate([upper, upper - 1, self._further])
         self.link_parameter = np.concatenate([*[np.arange(self.size)] * 2, self.cell_item[self._further]])
+        self.upper_links, self.lower_links = slice(0, self.size), slice(self.size, 2 * self.size)
+        # By the rank of their cell, so that no slope comes twice in one array.
+        ranks = self.cell_rank[self._further]
+        self.further_links = [
+            self.lower_links.stop + np.flatnonzero(ranks == rank) for rank in np.unique(ranks)
+        ]
 
     @cached_property
     def link_pairs(self) -> tuple[Ints, ...]:
@@ -83,9 +89,9 @@ class Layout:
 
         by_slope = (by_lower + by_upper) * ability
         second = self.link_cell[self.slopes]
-        first_links = by_slope[second], by_lower[self.step_cell], by_guess
-        second_links = by_slope[second - 1], by_upper[self.step_cell - 1], np.broadcast_to(-c, by_guess.shape)
-        return Curves(probability, np.concatenate([*first_links, *second_links, by_slope[self._further]]))
+        upper = by_slope[second], by_lower[self.step_cell], by_guess
+        lower = by_slope[second - 1], by_upper[self.step_cell - 1], np.broadcast_to(-c, by_guess.shape)
+        return Curves(probability, np.concatenate([*upper, *lower, by_slope[self._further]]))
 
     def items(self, parameters: Floats) -> ItemParameters:
         """Return the items as a, b and c, with steps counted from each one's `lowest` score.

@@ -119,7 +119,7 @@ class Group:
     @cached_property
     def precision(self) -> Floats:
         """(parameter,): of the normal priors."""
-        return self._by_kind(_SLOPE_PRECISION, _GUESS_PRECISION) * self.priors
+        return self._by_kind(_SLOPE_PRECISION, _GUESS_PRECISION) if self.priors else self._by_kind(0, 0)
 
     @property
     def share_answered(self) -> float:
@@ -173,7 +173,7 @@ class Group:
             indicators *= slab.counts / total
             sums += indicators @ heights.T
             loglik += float((peak + np.log(total)) @ slab.counts)
-        imaginary = _IMAGINARY * self.priors * self.density
+        imaginary = (_IMAGINARY if self.priors else 0) * self.density
         counts = np.maximum(cells @ sums, 0) + imaginary
         distance = parameters - self._by_kind(_SLOPE_MEAN, _GUESS_MEAN)
         log_prior = (np.log(curves.probability) @ imaginary).sum() - self.precision @ distance**2 / 2
@@ -201,11 +201,8 @@ def _orthonormal(posterior: Floats, nodes: Floats, degree: int) -> Iterator[Floa
 
 def _by_parameter(layout: Layout, by_link: Array) -> Array:
     """Add up the rows of each parameter's links."""
-    size = layout.size
-    total = by_link[:size] + by_link[size : 2 * size]
-    rank = layout.cell_rank[layout.link_cell[2 * size :]]
-    for further in range(2, rank.max(initial=1) + 1):
-        links = 2 * size + np.flatnonzero(rank == further)
+    total = by_link[layout.upper_links] + by_link[layout.lower_links]
+    for links in layout.further_links:
         total[layout.link_parameter[links]] += by_link[links]
     return total
 
