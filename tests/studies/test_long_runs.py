@@ -63,7 +63,7 @@ def test_a_dask_cluster_gives_the_same_result(spec, alone):
 
 def test_a_scheduler_address_that_is_none_is_refused(spec):
     pytest.importorskip("distributed")
-    with pytest.raises(difkit.InputError, match="dask scheduler"):
+    with pytest.raises(difkit.InputError, match="No Dask scheduler"):
         difkit.study(spec, scheduler="nonsense://")
 
 

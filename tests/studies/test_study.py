@@ -16,7 +16,7 @@ import difkit
 from difkit.methods import registry
 from difkit.studies.anova import analysis_of_variance
 from difkit.studies.spec import BUILT_IN
-from difkit.studies.totals import RunningTotals, rate_and_error
+from difkit.studies.totals import RunningTotals
 
 from support import run
 
@@ -151,7 +151,7 @@ def test_the_error_of_a_rate_allows_for_dependence_within_replications():
     tally = RunningTotals.empty(1, 2)
     for part in np.split(np.hstack([hits, judged]), [7, 30]):
         tally.add(part[None], np.empty(0))
-    rate, se = rate_and_error(tally.moments(np.ones((1, 2))))
+    rate, se = tally.sums(np.ones((1, 2))).rate_and_error()
     totals = zip(hits.sum(axis=1), judged.sum(axis=1), strict=True)
     flags = np.concatenate([np.arange(n) < h for h, n in totals]).astype(float)
     clusters = {"groups": np.repeat(np.arange(40), judged.sum(axis=1))}

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
 from difkit.arrays import Floats, Ints
-from difkit.errors import InputError, suggestion
+from difkit.errors import InputError, Remedy, suggestion
 from difkit.irt.areas import a_for_area, shift_for_area
 from difkit.irt.curves import ItemParameters
 from difkit.settings.simulation import DataSettings, DifItem, PlantedDif, distribution
@@ -30,18 +31,9 @@ class TrueItems:
         return (self.reference.b != self.focal.b).any(axis=1) + 2 * (self.reference.a != self.focal.a)
 
 
-@dataclass(frozen=True)
-class Blueprint:
-    """Everything about a test that is the same in all replications."""
+class Planted(NamedTuple):
+    """What is set for the items that have a DifItem. Each array has a value for each, NaN if unset."""
 
-    settings: DataSettings
-    names: tuple[str, ...]
-    # The items of an item file.
-    given: TrueItems | None
-    # Those of c, categories, shift, a_ratio and area that have an effect.
-    uses: frozenset[str]
-    # The positions of the items that have a DifItem. The other arrays have a value for each, NaN if unset.
-    at: Ints
     a: Floats
     b: Floats
     a_ratio: Floats
@@ -54,34 +46,16 @@ class Blueprint:
     # The part of the shift that the reference group takes, the other way.
     centring: Floats
 
-    @property
-    def categories(self) -> int:
-        """The most score categories that an item has."""
-        if self.given is not None:
-            return self.given.reference.b.shape[1] + 1
-        return self.settings.categories if self.settings.model == "graded" else 2
-
-    def draw(self, rng: np.random.Generator) -> TrueItems:
-        """Return the test of one replication."""
-        if self.given is None:
-            reference = focal = _draw_items(self.settings, len(self.names), self.categories - 1, rng)
-        else:
-            reference, focal = self.given.reference, self.given.focal
-        if not len(self.at):
-            return TrueItems(self.names, reference, focal)
-        planted = self._with_set_parameters(reference.take(self.at))
-        focal_a, shift = self._solve(planted)
-        centre = planted.b - (self.centring * shift)[:, None]
-        return TrueItems(
-            self.names,
-            _replaced(reference, self.at, planted.a, centre),
-            _replaced(focal, self.at, focal_a, centre + shift[:, None]),
-        )
-
-    def _with_set_parameters(self, items: ItemParameters) -> ItemParameters:
+    def on(self, items: ItemParameters) -> tuple[ItemParameters, ItemParameters]:
+        """Return what becomes of these items in the reference and in the focal group."""
         middle = items.b.mean(axis=1, where=items.b < np.inf)
         moved = np.where(np.isnan(self.b)[:, None], items.b, items.b - middle[:, None] + self.b[:, None])
-        return ItemParameters(np.where(np.isnan(self.a), items.a, self.a), moved, items.c)
+        items = ItemParameters(np.where(np.isnan(self.a), items.a, self.a), moved, items.c)
+        focal_a, shift = self._solve(items)
+        centre = items.b - (self.centring * shift)[:, None]
+        return ItemParameters(items.a, centre, items.c), ItemParameters(
+            focal_a, centre + shift[:, None], items.c
+        )
 
     def _solve(self, items: ItemParameters) -> tuple[Floats, Floats]:
         """Return the focal discrimination and the shift in difficulty."""
@@ -96,6 +70,42 @@ class Blueprint:
                 "Raise the area, bring a_ratio nearer to 1, or leave a_ratio out."
             )
         return focal_a, shift * self.sign
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """Everything about a test that is the same in all replications."""
+
+    settings: DataSettings
+    names: tuple[str, ...]
+    # The items of an item file.
+    given: TrueItems | None
+    # Those of c, categories, shift, a_ratio and area that have an effect.
+    uses: frozenset[str]
+    # The positions of the planted items.
+    at: Ints
+    planted: Planted
+
+    @property
+    def categories(self) -> int:
+        """The most score categories that an item has."""
+        if self.given is not None:
+            return self.given.reference.b.shape[1] + 1
+        return self.settings.categories if self.settings.model == "graded" else 2
+
+    def draw(self, rng: np.random.Generator) -> TrueItems:
+        """Return the test of one replication."""
+        if self.given is None:
+            reference = focal = _draw_items(self.settings, len(self.names), self.categories - 1, rng)
+        else:
+            reference, focal = self.given.reference, self.given.focal
+        if len(self.at):
+            for_reference, for_focal = self.planted.on(reference.take(self.at))
+            reference, focal = (
+                _replaced(reference, self.at, for_reference),
+                _replaced(focal, self.at, for_focal),
+            )
+        return TrueItems(self.names, reference, focal)
 
 
 def make_blueprint(
@@ -123,25 +133,32 @@ def make_blueprint(
         given = TrueItems(names, given.reference.take(rows), given.focal.take(rows))
     placed: dict[int, DifItem] = {**_place(settings.dif, names[:others], length)}
     placed.update(enumerate(studied, start=others))
-    columns = np.array([_numbers(item, settings) for item in placed.values()], float).reshape(-1, 8).T
+    rows = np.array([_numbers(item, settings) for item in placed.values()], float)
+    planted = Planted(*rows.reshape(-1, len(Planted._fields)).T)
     uses = _uses(settings, set(placed.values()))
-    return Blueprint(settings, names, given, uses, np.array(list(placed), int), *columns)
+    return Blueprint(settings, names, given, uses, np.array(list(placed), int), planted)
 
 
-def refuse_idle_settings(blueprints: Sequence[Blueprint]) -> None:
-    """Raise InputError for a setting that was changed from its default, but would change none of these tests."""
-    remedies = {
+def refuse_idle_settings(blueprints: Sequence[Blueprint], *, keywords: bool = True) -> None:
+    """Raise InputError for a setting that was changed from its default, but would change none of these tests.
+
+    Only settings that came as `keywords`, not in a spec, can be changed by a remedy.
+    """
+    advice = {
         "c": "Only the 3PL has guessing: set 'model' to 3pl",
         "categories": "Set 'model' to graded",
         "shift": "It sizes uniform and mixed DIF that has no size of its own and no 'area': plant some with 'dif'",
         "a_ratio": "It sizes nonuniform and mixed DIF that has no size of its own and no 'area': plant some with 'dif'",
         "area": "It sizes DIF that has no size of its own: plant some with 'dif'",
     }
-    for name, remedy in remedies.items():
+    for name, hint in advice.items():
         default = DataSettings.model_fields[name].default
         changed = [blueprint for blueprint in blueprints if getattr(blueprint.settings, name) != default]
         if changed and not any(name in blueprint.uses for blueprint in changed):
-            raise InputError(f"'{name}' would have no effect. {remedy}, or leave '{name}' out.")
+            cause = f"'{name}' would have no effect. {hint}, or leave '{name}' out."
+            if not keywords:
+                raise InputError(cause)
+            raise InputError(cause, Remedy(f"Go on without '{name}'", {name: default}))
 
 
 def _uses(settings: DataSettings, planted: Iterable[DifItem]) -> frozenset[str]:
@@ -188,7 +205,7 @@ def _count(entry: PlantedDif, length: int) -> int:
 
 
 def _numbers(item: DifItem, settings: DataSettings) -> list[float | None]:
-    """Return the item's value in each of the blueprint's arrays. `settings` has the default sizes."""
+    """Return the item's value in each of `Planted`'s arrays. `settings` has the default sizes."""
     sized = (item.shift, item.a_ratio, item.area) != (None, None, None)
     area = item.area if sized else settings.area
     a_ratio, shift = item.a_ratio, item.shift
@@ -220,7 +237,7 @@ def _draw(text: str, count: int, rng: np.random.Generator, *, positive: bool = F
     return getattr(rng, family)(first, second, count)
 
 
-def _replaced(items: ItemParameters, at: Ints, a: Floats, b: Floats) -> ItemParameters:
+def _replaced(items: ItemParameters, at: Ints, new: ItemParameters) -> ItemParameters:
     changed = ItemParameters(items.a.copy(), items.b.copy(), items.c)
-    changed.a[at], changed.b[at] = a, b
+    changed.a[at], changed.b[at] = new.a, new.b
     return changed

@@ -10,7 +10,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from difkit.errors import InputError
+from difkit.errors import InputError, Remedy
 from difkit.settings.study import StudySpec
 from difkit.studies.conditions import Condition
 from difkit.studies.totals import RunningTotals, count_series
@@ -22,7 +22,7 @@ SAME_RESULTS_SINCE = "0.1.0"
 
 @dataclass
 class Progress:
-    """Replications are finished in order, condition by condition, so the tallies also say where to go on."""
+    """Replications are finished in order, condition by condition, so the running totals also say where to go on."""
 
     # Of everything that decides the results.
     fingerprint: str
@@ -44,7 +44,7 @@ def fresh_progress(spec: StudySpec, conditions: Sequence[Condition]) -> Progress
 
 
 def as_checkpoint(progress: Progress) -> bytes:
-    """Return a NumPy archive of the tallies."""
+    """Return a NumPy archive of the running totals."""
     arrays = {
         "difkit_checkpoint": np.array(CHECKPOINT_VERSION),
         "fingerprint": np.array(progress.fingerprint),
@@ -60,22 +60,23 @@ def as_checkpoint(progress: Progress) -> bytes:
 
 
 def resume(progress: Progress, path: Path) -> None:
-    """Put the checkpoint's tallies into the fresh `progress` of the same study."""
-    remedy = "Delete it to start again, or name another file with --checkpoint."
+    """Put the checkpoint's totals into the fresh `progress` of the same study."""
+
+    def refusal(problem: str) -> InputError:
+        cause = f"'{path}' {problem}. Delete it to start again, or name another file with --checkpoint."
+        return InputError(cause, Remedy("Start again, beside this file", {"checkpoint": f"{path}.new"}))
+
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
             saved = dict(archive)
         version, fingerprint = saved["difkit_checkpoint"].item(), saved["fingerprint"].item()
     except (OSError, ValueError, KeyError, EOFError, BadZipFile):
-        raise InputError(f"'{path}' is not a checkpoint, or is damaged. {remedy}") from None
+        raise refusal("is not a checkpoint, or is damaged") from None
     if version != CHECKPOINT_VERSION:
-        raise InputError(
-            f"'{path}' is a checkpoint of version {version}, which this difkit cannot read. {remedy}"
-        )
+        raise refusal(f"is a checkpoint of version {version}, which this difkit cannot read")
     if fingerprint != progress.fingerprint:
-        raise InputError(
-            f"The checkpoint '{path}' was made by a different spec, seed or number of replications, or by "
-            f"another version of NumPy. {remedy}"
+        raise refusal(
+            "was made by a different spec, seed or number of replications, or another version of NumPy"
         )
     for number, tally in enumerate(progress.tallies):
         tally.products = saved.get(f"products{number}", tally.products)

@@ -12,17 +12,11 @@ from difkit.analysis.verdict.rule import DIF_TYPES
 from difkit.arrays import Bools, Ints
 from difkit.errors import InputError
 from difkit.irt.generate import random_stream
+from difkit.settings.base import allowed
 from difkit.settings.methods import MethodSettings
 from difkit.settings.simulation import DataSettings
-from difkit.settings.spec_keys import allowed, checked
 from difkit.settings.study import Level, StudiedItem, StudySpec
-from difkit.studies.blueprint import (
-    MOST_RESPONSES,
-    Blueprint,
-    TrueItems,
-    make_blueprint,
-    refuse_idle_settings,
-)
+from difkit.studies.blueprint import MOST_RESPONSES, Blueprint, TrueItems, make_blueprint
 from difkit.studies.recorded import methods_for
 
 MOST_CONDITIONS = 5000
@@ -89,7 +83,6 @@ def cross_factors(spec: StudySpec, read_items: ItemReader) -> list[Condition]:
         changes = {key: value for _, settings in cell for key, value in settings.items()}
         levels = {name: level for name, (level, _) in zip(factors, cell, strict=True)}
         conditions.append(_condition(spec, number, levels, changes, read_items))
-    refuse_idle_settings([condition.blueprint for condition in conditions])
     return conditions
 
 
@@ -132,7 +125,7 @@ def _condition(
 ) -> Condition:
     of_data = {key: value for key, value in changes.items() if key in DataSettings.model_fields}
     of_analysis = {key: value for key, value in changes.items() if key not in of_data}
-    data = checked(DataSettings, spec.data | of_data, "[data] or [factors]" if of_data else "[data]")
+    data = DataSettings.parse(spec.data | of_data, "[data] or [factors]" if of_data else "[data]")
     where = "[analysis] or [factors]" if of_analysis else "[analysis]"
     analysis, purify = _analysis(spec.analysis | of_analysis, where)
     given = None if data.item_file is None else read_items(data.item_file)
@@ -157,8 +150,8 @@ def _analysis(table: dict[str, Any], where: str) -> tuple[MethodSettings, dict[s
     if table.get("bundle"):
         raise InputError(f"In {where}, 'bundle' has no use, because a study records single items. Remove it.")
     by_method = table.pop("purify") if isinstance(table.get("purify"), Mapping) else {}
-    own = {name: checked(MethodSettings, {"purify": rule}, where) for name, rule in by_method.items()}
-    return checked(MethodSettings, table, where), {name: one.purify for name, one in own.items()}
+    own = {name: MethodSettings.parse({"purify": rule}, where) for name, rule in by_method.items()}
+    return MethodSettings.parse(table, where), {name: one.purify for name, one in own.items()}
 
 
 def _kinds(types: Ints, studied: tuple[StudiedItem, ...]) -> tuple[tuple[Kind, ...], Bools]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from difkit.settings.study import StudySettings, StudySpec
 from difkit.studies.anova import anova_table, check_anova
-from difkit.studies.blueprint import TrueItems
+from difkit.studies.blueprint import TrueItems, refuse_idle_settings
 from difkit.studies.conditions import Condition, ItemReader, cross_factors
 from difkit.studies.distributions import null_distributions
 from difkit.studies.item_table import read_items
@@ -56,6 +56,7 @@ def make_plan(source: SpecSource, settings: StudySettings) -> Plan:
     spec = spec.model_copy(update=settings.model_dump(include={"replications", "seed"}, exclude_none=True))
     inputs = [path] if path else []
     conditions = cross_factors(spec, item_reader(path.parent if path else Path(), inputs))
+    refuse_idle_settings([condition.blueprint for condition in conditions], keywords=False)
     cells = design_cells(spec, conditions)
     if spec.record.anova:
         check_anova(cells.keys)

@@ -11,19 +11,19 @@ from scipy.special import ndtri
 
 from difkit import progress
 from difkit.arrays import Floats
-from difkit.errors import InputError
+from difkit.errors import InputError, Remedy
 from difkit.methods.distributions import Z
 from difkit.settings.power import PowerSettings
 from difkit.settings.simulation import PopulationSettings
 from difkit.settings.study import StudySpec
 from difkit.stored import or_none
-from difkit.studies.blueprint import TrueItems
+from difkit.studies.blueprint import TrueItems, refuse_idle_settings
 from difkit.studies.conditions import ItemReader, cross_factors
 from difkit.studies.item_table import read_items
 from difkit.studies.record import PowerRecord
 from difkit.studies.recorded import methods_of
 from difkit.studies.runner import replicate
-from difkit.studies.totals import RunningTotals, rate_and_error
+from difkit.studies.totals import RunningTotals
 
 # Of the smaller group.
 GROUP_SIZES = (20, 30, 50, 70, 100, 150, 200, 300, 500, 700, 1000, 1500, 2000, 3000, 5000, 10_000, 20_000)
@@ -89,22 +89,28 @@ def _simulate(
     }
     spec = StudySpec.model_validate(table)
     [condition] = cross_factors(spec, reader)
+    refuse_idle_settings([condition.blueprint])
     tally = RunningTotals.empty(1, len(condition.kinds))
     task = f"{sizes[0]:,} and {sizes[1]:,} examinees, {unit} {size:g}"
     for _ in replicate(spec, [condition], [tally], settings):
         progress.advance(task, tally.replications, spec.replications)
-    fair, planted = tally.moments(np.eye(len(condition.kinds)))[0]
-    power = planted[0] / spec.replications
+    fair = np.array([[kind.dif_type == "none" for kind in condition.kinds]])
+    false_positives, _ = tally.sums(fair).rate_and_error()
+    power = tally.sums(~fair).flagged.item() / spec.replications
     se = np.sqrt(power * (1 - power) / spec.replications)
-    return Rung(*sizes, size, power, se, float(rate_and_error(fair)[0]))
+    return Rung(*sizes, size, power, se, false_positives.item())
 
 
 def _with_results(point: Rung, settings: PowerSettings) -> Rung:
     """Refuse a test that judged no fair item and found nothing: it does not apply, rather than lacking power."""
     if np.isnan(point.false_positives) and not point.power:
+        other = (
+            [] if settings.test == "severity" else [Remedy("Use the verdict's class", {"test": "severity"})]
+        )
         raise InputError(
-            f"--test {settings.test} gives no result for these items with {point.group_size:,} and "
-            f"{point.focal_size:,} examinees. Choose another test, such as severity, or another --model."
+            f"The test {settings.test} gives no result for these items with {point.group_size:,} and "
+            f"{point.focal_size:,} examinees. Choose another --test or another --model.",
+            *other,
         )
     return point
 
@@ -150,17 +156,17 @@ def _from_curve(
     power, margin = table["power"].to_numpy(), Z * table["se"].to_numpy()
     answer, low, high = (_crossing(along, power + side * margin, settings) for side in (0, 1, -1))
     false_positives = None if answer is None else np.interp(answer, along, [p.false_positives for p in curve])
-    found: dict[str, Any] = {
-        "group_size": curve[0].group_size,
-        "focal_size": curve[0].focal_size,
-        "size": answer,
-    }
+    group_size: int | None
+    focal_size: int | None
+    group_size, focal_size, size = curve[0].group_size, curve[0].focal_size, answer
     if sought == "group_size":
         answer, low, high = (root and float(np.ceil(root**2 - 1e-9)) for root in (answer, low, high))
-        focal = answer and int(np.ceil(answer / (settings.ratio or 1)))
-        found = {"group_size": answer and int(answer), "focal_size": focal, "size": curve[0].size}
+        size, group_size = curve[0].size, None if answer is None else int(answer)
+        focal_size = None if answer is None else int(np.ceil(answer / (settings.ratio or 1)))
     return PowerRecord(
-        **found,
+        group_size=group_size,
+        focal_size=focal_size,
+        size=size,
         sought=sought,
         unit=unit,
         power=settings.power,

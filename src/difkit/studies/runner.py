@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 from itertools import chain, islice
 from typing import Any
 
-from difkit.errors import InputError
+from difkit.errors import InputError, Remedy
 from difkit.settings.study import StudySpec, WorkerSettings
 from difkit.studies.conditions import Condition
 from difkit.studies.replicate import Batch, BatchResult, make_batch, run_batch
@@ -24,7 +24,7 @@ def replicate(
     tallies: Sequence[RunningTotals],
     settings: WorkerSettings,
 ) -> Iterator[int]:
-    """Add the replications that the tallies still lack. After each batch, yield how many it held."""
+    """Add the replications that the running totals still lack. After each batch, yield how many it held."""
     _refuse_too_many_statistics(spec, conditions)
     done = [tally.replications for tally in tallies]
     with closing(_results(_batches(spec, conditions, done), settings)) as results:
@@ -77,14 +77,13 @@ def _results(batches: Iterator[Batch], settings: WorkerSettings) -> Generator[Ba
 
 
 def _dask_client(address: str) -> Any:
+    here = Remedy("Run on this computer", {"scheduler": None})
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("--scheduler needs Dask. Install it with: pip install 'difkit[dask]'") from None
+        raise InputError("--scheduler needs Dask, which comes with the extra difkit[dask].", here) from None
     try:
         return Client(address)  # type: ignore[no-untyped-call]
     except (OSError, ValueError, RuntimeError) as error:
-        raise InputError(
-            f"No Dask scheduler answered at '{address}': {error}. Give the address that 'dask scheduler' "
-            "printed."
-        ) from None
+        cause = f"No Dask scheduler answered at '{address}': {error}. Give the address that it printed."
+        raise InputError(cause, here) from None

@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from difkit.errors import InputError
-from difkit.settings.spec_keys import allowed, checked
+from difkit.settings.base import allowed
 from difkit.settings.study import StudySpec
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("specs").glob("*.toml"))}
 MOST_BYTES = 1_000_000
+_EXAMPLE = "With --print, a built-in study shows a spec to start from."
 
 SpecSource = str | os.PathLike[str] | Mapping[str, object]
 
@@ -43,19 +44,14 @@ def spec_text(path: Path) -> str:
 def read_spec(source: SpecSource) -> tuple[StudySpec, Path | None]:
     """Return the spec, and its file if it has one."""
     if isinstance(source, Mapping):
-        return checked(StudySpec, source, "the spec"), None
+        return StudySpec.parse(source, "the spec"), None
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"A study is a name, a path or a mapping, not {type(source).__name__}.")
     path = spec_path(source)
     try:
         table = tomllib.loads(spec_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(
-            f"'{path}' is not valid TOML: {error}. 'difkit study fidalgo-2014 --print' shows a spec to "
-            "start from."
-        ) from None
+        raise InputError(f"'{path}' is not valid TOML: {error}. {_EXAMPLE}") from None
     if not table:
-        raise InputError(
-            f"'{path}' is empty. 'difkit study fidalgo-2014 --print' shows a spec to start from."
-        )
-    return checked(StudySpec, table, "the spec"), path
+        raise InputError(f"'{path}' is empty. {_EXAMPLE}")
+    return StudySpec.parse(table, "the spec"), path

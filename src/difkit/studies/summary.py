@@ -11,11 +11,11 @@ import polars as pl
 from difkit.analysis.verdict.rule import DIF_TYPES
 from difkit.arrays import Bools, Floats, Ints
 from difkit.errors import InputError
-from difkit.settings.spec_keys import allowed
+from difkit.settings.base import allowed
 from difkit.settings.study import Level, PublishedFigure, Selection, StudySpec
 from difkit.studies.conditions import Condition
 from difkit.studies.recorded import methods_of
-from difkit.studies.totals import RunningTotals, rate_and_error
+from difkit.studies.totals import RateSums, RunningTotals
 
 
 @dataclass(frozen=True)
@@ -52,9 +52,12 @@ class Cells:
 def design_cells(spec: StudySpec, conditions: Sequence[Condition]) -> Cells:
     """Return the design's rows. A mistake in the published figures is found here, before any work."""
     rows = [{**kind._asdict(), **condition.levels} for condition in conditions for kind in condition.kinds]
-    names = [*spec.factors, *["item_type"] * bool(spec.studied)]
-    names += ["area"] * any(item.area is not None for item in spec.studied) + ["dif_type"]
-    keys = pl.DataFrame([_column(name, [row[name] for row in rows]) for name in names])
+    names = list(spec.factors)
+    if spec.studied:
+        names.append("item_type")
+    if any(item.area is not None for item in spec.studied):
+        names.append("area")
+    keys = pl.DataFrame([_column(name, [row[name] for row in rows]) for name in [*names, "dif_type"]])
     bounds = np.cumsum([0, *(len(condition.kinds) for condition in conditions)])
     cells = Cells(spec, keys, bounds, np.concatenate([c.membership.sum(axis=0) for c in conditions]))
     for figure in spec.published:
@@ -74,8 +77,8 @@ def _column(name: str, levels: list[Level | None]) -> pl.Series:
 def rates_table(cells: Cells, tallies: Sequence[RunningTotals]) -> pl.DataFrame:
     """Return a row for each condition, kind of item, stage and test."""
     sizes = np.diff(cells.bounds)
-    moments = [tally.moments(np.eye(size)) for tally, size in zip(tallies, sizes, strict=True)]
-    return _with_rates(cells, cells.keys, np.concatenate(moments, axis=1), cells.items)
+    each = [tally.sums(np.eye(size)) for tally, size in zip(tallies, sizes, strict=True)]
+    return _with_rates(cells, cells.keys, RateSums(*np.concatenate(each, axis=-1)), cells.items)
 
 
 def means_table(cells: Cells, tallies: Sequence[RunningTotals]) -> pl.DataFrame:
@@ -101,15 +104,15 @@ def published_table(cells: Cells, tallies: Sequence[RunningTotals]) -> pl.DataFr
 
     A figure that no row or recorded test answers is left out, so that a spec can be cut down freely.
     """
-    record = cells.spec.record
-    last = record.stages.index("final" if "final" in record.stages else "first") * len(record.tests)
+    last = "final" if "final" in cells.spec.record.stages else "first"
+    place = {test: series for series, (test, stage) in enumerate(cells.series.rows()) if stage == last}
     rows: list[tuple[Any, ...]] = []
     for figure in cells.spec.published:
         ours, se = _figure(cells, tallies, figure)
         for test, value in figure.rates.items():
-            if test in record.tests and not np.isnan(ours[series := last + record.tests.index(test)]):
+            if test in place and not np.isnan(ours[place[test]]):
                 printed = (None, value) if isinstance(value, str) else (value, None)
-                rows.append((figure.what, test, *printed, ours[series], se[series]))
+                rows.append((figure.what, test, *printed, ours[place[test]], se[place[test]]))
     schema = {"what": str, "test": str, "published": float, "says": str, "ours": float, "se": float}
     return pl.DataFrame(rows, schema, orient="row").fill_nan(None)
 
@@ -117,7 +120,7 @@ def published_table(cells: Cells, tallies: Sequence[RunningTotals]) -> pl.DataFr
 def _figure(cells: Cells, tallies: Sequence[RunningTotals], figure: PublishedFigure) -> tuple[Floats, Floats]:
     selections = [figure.where] if figure.minus is None else [figure.where, figure.where | figure.minus]
     chosen = np.array([cells.where(selection) for selection in selections])
-    rate, se = rate_and_error(_pooled(cells, tallies, chosen))
+    rate, se = _pooled(cells, tallies, chosen).rate_and_error()
     if figure.minus is None:
         return rate[:, 0], se[:, 0]
     # Rates from different conditions are independent. Within one they are not, and no error is given.
@@ -125,16 +128,17 @@ def _figure(cells: Cells, tallies: Sequence[RunningTotals], figure: PublishedFig
     return rate[:, 0] - rate[:, 1], np.hypot(*se.T) * (np.nan if shared else 1)
 
 
-def _pooled(cells: Cells, tallies: Sequence[RunningTotals], chosen: Bools) -> Floats:
-    """Return the moments of each pool of rows. Conditions are independent, so their moments add."""
+def _pooled(cells: Cells, tallies: Sequence[RunningTotals], chosen: Bools) -> RateSums:
+    """Return the sums of each pool of rows, over all conditions."""
     parts = np.split(chosen.astype(float), cells.bounds[1:-1], axis=1)
-    return sum((tally.moments(part) for tally, part in zip(tallies, parts, strict=True)), np.zeros(1))
+    each = (np.array(tally.sums(part)) for tally, part in zip(tallies, parts, strict=True))
+    return RateSums(*sum(each, np.zeros(1)))
 
 
-def _with_rates(cells: Cells, keys: pl.DataFrame, moments: Floats, items: Ints) -> pl.DataFrame:
-    """Return each row of `keys` once for each series, with its rate. `moments` is (series, row, 5)."""
-    rate, se = rate_and_error(moments)
-    judged = moments[..., 1].astype(np.int64)
+def _with_rates(cells: Cells, keys: pl.DataFrame, sums: RateSums, items: Ints) -> pl.DataFrame:
+    """Return each row of `keys` once for each series, with its rate."""
+    rate, se = sums.rate_and_error()
+    judged = sums.judged.astype(np.int64)
     values = {"rate": rate, "se": se, "n": judged, "failures": items * cells.spec.replications - judged}
     return keys.join(cells.series, how="cross", maintain_order="left_right").with_columns(
         pl.Series(name, column.T.ravel(), nan_to_null=True) for name, column in values.items()

@@ -1,7 +1,7 @@
 """What is kept of a condition's replications, in memory that does not grow with their number."""
 
 from dataclasses import dataclass, field
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -12,6 +12,27 @@ from difkit.settings.study import StudySpec
 def count_series(spec: StudySpec) -> int:
     """Return how many pairs of a stage and a test are recorded."""
     return len(spec.record.stages) * len(spec.record.tests)
+
+
+class RateSums(NamedTuple):
+    """What a pooled rate needs, each shaped (series, pool). Those of independent conditions add up."""
+
+    flagged: Floats
+    judged: Floats
+    # From the spread between replications; NaN after a single one.
+    flagged_variance: Floats
+    judged_variance: Floats
+    covariance: Floats
+
+    def rate_and_error(self) -> tuple[Floats, Floats]:
+        """Return flagged / judged, and its Monte Carlo standard error.
+
+        This is the ratio estimator for clusters within strata: var = var(flagged - rate judged) / judged^2.
+        """
+        judged = np.where(self.judged > 0, self.judged, np.nan)
+        rate = self.flagged / judged
+        variance = self.flagged_variance - 2 * rate * self.covariance + rate**2 * self.judged_variance
+        return rate, np.sqrt(np.maximum(variance, 0)) / judged
 
 
 @dataclass
@@ -42,32 +63,18 @@ class RunningTotals:
         if statistics.size:
             self.statistics.append(statistics)
 
-    def moments(self, chosen: Floats) -> Floats:
-        """Return, for each 0/1 row of `chosen` (pool, kind), the sums that a pooled rate needs.
-
-        They are shaped (series, pool, 5): flagged h and judged n, then the variances of those sums and their
-        covariance, from the spread between replications. These are NaN after a single replication.
-        """
+    def sums(self, chosen: Floats) -> RateSums:
+        """Return the sums of each pool of kinds, which is a 0/1 row of `chosen` (pool, kind)."""
         kinds = chosen.shape[1]
         flagged, judged = slice(1, 1 + kinds), slice(1 + kinds, None)
-        products = self.products.astype(float)
-        count = self.replications
-        h, n = (products[:, 0, part] @ chosen.T for part in (flagged, judged))
+        products, count = self.products.astype(float), self.replications
 
-        def covariance(left: slice, right: slice, sums: Floats) -> Floats:
+        def total(part: slice) -> Floats:
+            return products[:, 0, part] @ chosen.T
+
+        def covariance(left: slice, right: slice) -> Floats:
             raw = ((chosen @ products[:, left, right]) * chosen).sum(axis=-1)
-            return (count * raw - sums) / (count - 1 if count > 1 else np.nan)
+            return (count * raw - total(left) * total(right)) / (count - 1 if count > 1 else np.nan)
 
-        spread = covariance(flagged, flagged, h * h), covariance(judged, judged, n * n)
-        return np.stack([h, n, *spread, covariance(flagged, judged, h * n)], axis=-1)
-
-
-def rate_and_error(moments: Floats) -> tuple[Floats, Floats]:
-    """Return h / n and its Monte Carlo standard error from `Tally.moments`, summed over any conditions.
-
-    This is the ratio estimator for clusters within strata: var = var(h - rate n) / n^2.
-    """
-    h, n, var_h, var_n, covariance = np.moveaxis(moments, -1, 0)
-    n = np.where(n > 0, n, np.nan)
-    rate = h / n
-    return rate, np.sqrt(np.maximum(var_h - 2 * rate * covariance + rate**2 * var_n, 0)) / n
+        spread = covariance(flagged, flagged), covariance(judged, judged), covariance(flagged, judged)
+        return RateSums(total(flagged), total(judged), *spread)
