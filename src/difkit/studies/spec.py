@@ -11,7 +11,7 @@ from difkit.settings.study import StudySpec
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("specs").glob("*.toml"))}
 MOST_BYTES = 1_000_000
-_EXAMPLE = "With --print, a built-in study shows a spec to start from."
+_EXAMPLE = "The study command can print a built-in study, as a spec to start from."
 
 SpecSource = str | os.PathLike[str] | Mapping[str, object]
 
