@@ -8,7 +8,7 @@ import sys
 
 import numpy as np
 
-from difkit.analysis.engine import run_methods
+from difkit.analysis.engine import Job, run_job
 from difkit.analysis.followups.calibration import calibrate
 from difkit.irt.generate import random_stream
 from difkit.settings.analysis import AnalyzeSettings
@@ -37,7 +37,7 @@ def one_data_set(design, replication):
     settings = AnalyzeSettings(calibrate=True, calibrate_replications=99, seed=replication)
     data = design.draw(random_stream(4, design.n, design.items, replication))
     fair = slice(design.unfair, None)
-    final = run_methods(data, settings, ()).final
+    final = run_job(Job.of(data, settings, ())).columns
     columns, rows = calibrate(data, settings, final)
     row = rows["statistic"][0].tolist().index
     cutoffs = {name: rows["cutoff"][0, row(name)] for name in EFFECTS}

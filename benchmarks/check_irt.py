@@ -8,7 +8,7 @@ import sys
 
 import numpy as np
 
-from difkit.analysis.engine import run_methods
+from difkit.analysis.engine import Job, run_job
 from difkit.irt.generate import random_stream
 from difkit.settings.methods import MethodSettings
 
@@ -46,7 +46,7 @@ def rates(design, replications, items):
     p = []
     for replication in range(replications):
         data = design.draw(random_stream(8, design.n, design.items, replication))
-        final = run_methods(data, MethodSettings(), ["lr", "irt"], studied=items, verdict=False).final
+        final = run_job(Job.of(data, MethodSettings(), ["lr", "irt"], studied=items, verdict=False)).columns
         p.append([final[f"{test}_p"][0, items] for test in TESTS])
     p = np.hstack(p)
     rejected = (p < 0.05).sum(axis=1) / np.isfinite(p).sum(axis=1)

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 
 import difkit
-from difkit.analysis.engine import run_methods
+from difkit.analysis.engine import Job, run_job
 from difkit.data.responses import BLANK
 from difkit.settings.methods import MethodSettings
 
@@ -58,7 +58,7 @@ def pairwise_sizes(condition, methods, stems, scale):
     methods = [m for m in methods if not condition.survey or m in ("mh", "std", "steps")]
     for _ in range(max(1, round(scale * ITEM_TESTS / condition.items / BATCH))):
         batch = condition.batch(rng, condition.test(rng), BATCH)
-        found.append(run_methods(batch, MethodSettings(), methods, verdict=False).final)
+        found.append(run_job(Job.of(batch, MethodSettings(), methods, verdict=False)).columns)
     return [rate([final.get(f"{stem}_p", np.nan) for final in found]) for stem in stems]
 
 

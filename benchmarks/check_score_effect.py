@@ -9,7 +9,7 @@ import sys
 import numpy as np
 from scipy.special import ndtri
 
-from difkit.analysis.engine import run_methods
+from difkit.analysis.engine import Job, run_job
 from difkit.analysis.followups.groups import describe_groups
 from difkit.analysis.followups.total_scores import total_score_tables
 from difkit.settings.methods import MethodSettings
@@ -68,9 +68,11 @@ def replicate(condition, rng, replications):
     fair, real = curves(condition, test)
     totals = total_distribution(real)
     cut = int(totals.cumsum().searchsorted(0.5)) + 1
-    outcome = run_methods(condition.batch(rng, test, replications), MethodSettings(), [])
-    table = made(total_score_tables(outcome, describe_groups(outcome.start.counter), cut)["score_effects"])
-    for flagged, row in zip(outcome.final["severity"] > 0, table.iter_rows(named=True), strict=True):
+    outcome = run_job(Job.of(condition.batch(rng, test, replications), MethodSettings(), []))
+    table = made(
+        total_score_tables(outcome, describe_groups(outcome.job.start.counter), cut)["score_effects"]
+    )
+    for flagged, row in zip(outcome.columns["severity"] > 0, table.iter_rows(named=True), strict=True):
         if flagged.any():
             rise = (total_distribution(np.where(flagged, fair, real)) - totals)[cut:].sum()
             found = row["fair_pass_rate_focal"] - row["pass_rate_focal"]

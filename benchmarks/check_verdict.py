@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 import difkit
-from difkit.analysis.engine import run_methods
+from difkit.analysis.engine import Job, run_job
 from difkit.settings.methods import MethodSettings
 
 from exams import LIKERT, Condition
@@ -74,7 +74,7 @@ def generated(changes, scale):
 def damaged(condition, scale):
     rng = np.random.default_rng(1)
     batches = (condition.batch(rng, condition.test(rng), 2) for _ in range(round(200 * scale)))
-    found = [run_methods(batch, MethodSettings(), []).final for batch in batches]
+    found = [run_job(Job.of(batch, MethodSettings(), [])).columns for batch in batches]
     flags = [np.concatenate([final[rule] > 0 for final in found]) for rule in RULES]
     return [flagged[:, items].mean() for items in (slice(2, None), slice(2)) for flagged in flags]
 

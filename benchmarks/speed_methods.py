@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 import difkit
-from difkit.analysis.engine import run_methods
+from difkit.analysis.engine import Job, run_job
 from difkit.analysis.followups.groups import describe_groups
 from difkit.analysis.followups.omnibus import omnibus_table
 from difkit.analysis.followups.total_scores import total_score_tables
@@ -36,7 +36,7 @@ def labels(n, groups):
 def outcome_of(scores, groups, methods=()):
     settings = AnalyzeSettings.parse({"group": "group"})
     responses = load_responses(scores, settings, {"group": labels(len(scores), groups)})
-    return run_methods(Comparisons.of(responses), settings, methods)
+    return run_job(Job.of(Comparisons.of(responses), settings, methods))
 
 
 def whole(scores, groups=2, **options):
@@ -59,7 +59,7 @@ def method_rows(scores, names, bundle=True):
 
 def score_effect_row(scores):
     outcome = outcome_of(scores, 2)
-    groups = describe_groups(outcome.start.counter)
+    groups = describe_groups(outcome.job.start.counter)
     seconds = best_of(lambda: total_score_tables(outcome, groups, None), budget=0.3)
     return Row(f"Score effect and test curves, {size(scores)}", seconds, "the whole analysis", whole(scores))
 

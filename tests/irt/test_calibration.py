@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from difkit import InputError, progress
-from difkit.analysis.engine import run_methods
+from difkit.analysis.engine import Job, run_job
 from difkit.analysis.followups import imitations
 from difkit.analysis.followups.calibration import calibrate
 from difkit.data.responses import OutsideScore, Survey
@@ -30,7 +30,7 @@ def simulated(compare):
 def calibrated(comparisons, replications=50, **options):
     """Return the first comparison's analysis, its calibrated p-values, and its rows of cut-offs by statistic."""
     settings = AnalyzeSettings(calibrate=True, calibrate_replications=replications, **options)
-    final = run_methods(comparisons, settings, ()).final
+    final = run_job(Job.of(comparisons, settings, ())).columns
     columns, rows = calibrate(comparisons, settings, final)
     table = {name: {key: rows[key][0, i] for key in rows} for i, name in enumerate(rows["statistic"][0])}
     return final, columns["calibrated_p"][0], table

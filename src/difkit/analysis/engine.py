@@ -1,149 +1,141 @@
-"""Run methods on comparisons, each with its own purification, and reach the verdict."""
+"""Run methods on comparisons: purify, run the further methods, and reach the verdict."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from difkit.analysis.purification import FEWEST_ANCHOR_ITEMS, Purified, purify, replaced
+from difkit.analysis.purification import Purified, purify, replaced
 from difkit.analysis.stage import SHARED_COLUMNS, p_column, run_stage
-from difkit.analysis.verdict import model as true_score
+from difkit.analysis.verdict.model import MODEL
 from difkit.analysis.verdict.rule import verdict_anchors, verdict_columns
 from difkit.arrays import Bools, Ints
+from difkit.columns import Columns, erased
 from difkit.data.names import select
-from difkit.data.responses import Comparisons, Responses
-from difkit.errors import InputError
+from difkit.data.responses import Comparisons
 from difkit.methods import registry
 from difkit.methods.classes import A
-from difkit.methods.method import Columns, Method
+from difkit.methods.method import Method
 from difkit.methods.status import NO_OVERLAP, NO_VARIATION, TOO_FEW
 from difkit.settings.methods import MethodSettings
-from difkit.tables.matching import Matching, erased
+from difkit.tables.matching import Matching
 
-_VERDICT = true_score.METHOD
+
+@dataclass(frozen=True)
+class Job:
+    """What is to be run, and on what."""
+
+    settings: MethodSettings
+    # The matching that every method starts from.
+    start: Matching
+    # Those with an anchor of their own come first.
+    methods: tuple[Method, ...]
+    # How each of those gets its anchor: outside, given, none, two-stage or iterative.
+    modes: dict[str, str]
+    verdict: bool
+
+    @classmethod
+    def of(
+        cls,
+        comparisons: Comparisons,
+        settings: MethodSettings,
+        methods: Sequence[str],
+        *,
+        purify: Mapping[str, str] | None = None,
+        studied: Ints | None = None,
+        verdict: bool = True,
+    ) -> Self:
+        """`purify` overrides the settings' purification for single methods. The verdict brings lr and mh.
+
+        With `studied`, other items are computed only where purification or adjustment needs them.
+        """
+        responses, anchor, fixed = comparisons.responses, None, None
+        if not responses.matched_on.from_items:
+            fixed = "outside"
+        elif settings.anchor:
+            named = select(settings.anchor, responses.items, "--anchor")
+            anchor, fixed = np.isin(range(len(responses.items)), named), "given"
+        start = replace(Matching.of(comparisons, anchor), studied=None if settings.adjust else studied)
+        chosen = registry.chosen(["lr", "mh", *methods] if verdict else methods)
+        modes = {
+            m.name: fixed or (purify or {}).get(m.name, settings.purify) for m in chosen if m.significance
+        }
+        return cls(settings, start, chosen, modes, verdict)
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """The results of `run_methods`, as columns shaped (comparison, item)."""
+    """What a job found."""
 
-    settings: MethodSettings
-    # The matching that every method started from.
-    start: Matching
+    job: Job
     # By method, for those with an anchor of their own.
-    first_stage: dict[str, Purified]
     purified: dict[str, Purified]
-    # Methods matched on Mantel-Haenszel's anchor.
-    followers: tuple[Method, ...]
-    verdict: bool
-    # The verdict's regression, if it was run with the first stage.
-    corrected: Columns | None
+    # Every method's columns and tables, and the verdict's, shaped (comparison, item).
+    columns: Columns
 
-    @cached_property
-    def first(self) -> Columns:
-        """The results before purification."""
-        return self._columns(self.first_stage)
 
-    @cached_property
-    def final(self) -> Columns:
-        return self._columns(self.purified)
+def run_job(job: Job) -> Outcome:
+    return conclude(job, purify_all(job, first_stage(job)))
 
-    def _columns(self, results: dict[str, Purified]) -> Columns:
-        found = [result.columns for result in results.values()]
-        if self.followers:
-            matching = replace(self.start, anchors=results["mh"].anchors)
-            found += run_stage(self.followers, matching, self.settings).values()
-        columns = {name: values for part in found for name, values in part.items()}
+
+def first_stage(job: Job) -> dict[str, Purified]:
+    """Return the results, before purification, of the methods that are purified."""
+    methods = [m for m in job.methods if job.modes.get(m.name) in ("two-stage", "iterative")]
+    found = run_stage(methods, _trial(job), job.settings)
+    return {m.name: Purified.at_first_stage(found[m.name], job.start, "none") for m in methods}
+
+
+def purify_all(job: Job, first: dict[str, Purified]) -> dict[str, Purified]:
+    return {name: _purified(job, registry.method(name), result.columns) for name, result in first.items()}
+
+
+def conclude(job: Job, purified: dict[str, Purified]) -> Outcome:
+    """Run the methods that have no results yet, each on its anchor, and reach the verdict."""
+    anchors = {name: purified[name].anchors if name in purified else job.start.anchors for name in job.modes}
+    further = [method for method in job.methods if method.name not in purified]
+    if job.verdict:
+        further.append(MODEL)
+        anchors[MODEL.name] = verdict_anchors(purified["lr"]) if "lr" in purified else job.start.anchors
+    found = {name: result.columns for name, result in purified.items()} | _run_on(job, further, anchors)
+
+    columns: Columns = {}
+    for method in reversed(job.methods):
         # The first method's status and sizes are the item's.
-        columns |= {name: found[0][name] for name in SHARED_COLUMNS if name in found[0]}
-        anchors = {name: result.anchors for name, result in results.items()}
-        if self.verdict:
-            anchors[_VERDICT.name] = verdict_anchors(results["lr"])
-            matching = replace(self.start, anchors=anchors[_VERDICT.name])
-            corrected = self.corrected or run_stage([_VERDICT], matching, self.settings)[_VERDICT.name]
-            columns |= verdict_columns(columns, corrected, self.settings)
-        if "status" in columns and (columns["status"] >= NO_VARIATION).any():
-            hopeless = np.isin(columns["status"], (NO_VARIATION, NO_OVERLAP, TOO_FEW))
-            columns = erased(columns, hopeless, kept=SHARED_COLUMNS)
-        outside = not self.start.comparisons.responses.matched_on.from_items
-        return columns | {f"anchor_{name}": anchor & (not outside) for name, anchor in anchors.items()}
-
-
-def run_methods(
-    comparisons: Comparisons,
-    settings: MethodSettings,
-    methods: Sequence[str],
-    *,
-    purify: Mapping[str, str] | None = None,
-    studied: Ints | None = None,
-    verdict: bool = True,
-) -> Outcome:
-    """Run the named methods on every comparison.
-
-    `purify` overrides the settings' purification for single methods. With `studied`, other items are computed
-    only where purification or adjustment needs them. The verdict brings lr and mh with it.
-    """
-    responses = comparisons.responses
-    chosen = choose_methods(["lr", "mh", *methods] if verdict else methods, responses)
-    studied = None if settings.adjust else studied
-    start = replace(Matching.of(comparisons, _given_anchor(responses, settings)), studied=studied)
-    fixed = "outside" if not responses.matched_on.from_items else "given" if settings.anchor else None
-    own = [method for method in chosen if method.significance]
-    modes = {method.name: fixed or (purify or {}).get(method.name, settings.purify) for method in own}
-    to_purify = [method for method in own if modes[method.name] in ("two-stage", "iterative")]
-    trial = replace(start, final=False, studied=None)
-    once = [method for method in own if method not in to_purify]
-    if verdict and not responses.matched_on.from_items:
-        # On an outside score the verdict reads the same tables, which are too large to keep for later.
-        once.append(_VERDICT)
-    first = run_stage(to_purify, trial, settings) | run_stage(once, start, settings)
-    first_stage = {m.name: Purified.at_first_stage(first[m.name], start, fixed or "none") for m in own}
-    purified = first_stage | {
-        method.name: _purified(method, trial, first[method.name], settings, modes[method.name], studied)
-        for method in to_purify
+        columns |= found[method.name]
+    if job.verdict:
+        columns |= verdict_columns(columns, found[MODEL.name], job.settings)
+    if "status" in columns and (columns["status"] >= NO_VARIATION).any():
+        hopeless = np.isin(columns["status"], (NO_VARIATION, NO_OVERLAP, TOO_FEW))
+        columns = erased(columns, hopeless, kept=SHARED_COLUMNS)
+    from_items = job.start.responses.matched_on.from_items
+    columns |= {f"anchor_{name}": anchor & from_items for name, anchor in anchors.items()}
+    every = {
+        name: purified.get(name) or Purified.at_first_stage(found[name], job.start, mode)
+        for name, mode in job.modes.items()
     }
-    followers = tuple(method for method in chosen if not method.significance)
-    return Outcome(settings, start, first_stage, purified, followers, verdict, first.get(_VERDICT.name))
+    return Outcome(job, every, columns)
 
 
-def choose_methods(names: Sequence[str], responses: Responses) -> list[Method]:
-    """Return the named methods and those that they need, refusing any that cannot handle these responses."""
-    chosen = {method.name: method for method in map(registry.method, names)}
-    for method in list(chosen.values()):
-        if responses.survey and not method.weights:
-            raise InputError(
-                f"The method {method.name} ({method.title}) has no design-based form. "
-                "Take it out of --methods, or run it without weights and clusters."
-            )
-        if not method.ordered and responses.top.min() > 1:
-            raise InputError(
-                f"The method {method.name} ({method.title}) is for items scored 0 or 1, and these have more "
-                "categories. Take it out of --methods."
-            )
-        if not method.significance:
-            chosen.setdefault("mh", registry.method("mh"))
-    return list(chosen.values())
+def _run_on(job: Job, methods: Sequence[Method], anchors: dict[str, Bools]) -> dict[str, Columns]:
+    """Methods with the same anchors share their tables. One without its own takes Mantel-Haenszel's."""
+    alike: dict[bytes, tuple[Bools, list[Method]]] = {}
+    for method in methods:
+        anchor = anchors[method.name if method.name in anchors else "mh"]
+        alike.setdefault(anchor.tobytes(), (anchor, []))[1].append(method)
+    found: dict[str, Columns] = {}
+    for anchor, sharing in alike.values():
+        found |= run_stage(sharing, replace(job.start, anchors=anchor), job.settings)
+    return found
 
 
-def _given_anchor(responses: Responses, settings: MethodSettings) -> Bools | None:
-    if not settings.anchor:
-        return None
-    if not responses.matched_on.from_items:
-        raise InputError("--anchor and --match each say what to match on. Give only one of them.")
-    anchor = np.zeros(len(responses.items), bool)
-    anchor[select(settings.anchor, responses.items, "--anchor")] = True
-    if anchor.sum() < FEWEST_ANCHOR_ITEMS:
-        raise InputError(
-            f"--anchor needs at least {FEWEST_ANCHOR_ITEMS} items: fewer cannot match examinees on ability. "
-            "Name more, or give an outside score with --match."
-        )
-    return anchor
+def _trial(job: Job) -> Matching:
+    return replace(job.start, final=False, studied=None)
 
 
-def _purified(
-    method: Method, start: Matching, first: Columns, settings: MethodSettings, mode: str, studied: Ints | None
-) -> Purified:
+def _purified(job: Job, method: Method, first: Columns) -> Purified:
+    settings, start, iterative = job.settings, job.start, job.modes[method.name] == "iterative"
+
     def stage(matching: Matching) -> Columns:
         return run_stage([method], matching, settings)[method.name]
 
@@ -152,10 +144,10 @@ def _purified(
             return np.any([columns[name] > A for name in method.effect], axis=0)
         return columns[p_column(str(method.significance), settings)] < settings.alpha
 
-    result = purify(stage, leaves, start, first, iterative=mode == "iterative", studied=studied)
+    result = purify(stage, leaves, _trial(job), first, iterative=iterative, studied=start.studied)
     # A method that reads responses may skip work until it is told that a stage is the last.
-    unfinished = (result.stages == 1) | (mode == "iterative")
+    unfinished = (result.stages == 1) | iterative
     if method.from_responses and unfinished.any():
-        last = Matching(start.counter, start.which[unfinished], result.anchors[unfinished], studied)
+        last = replace(start, which=start.which[unfinished], anchors=result.anchors[unfinished])
         result = replace(result, columns=replaced(result.columns, stage(last), unfinished))
     return result

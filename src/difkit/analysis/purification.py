@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from difkit.arrays import Array, Bools, Ints
-from difkit.tables.matching import Columns, Matching, place
+from difkit.columns import Columns, place
+from difkit.tables.matching import Matching
 
 FEWEST_ANCHOR_ITEMS = 4
 MOST_STAGES = 20

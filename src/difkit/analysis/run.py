@@ -5,43 +5,49 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from difkit.analysis.engine import Outcome, choose_methods, run_methods
+from difkit.analysis.catalog import CALIBRATED_P, item_columns
+from difkit.analysis.compatibility import check_compatible, ignored_settings
+from difkit.analysis.engine import Job, Outcome, run_job
 from difkit.analysis.followups.bundles import bundle_table, named_bundles
-from difkit.analysis.followups.groups import describe_groups
+from difkit.analysis.followups.groups import GROUP_COLUMNS, describe_groups
 from difkit.analysis.followups.omnibus import omnibus_notes, omnibus_table
-from difkit.analysis.followups.total_scores import check_cut_score, total_score_tables
+from difkit.analysis.followups.total_scores import total_score_tables
 from difkit.analysis.procedure import procedure_of
 from difkit.analysis.record import AnalysisRecord
-from difkit.analysis.tabulate import by_comparison, by_item, stacked
+from difkit.analysis.tabulate import by_comparison, by_item, own_table, stacked
 from difkit.analysis.verdict.rule import chance_flags
+from difkit.columns import ColumnSpec, Kind, number
 from difkit.data.names import select
 from difkit.data.responses import Comparisons, Responses
 from difkit.errors import InputError, listing
-from difkit.methods import steps
-from difkit.methods.fitting import score_bins
 from difkit.settings.analysis import AnalyzeSettings
 
-# These lead the table of items; the others follow method by method.
-_LEADING = ("n_reference", "n_focal", "status", "severity", "dif_type", "favors", "evidence")
+_COMPARISON_COLUMNS = (
+    *GROUP_COLUMNS,
+    number("chance_flags", "Flags by chance"),
+    ColumnSpec("verdict_anchor", Kind.TEXT, "The verdict's anchor"),
+)
+_PURIFICATION_COLUMNS = (
+    ColumnSpec("method", Kind.TEXT, "Method"),
+    ColumnSpec("outcome", Kind.TEXT, "Outcome"),
+    ColumnSpec("stages", Kind.INTEGER, "Stages"),
+    ColumnSpec("n_anchor", Kind.INTEGER, "Anchor items"),
+)
 
 
 def analyze_responses(
     responses: Responses, settings: AnalyzeSettings, source: tuple[str, ...] = ()
 ) -> AnalysisRecord:
     """Analyse every comparison of every group column."""
-    if len(responses.items) < 2 and responses.matched_on.from_items:
-        raise InputError("One item cannot be matched on the others. Name more with --items, or give --match.")
-    choose_methods(settings.methods, responses)
-    if settings.calibrate:
-        from difkit.analysis.followups.calibration import check_calibration
-
-        check_calibration(responses, settings)
+    check_compatible(responses, settings)
     screened, responses = _screen(responses, settings)
     tables: dict[str, Any] = stacked(
         [_analyze_grouping(responses, g, settings) for g in range(len(responses.groupings))]
     )
+    fields = AnalysisRecord.__dataclass_fields__
     return AnalysisRecord(
-        **tables,
+        **{name: table for name, table in tables.items() if name in fields},
+        method_tables={name: table for name, table in tables.items() if name not in fields},
         **screened,
         settings=settings,
         procedure=procedure_of(responses, settings, tables),
@@ -51,7 +57,7 @@ def analyze_responses(
         missing=responses.missing,
         survey=responses.survey.description if responses.survey else None,
         left_out=responses.left_out,
-        notes=responses.notes + omnibus_notes(responses),
+        notes=responses.notes + ignored_settings(responses, settings) + omnibus_notes(responses),
     )
 
 
@@ -70,6 +76,7 @@ def _screen(responses: Responses, settings: AnalyzeSettings) -> tuple[dict[str, 
     else:
         left = drop_weak_items(responses, settings.min_discrimination)
     _refuse_dropped(settings, responses.items, left.responses.items)
+    check_compatible(left.responses, settings)
     alphas = {"alpha_before": left.alpha_before, "alpha_after": left.alpha_after}
     return {"screening": screening, "dropped": left.dropped, **alphas}, left.responses
 
@@ -92,55 +99,41 @@ def _analyze_grouping(
     responses: Responses, index: int, settings: AnalyzeSettings
 ) -> dict[str, pl.DataFrame | None]:
     comparisons = Comparisons.of(responses, index)
-    bundles = named_bundles(responses, settings)
-    check_cut_score(responses, settings.cut_score)
-    outcome = run_methods(comparisons, settings, [*settings.methods, "steps"])
-    final = outcome.final
-    items = {name: final[name] for name in (*_LEADING, *final) if not name.startswith("_")}
-    items["n_categories"] = np.broadcast_to(responses.top.astype(np.int64) + 1, items["status"].shape)
-    tables: dict[str, pl.DataFrame | None] = {}
-    if settings.calibrate:
-        from difkit.analysis.followups.calibration import calibrate
+    job = Job.of(comparisons, settings, [*settings.methods, "steps"])
+    outcome = run_job(job)
 
-        calibrated, cutoffs = calibrate(comparisons, settings, final)
-        items |= calibrated
-        tables["cutoffs"] = by_comparison(comparisons, cutoffs)
-    groups = describe_groups(outcome.start.counter)
-    return tables | {
-        "items": by_item(comparisons, items),
-        "comparisons": by_comparison(comparisons, groups | {"chance_flags": chance_flags(final, settings)}),
-        "purification": _purification(outcome, comparisons),
-        "curves": _curves(outcome, comparisons),
-        "steps": _steps(outcome, comparisons),
+    groups = describe_groups(job.start.counter)
+    specs, items = item_columns(job.methods, bool(settings.adjust)), outcome.columns.copy()
+    items["n_categories"] = np.broadcast_to(responses.top + 1, items["status"].shape)
+    tables = {
         "omnibus": omnibus_table(outcome),
-        "bundles": bundle_table(outcome, bundles),
+        "bundles": bundle_table(outcome, named_bundles(responses, settings)),
         **total_score_tables(outcome, groups, settings.cut_score),
+    }
+    if settings.calibrate:
+        from difkit.analysis.followups.calibration import CUTOFF_COLUMNS, calibrate
+
+        calibrated, cutoffs = calibrate(comparisons, settings, outcome.columns)
+        specs, items = [*specs, CALIBRATED_P], items | calibrated
+        tables["cutoffs"] = by_comparison(comparisons, CUTOFF_COLUMNS, cutoffs)
+
+    typical = (items["anchor_verdict"] != items["anchor_lr"]).any(1)
+    groups["verdict_anchor"] = np.where(typical, "typical_half", "purified")
+    groups["chance_flags"] = chance_flags(items, settings)
+    return tables | {
+        "items": by_item(comparisons, specs, items),
+        "comparisons": by_comparison(comparisons, _COMPARISON_COLUMNS, groups),
+        "purification": _purification(outcome, comparisons),
+        **{t.name: own_table(comparisons, t, items[t.name]) for method in job.methods for t in method.tables},
     }
 
 
 def _purification(outcome: Outcome, comparisons: Comparisons) -> pl.DataFrame:
     results = outcome.purified.values()
-    return by_comparison(
-        comparisons,
-        {
-            "method": np.tile(list(outcome.purified), (len(comparisons), 1)),
-            "outcome": np.stack([result.outcome for result in results], 1),
-            "stages": np.stack([result.stages for result in results], 1),
-            "n_anchor": np.stack([outcome.final[f"anchor_{name}"].sum(1) for name in outcome.purified], 1),
-        },
-    )
-
-
-def _curves(outcome: Outcome, comparisons: Comparisons) -> pl.DataFrame:
-    curves = dict(zip(score_bins.FIELDS, np.moveaxis(outcome.final["_curves"], 2, 0), strict=True))
-    for name in ("n_reference", "n_focal"):
-        curves[name] = np.fmax(curves[name], 0).round().astype(np.int64)
-    return by_item(comparisons, curves, ~np.isnan(curves["score"]))
-
-
-def _steps(outcome: Outcome, comparisons: Comparisons) -> pl.DataFrame | None:
-    if "_steps" not in outcome.final:
-        return None
-    columns = dict(zip(steps.FIELDS, np.moveaxis(outcome.final["_steps"], 2, 0), strict=True))
-    step, top = np.indices(columns["p"].shape)[2] + 1, comparisons.responses.top[:, None]
-    return by_item(comparisons, {"step": step, **columns}, (step <= top) & (top > 1))
+    columns = {
+        "method": np.tile(list(outcome.purified), (len(comparisons), 1)),
+        "outcome": np.stack([result.outcome for result in results], 1),
+        "stages": np.stack([result.stages for result in results], 1),
+        "n_anchor": np.stack([outcome.columns[f"anchor_{name}"].sum(1) for name in outcome.purified], 1),
+    }
+    return by_comparison(comparisons, _PURIFICATION_COLUMNS, columns)

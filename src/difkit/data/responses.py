@@ -185,5 +185,9 @@ class Comparisons:
         column = responses.groupings[grouping]
         return cls(responses, np.array([(column.reference, focal) for focal in column.focal]), grouping)
 
+    @property
+    def column(self) -> Grouping:
+        return self.responses.groupings[self.grouping]
+
     def __len__(self) -> int:
         return len(self.pairs)

@@ -10,9 +10,9 @@ uses small-sample moments and pools the residuals of thin strata, and `bd_unpool
 import numpy as np
 
 from difkit.arrays import Floats
-from difkit.methods.binary import binary_only
+from difkit.columns import Columns, chi2_columns
 from difkit.methods.distributions import chi2_test
-from difkit.methods.method import Columns, Method
+from difkit.methods.method import Method
 from difkit.methods.strata import Strata
 from difkit.settings.methods import MethodSettings
 from difkit.tables.sums import run_starts
@@ -79,6 +79,7 @@ def _test(stem: str, residual: Floats, variance: Floats) -> Columns:
     return chi2_test(stem, np.where(degrees > 0, chi2, np.nan), degrees) | {f"{stem}_df": degrees}
 
 
+COLUMNS = (*chi2_columns("bd", "BD", df=True), *chi2_columns("bd_unpooled", "BD unpooled", df=True))
 METHOD = Method(
     name="bd",
     title="the Breslow-Day test",
@@ -87,6 +88,7 @@ METHOD = Method(
         "case-control studies. International Agency for Research on Cancer."
     ),
     in_text="Breslow & Day, 1980",
-    from_tables=binary_only(breslow_day),
+    columns=COLUMNS,
+    from_tables=breslow_day,
     tests=("bd", "bd_unpooled"),
 )

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from difkit.arrays import Bools, Floats
+from difkit.columns import Columns
 from difkit.methods.distributions import upper_tail
-from difkit.tables.matching import Columns
 
 # Codes into LETTERS, or UNJUDGED.
 Classes = NDArray[np.int8]

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from difkit.arrays import Floats
-from difkit.tables.matching import Columns
+from difkit.columns import Columns
 
 # What a 95% interval leaves out at each end, and how many standard errors it reaches in a large sample.
 TAIL = 0.025

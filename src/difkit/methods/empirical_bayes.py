@@ -14,10 +14,11 @@ import numpy as np
 from scipy.special import ndtr
 
 from difkit.arrays import Floats
+from difkit.columns import Columns, ColumnSpec, Kind, number
 from difkit.methods import classes
 from difkit.methods.classes import DELTA_LARGE, DELTA_MODERATE
 from difkit.methods.mantel_haenszel import mantel_haenszel
-from difkit.methods.method import Columns, Method, PValues
+from difkit.methods.method import Method, PValues
 from difkit.methods.status import OK, table_status
 from difkit.settings.methods import MethodSettings
 from difkit.tables.matching import Matching
@@ -72,6 +73,14 @@ def _classify(columns: Columns, _: PValues, __: MethodSettings) -> Columns:
     return {"eb_class": classes.graded(size >= DELTA_MODERATE, size >= DELTA_LARGE, size)}
 
 
+COLUMNS = (
+    number("eb_delta", "EB delta"),
+    number("eb_delta_se", "EB delta SE"),
+    *(number(f"eb_prob_{letter.lower()}", f"Chance of {letter}") for letter in classes.LETTERS),
+    number("eb_prior_mean", "Prior mean"),
+    number("eb_prior_sd", "Prior SD"),
+    ColumnSpec("eb_class", Kind.CLASS, "EB class"),
+)
 METHOD = Method(
     name="eb",
     title="empirical Bayes estimates of MH delta",
@@ -80,8 +89,8 @@ METHOD = Method(
         "analysis. Journal of Educational Measurement, 36(1), 1-28."
     ),
     in_text="Zwick et al., 1999",
+    columns=COLUMNS,
     from_responses=empirical_bayes,
     classify=_classify,
-    classes=("eb_class",),
     weights=True,
 )

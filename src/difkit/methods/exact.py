@@ -9,10 +9,10 @@ import numpy as np
 from scipy.special import gammaln, softmax
 
 from difkit.arrays import Floats, Ints
+from difkit.columns import Columns, number, p_value
 from difkit.errors import InputError
-from difkit.methods.binary import binary_only
 from difkit.methods.distributions import TAIL
-from difkit.methods.method import Columns, Method
+from difkit.methods.method import Method
 from difkit.settings.methods import MethodSettings
 from difkit.tables.table import FOCAL, REFERENCE, CountTable
 
@@ -89,6 +89,12 @@ def _estimates(distributions: list[tuple[Ints, Floats]]) -> Floats:
     return t
 
 
+COLUMNS = (
+    p_value("exact", "Exact"),
+    number("exact_log_or", "Exact log OR"),
+    number("exact_log_or_low", "Exact log OR low"),
+    number("exact_log_or_high", "Exact log OR high"),
+)
 METHOD = Method(
     name="exact",
     title="the exact Mantel-Haenszel test",
@@ -97,6 +103,7 @@ METHOD = Method(
         "Statistical Society, Series B, 26(2), 313-324."
     ),
     in_text="Birch, 1964",
-    from_tables=binary_only(exact_test),
+    columns=COLUMNS,
+    from_tables=exact_test,
     tests=("exact",),
 )

@@ -4,10 +4,21 @@ Model 1: logit = b0 + b1 X.  Model 2 adds b2 G.  Model 3 adds b3 X G.
 X is the matching score and G is 1 for the reference group, so a positive b2 counts against the focal group.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.special import xlogy
 
 from difkit.arrays import Floats, Ints
+from difkit.columns import (
+    Columns,
+    ColumnSpec,
+    Kind,
+    chi2_columns,
+    estimate_columns,
+    number,
+    p_value,
+)
 from difkit.methods import classes
 from difkit.methods.distributions import chi2_test, estimate
 from difkit.methods.fitting.likelihood import CumulativeLogit, Design
@@ -16,25 +27,28 @@ from difkit.methods.fitting.regression import (
     Observed,
     RegressionFit,
     Standardized,
+    Terms,
     by_observed_categories,
     first_guess,
     matching_terms,
 )
-from difkit.methods.fitting.score_bins import binned_curves
-from difkit.methods.method import Columns, Method, PValues
+from difkit.methods.fitting.score_bins import CURVES, binned_curves
+from difkit.methods.method import Method, PValues
 from difkit.methods.status import NOT_CONVERGED, SEPARATED
 from difkit.settings.methods import MethodSettings
 from difkit.tables.table import CountTable
 
+_TESTS = {
+    "lrt_joint": ("T1", "T1: likelihood ratio, Model 3 against 1; 2 df"),
+    "lrt_uniform": ("T2", "T2: likelihood ratio, Model 2 against 1"),
+    "wald_uniform": ("T3", "T3: Wald, b2 in Model 2"),
+    "wald_uniform_m3": ("T4", "T4: Wald, b2 in Model 3"),
+    "lrt_nonuniform": ("T5", "T5: likelihood ratio, Model 3 against 2"),
+    "wald_nonuniform": ("T6", "T6: Wald, b3 in Model 3"),
+    "wald_joint": ("2-df Wald", "Wald, b2 and b3 in Model 3 (Swaminathan and Rogers, 1990); 2 df"),
+}
 # T1 to T6.
-PAPER_TESTS = (
-    "lrt_joint",
-    "lrt_uniform",
-    "wald_uniform",
-    "wald_uniform_m3",
-    "lrt_nonuniform",
-    "wald_nonuniform",
-)
+PAPER_TESTS = tuple(_TESTS)[:6]
 
 
 def logistic(table: CountTable, _: MethodSettings) -> Columns:
@@ -68,7 +82,7 @@ def _three_models(observed: Observed) -> Columns:
         **_tests(fits, betas, covariances, model_based, table.df),
         **_coefficients(betas, covariances, table.df),
         **_effect_sizes(table, fits, betas),
-        "_curves": binned_curves(table, fitted.reshape(table.totals.shape)),
+        "curves": binned_curves(table, fitted.reshape(table.totals.shape)),
     }
 
 
@@ -86,18 +100,19 @@ def _raw_scale(observed: Observed, full: RegressionFit, scale: Standardized) -> 
 
     With forms, b0 and b1 are the examinees' means. An ordered item's b0 is its first threshold.
     """
-    table, slope = observed.table, len(observed.scores) - 1
+    table, at = observed.table, Terms.of(observed)
     contrasts = np.zeros((len(table), 4, full.coefficients.shape[1]))
-    contrasts[:, 0, 0] = contrasts[:, 1, slope] = contrasts[:, 2, -2] = contrasts[:, 3, -1] = 1
+    for beta, term in enumerate((0, at.score, at.group, at.interaction)):
+        contrasts[:, beta, term] = 1
     if table.form[-1]:
-        forms = np.arange(table.form[-1] + 1)
-        own, covariance = slope + 2 * forms, full.covariance
-        added = covariance[:, own, own] + 2 * covariance[:, slope, own]
-        variance = covariance[:, slope, slope, None] + (forms > 0) * added
+        forms, covariance = np.arange(table.form[-1] + 1), full.covariance
+        own = np.array([at.score, *at.form_slopes])
+        added = covariance[:, own, own] + 2 * covariance[:, at.score, own]
+        variance = covariance[:, at.score, at.score, None] + (forms > 0) * added
         # A form whose own terms diverge has no slope to average.
         sizes = table.totals.sum(1) @ (table.form[:, None] == forms) * (np.abs(variance) < EXPLODED_VARIANCE)
         shares = sizes[:, 1:] / np.maximum(sizes.sum(1, keepdims=True), 1e-100)
-        contrasts[:, 0, own[1:] - 1] = contrasts[:, 1, own[1:]] = shares
+        contrasts[:, 0, at.form_intercepts] = contrasts[:, 1, at.form_slopes] = shares
     contrasts[:, 1::2] /= scale.spread
     contrasts[:, 0::2] -= scale.centre * contrasts[:, 1::2]
     return contrasts
@@ -202,21 +217,66 @@ def _classify(columns: Columns, p: PValues, settings: MethodSettings) -> Columns
     }
 
 
+def _coefficient_columns() -> Iterator[ColumnSpec]:
+    meaning = "Every model's coefficients. With forms, b0 and b1 are the examinees' means"
+    for model in (1, 2, 3):
+        for k in range(model + 1):
+            name, title = f"m{model}_beta{k}", f"Model {model} β{k}"
+            yield number(name, title, meaning if name == "m1_beta0" else "", detail=True)
+            yield number(f"{name}_se", f"{title} SE", detail=True)
+
+
+COLUMNS = (
+    *(column for stem, test in _TESTS.items() for column in chi2_columns(stem, *test)),
+    *estimate_columns("beta2", "β2", "b2 of Model 2: the log odds ratio at equal observed score"),
+    p_value(
+        "beta2_min_effect",
+        "β2 minimum effect",
+        "One-sided p of (|b2| - 0.426) / SE: is the effect more than negligible?",
+        detail=True,
+    ),
+    *estimate_columns("beta3", "β3", "b3 of Model 3"),
+    *_coefficient_columns(),
+    number(
+        "r2_model1",
+        "R² of Model 1",
+        "Nagelkerke's R2: (1 - exp(2 (L0 - L) / N)) / (1 - exp(2 L0 / N)), for log-likelihood L, and L0 without "
+        "predictors",
+        detail=True,
+    ),
+    number("r2_model2", "R² of Model 2", detail=True),
+    number("r2_model3", "R² of Model 3", detail=True),
+    number(
+        "delta_r2_uniform", "ΔR² uniform", "Its change from Model 1 to 2, 2 to 3, and 1 to 3", detail=True
+    ),
+    number("delta_r2_nonuniform", "ΔR² nonuniform", detail=True),
+    number("delta_r2_total", "ΔR² total"),
+    number(
+        "delta_mcfadden_uniform",
+        "McFadden ΔR² uniform",
+        "The same for McFadden's R2, 1 - L / L0",
+        detail=True,
+    ),
+    number("delta_mcfadden_nonuniform", "McFadden ΔR² nonuniform", detail=True),
+    number("delta_mcfadden_total", "McFadden ΔR² total"),
+    ColumnSpec(
+        "beta1_change_pct", Kind.STATISTIC, "% change in β1", "100 |b1 of Model 2 / b1 of Model 1 - 1|"
+    ),
+    ColumnSpec("ets_lr", Kind.CLASS, "ETS (logistic)"),
+    ColumnSpec("jodoin_gierl", Kind.CLASS, "Jodoin-Gierl"),
+    ColumnSpec("jodoin_gierl_uniform", Kind.CLASS, "Jodoin-Gierl uniform"),
+    ColumnSpec("jodoin_gierl_nonuniform", Kind.CLASS, "Jodoin-Gierl nonuniform"),
+    ColumnSpec("zumbo_thomas", Kind.CLASS, "Zumbo-Thomas"),
+    ColumnSpec("crane", Kind.FLAG, "Crane"),
+)
 METHOD = Method(
     name="lr",
     title="logistic regression",
+    columns=COLUMNS,
+    tables=(CURVES,),
     from_tables=logistic,
-    tests=(*PAPER_TESTS, "wald_joint"),
-    other_tests=("beta2_min_effect",),
+    tests=tuple(_TESTS),
     classify=_classify,
-    classes=(
-        "ets_lr",
-        "jodoin_gierl",
-        "jodoin_gierl_uniform",
-        "jodoin_gierl_nonuniform",
-        "zumbo_thomas",
-        "crane",
-    ),
     significance="lrt_joint",
     effect=("ets_lr", "jodoin_gierl"),
     weights=True,

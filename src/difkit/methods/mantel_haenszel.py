@@ -6,9 +6,10 @@ A positive log odds ratio or mean difference counts against the focal group; del
 import numpy as np
 
 from difkit.arrays import Floats
+from difkit.columns import Columns, ColumnSpec, Kind, chi2_columns, estimate_columns, number, p_value
 from difkit.methods import classes
 from difkit.methods.distributions import chi2_test, estimate, two_sided
-from difkit.methods.method import Columns, Method, PValues
+from difkit.methods.method import Method, PValues
 from difkit.methods.splits import Splits, continuity_corrected
 from difkit.methods.strata import Strata
 from difkit.settings.methods import MethodSettings
@@ -33,7 +34,7 @@ def mantel_haenszel(table: CountTable, _: MethodSettings) -> Columns:
 def _ordered_only(strata: Strata) -> Columns:
     table = strata.table
     if len(table.counts) == 2:
-        return dict.fromkeys(("gmh_chi2", "gmh_p", "smd", "smd_effect"), np.full(len(table), np.nan))
+        return {}
     smd = strata.mean_difference()
     general = chi2_test("gmh", *_general_association(strata), table.df)
     return general | {"smd": smd, "smd_effect": smd / table.item_sd}
@@ -115,14 +116,34 @@ def _classify(columns: Columns, p: PValues, settings: MethodSettings) -> Columns
     return {"ets_mh": ets}
 
 
+COLUMNS = (
+    *chi2_columns(
+        "mh",
+        "MH",
+        "(|sum(A - E)| - 0.5)^2 / sum(V), with hypergeometric E and V. As in R, the 0.5 applies only if the sum "
+        "is at least that",
+    ),
+    *estimate_columns(
+        "mh_log_or",
+        "MH log odds ratio",
+        "ln(sum(AD / N) / sum(BC / N)), with the standard error of Phillips and Holland (1987). It can be infinite",
+    ),
+    number("mh_delta", "MH delta", "-2.35 `mh_log_or`: negative counts against the focal group"),
+    number("mh_z", "MH z", "The log odds ratio over its standard error, and its two-sided p"),
+    p_value("mh_z", "MH z"),
+    p_value("mh_min_effect", "MH minimum effect", "As `beta2_min_effect_p`"),
+    *chi2_columns("gmh", "GMH", "For [ordered items](ordered.md); null for 0/1 items"),
+    number("smd", "SMD"),
+    number("smd_effect", "SMD / SD"),
+    ColumnSpec("ets_mh", Kind.CLASS, "ETS (MH)"),
+)
 METHOD = Method(
     name="mh",
     title="Mantel-Haenszel",
+    columns=COLUMNS,
     from_tables=mantel_haenszel,
     tests=("mh", "gmh"),
-    other_tests=("mh_z", "mh_min_effect"),
     classify=_classify,
-    classes=("ets_mh",),
     significance="mh",
     effect=("ets_mh",),
     weights=True,

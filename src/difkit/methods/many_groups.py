@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from difkit.arrays import Floats
+from difkit.columns import Columns
 from difkit.methods.distributions import chi2_test
 from difkit.methods.fitting.likelihood import CumulativeLogit, Design
 from difkit.methods.fitting.newton import MOST_ITERATIONS
@@ -21,7 +22,6 @@ from difkit.methods.fitting.regression import (
     first_guess,
     matching_terms,
 )
-from difkit.methods.method import Columns
 from difkit.methods.status import FEWEST_EXAMINEES
 from difkit.tables.sums import run_starts
 from difkit.tables.table import CountTable

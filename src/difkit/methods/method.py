@@ -1,22 +1,24 @@
-"""What a method declares so that the purification loop, the result tables and studies can use it."""
+"""What a method declares so that the purification loop, the result tables, reports and studies can use it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from difkit.arrays import Floats
+from difkit.columns import Columns, ColumnSpec, Kind, TableSpec
+from difkit.data.responses import Responses
 from difkit.settings.methods import MethodSettings
-from difkit.tables.matching import Columns, Matching
+from difkit.tables.matching import Matching
 from difkit.tables.table import CountTable
-
-__all__ = ["Columns", "Method", "PValues"]
 
 # A test's stem in; its p-values out, adjusted if the settings ask for that.
 PValues = Callable[[str], Floats]
+_CLASS_KINDS = (Kind.CLASS, Kind.FLAG)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Method:
-    """A DIF method. Columns whose names begin with an underscore are kept out of the table of items."""
+    """A DIF method. Its functions return arrays by the names of its `columns` and `tables`."""
 
     # As typed after --methods, and in the column `anchor_NAME`.
     name: str
@@ -25,23 +27,46 @@ class Method:
     # One APA reference, and how a sentence cites it, for the methods paragraph.
     citation: str = ""
     in_text: str = ""
+    # Whatever it declares and does not return has no value.
+    columns: tuple[ColumnSpec, ...]
+    tables: tuple[TableSpec, ...] = ()
     # Give one of the two. This gets only rows that can be estimated, and returns a value for each row.
     from_tables: Callable[[CountTable, MethodSettings], Columns] | None = None
     # This returns columns shaped (comparison, item).
     from_responses: Callable[[Matching, MethodSettings], Columns] | None = None
     # Whether `from_tables` wants the matching score without the studied item.
     rest: bool = False
-    # Stems of the p-values, `STEM_p`, that studies can record and --adjust adjusts.
+    # Stems of the p-values, `STEM_p`, that studies can record.
     tests: tuple[str, ...] = ()
-    # Stems of further p-values that only --adjust and the classes use.
-    other_tests: tuple[str, ...] = ()
     # Returns the class columns from the other columns. All are shaped (comparison, item).
     classify: Callable[[Columns, PValues, MethodSettings], Columns] | None = None
-    classes: tuple[str, ...] = ()
     # The test, or the classes, by which an item leaves the anchor. A method that names neither has no anchor of
     # its own, and is matched on Mantel-Haenszel's.
     significance: str | None = None
     effect: tuple[str, ...] = ()
-    # Whether it handles sampling weights, and items with more than two categories.
+    # Whether it handles sampling weights, items with more than two categories, and an outside score.
     weights: bool = False
     ordered: bool = False
+    outside_score: bool = True
+    # Refuses any other data that it cannot handle, before the analysis starts.
+    check: Callable[[Responses, MethodSettings], None] | None = None
+
+    @cached_property
+    def classes(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns if column.kind in _CLASS_KINDS)
+
+    @cached_property
+    def adjusted(self) -> dict[str, ColumnSpec]:
+        """The columns that --adjust adds, by the p-value that each adjusts."""
+        p_values = [column for column in self.columns if column.kind is Kind.P_VALUE]
+        return {
+            p.name: replace(p, name=f"{p.name}_adjusted", title=f"{p.title} adjusted", meaning="")
+            for p in sorted(p_values, key=lambda p: p.name.removesuffix("_p") not in self.tests)
+        }
+
+    def declared(self, adjust: bool = False) -> tuple[ColumnSpec, ...]:
+        """Return the columns in the table's order: statistics, any adjusted p-values, and classes."""
+        if not adjust:
+            return self.columns
+        statistics = len(self.columns) - len(self.classes)
+        return *self.columns[:statistics], *self.adjusted.values(), *self.columns[statistics:]

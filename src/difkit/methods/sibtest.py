@@ -12,10 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from difkit.arrays import Bools, Floats, Ints
+from difkit.columns import Columns, ColumnSpec, Kind, chi2_columns, number
 from difkit.methods import classes
 from difkit.methods.distributions import chi2_test
 from difkit.methods.fitting.kelley import TrueScores
-from difkit.methods.method import Columns, Method, PValues
+from difkit.methods.method import Method, PValues
 from difkit.settings.methods import MethodSettings
 from difkit.tables.sums import run_starts
 from difkit.tables.table import FOCAL, REFERENCE, CountTable
@@ -66,7 +67,7 @@ def sibtest(table: CountTable, _: MethodSettings) -> Columns:
         "sibtest_beta_se": se,
         **chi2_test("sibtest", (beta / se) ** 2, 1),
         **_crossing(terms, variances, _past_crossing(difference, means.size, score, table.length)),
-        "_sibtest_effect": beta / table.item_sd if len(table.counts) > 2 else np.full(len(table), np.nan),
+        "sibtest_effect": beta / table.item_sd if len(table.counts) > 2 else np.full(len(table), np.nan),
     }
 
 
@@ -140,12 +141,21 @@ def _crossing(terms: Floats, variances: Floats, past: Bools) -> Columns:
 
 
 def _classify(columns: Columns, p: PValues, settings: MethodSettings) -> Columns:
-    size, effect = np.abs(columns["sibtest_beta"]), columns["_sibtest_effect"]
+    size, effect = np.abs(columns["sibtest_beta"]), columns["sibtest_effect"]
     binary = classes.graded((p("sibtest") < settings.alpha) & (size >= MODERATE), size >= LARGE, size)
     ordered = classes.ets_polytomous(effect, p("sibtest"), settings.alpha)
     return {"sibtest_class": np.where(np.isnan(effect), binary, ordered)}
 
 
+COLUMNS = (
+    number("sibtest_beta", "SIBTEST β"),
+    number("sibtest_beta_se", "SIBTEST β SE"),
+    *chi2_columns("sibtest", "SIBTEST"),
+    number("sibtest_crossing_beta", "Crossing β"),
+    *chi2_columns("sibtest_crossing", "Crossing", df=True),
+    number("sibtest_effect", "β / SD", internal=True),
+    ColumnSpec("sibtest_class", Kind.CLASS, "SIBTEST class"),
+)
 METHOD = Method(
     name="sibtest",
     title="SIBTEST and crossing SIBTEST",
@@ -154,11 +164,11 @@ METHOD = Method(
         "Psychometrika, 83(2), 376-386."
     ),
     in_text="Chalmers, 2018",
+    columns=COLUMNS,
     from_tables=sibtest,
     rest=True,
     tests=("sibtest", "sibtest_crossing"),
     classify=_classify,
-    classes=("sibtest_class",),
     significance="sibtest",
     effect=("sibtest_class",),
     ordered=True,

@@ -7,10 +7,10 @@ It keeps its published sign, which is that of MH delta: a negative value counts 
 
 import numpy as np
 
+from difkit.columns import Columns, ColumnSpec, Kind, chi2_columns, estimate_columns
 from difkit.methods import classes
-from difkit.methods.binary import binary_only
 from difkit.methods.distributions import chi2_test, estimate
-from difkit.methods.method import Columns, Method, PValues
+from difkit.methods.method import Method, PValues
 from difkit.methods.strata import Strata
 from difkit.settings.methods import MethodSettings
 from difkit.tables.table import FOCAL, REFERENCE, CountTable
@@ -43,6 +43,11 @@ def _classify(columns: Columns, _: PValues, __: MethodSettings) -> Columns:
     return {"std_class": classes.graded(size >= MODERATE, size > LARGE, size)}
 
 
+COLUMNS = (
+    *estimate_columns("std_p_dif", "P-DIF"),
+    *chi2_columns("std", "P-DIF"),
+    ColumnSpec("std_class", Kind.CLASS, "P-DIF class"),
+)
 METHOD = Method(
     name="std",
     title="standardized P-DIF",
@@ -52,9 +57,9 @@ METHOD = Method(
         "Educational Measurement, 23(4), 355-368."
     ),
     in_text="Dorans & Kulick, 1986",
-    from_tables=binary_only(standardization),
+    columns=COLUMNS,
+    from_tables=standardization,
     tests=("std",),
     classify=_classify,
-    classes=("std_class",),
     weights=True,
 )

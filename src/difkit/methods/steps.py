@@ -12,41 +12,51 @@ from dataclasses import replace
 
 import numpy as np
 
-from difkit.arrays import Floats
+from difkit.arrays import Array
+from difkit.columns import (
+    Columns,
+    ColumnSpec,
+    Kind,
+    TableSpec,
+    empty,
+    number,
+    p_value,
+)
 from difkit.methods.distributions import chi2_tail, chi2_test
-from difkit.methods.method import Columns, Method
+from difkit.methods.method import Method
 from difkit.methods.splits import Splits, continuity_corrected
 from difkit.methods.strata import Strata
 from difkit.settings.methods import MethodSettings
 from difkit.tables.matching import Matching
 from difkit.tables.table import CountTable
 
-# The hidden column `_steps` is (comparison, item, field, step).
-FIELDS = ("log_or", "log_or_se", "p")
+STEPS = TableSpec(
+    "steps",
+    "Each step",
+    (number("log_or", "Log OR"), number("log_or_se", "SE"), ColumnSpec("p", Kind.P_VALUE, "p")),
+    by_step=True,
+)
 # A contrast of steps is tested only with this much variance: that of about six examinees in a category.
 LEAST_VARIANCE = 1.0
 
 
 def step_functioning(matching: Matching, _: MethodSettings) -> Columns:
     """Return the test of every ordered item, and its steps. A test of 0/1 items is not tabulated at all."""
-    top = matching.counter.comparisons.responses.top
-    columns = {f"steps_{end}": np.full(matching.anchors.shape, np.nan) for end in ("chi2", "df", "p")}
-    ordered = (top > 1).nonzero()[0]
-    if not len(ordered):
-        return columns
+    top = matching.responses.top
 
     def kernel(table: CountTable) -> Columns:
         steps = Splits.of(Strata(table))
-        padded = np.full((len(table), len(FIELDS), top.max()), np.nan)
-        padded[..., : len(table.counts) - 1] = _each_step(steps).transpose(2, 0, 1)
-        return _same_at_every_step(steps) | {"_steps": padded}
+        padded = empty((len(table), top.max()), STEPS.dtype)
+        padded[:, : len(table.counts) - 1] = _each_step(steps).T
+        return _same_at_every_step(steps) | {"steps": padded}
 
+    ordered = (top > 1).nonzero()[0]
     studied = ordered if matching.studied is None else np.intersect1d(ordered, matching.studied)
-    return columns | (replace(matching, studied=studied).compute(kernel) if len(studied) else {})
+    return replace(matching, studied=studied).compute(kernel) if len(studied) else {}
 
 
-def _each_step(steps: Splits) -> Floats:
-    """Return FIELDS: (field, step, row). They are Mantel-Haenszel's for the item cut in two at that step."""
+def _each_step(steps: Splits) -> Array:
+    """Return STEPS: (step, row). They are Mantel-Haenszel's for the item cut in two at that step."""
     (a, b, c, d), (ad, bc), strata = steps.cells, steps.products, steps.strata
     top, bottom = ad.sum(-1), bc.sum(-1)
     ratio, each = top / bottom, np.broadcast_to(np.eye(len(a))[..., None], (len(a), *top.shape))
@@ -57,7 +67,7 @@ def _each_step(steps: Splits) -> Floats:
     null_variance = np.vecdot((a + c) * (b + d), strata.balance * strata.inverse)
     chi2 = continuity_corrected(np.abs(top - bottom), effect) ** 2 / (null_variance * effect)
     p = chi2_tail(np.where(null_variance > 1e-12, chi2, np.nan), 1, strata.table.df)
-    return np.array([log_or, se, p])
+    return STEPS.of(log_or=log_or, log_or_se=se, p=p)
 
 
 def _same_at_every_step(steps: Splits) -> Columns:
@@ -87,6 +97,11 @@ def _same_at_every_step(steps: Splits) -> Columns:
     return chi2_test("steps", chi2 / mean_effect, degrees, steps.strata.table.df) | {"steps_df": degrees}
 
 
+COLUMNS = (
+    ColumnSpec("steps_chi2", Kind.STATISTIC, "Steps χ²"),
+    ColumnSpec("steps_df", Kind.DEGREES, "Steps df"),
+    p_value("steps", "Steps"),
+)
 METHOD = Method(
     name="steps",
     title="differential step functioning",
@@ -95,6 +110,8 @@ METHOD = Method(
         "odds ratio estimator. Journal of Educational Measurement, 44(3), 187-210."
     ),
     in_text="Penfield, 2007",
+    columns=COLUMNS,
+    tables=(STEPS,),
     from_responses=step_functioning,
     tests=("steps",),
     weights=True,

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from difkit.arrays import Floats
+from difkit.columns import Columns
 from difkit.errors import InputError
 from difkit.methods import registry
 from difkit.methods.classes import Classes, graded, highest
-from difkit.methods.method import Columns
 from difkit.settings.methods import MethodSettings
 from difkit.settings.spec_keys import allowed
 

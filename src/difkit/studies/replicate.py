@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from difkit import progress
-from difkit.analysis.engine import run_methods
+from difkit.analysis.compatibility import check_methods
+from difkit.analysis.engine import Job, conclude, first_stage, purify_all
+from difkit.analysis.purification import Purified
 from difkit.arrays import Floats, Ints
 from difkit.data.responses import Chunk, Comparisons, Grouping, Responses
 from difkit.settings.study import Recording, StudySpec
@@ -60,8 +62,10 @@ def _analyze(batch: Batch) -> BatchResult:
     recorded = last if condition.variants > 1 else condition.recorded
     # Adjusted p-values depend on every item's.
     some = len(recorded) < condition.length and condition.analysis.adjust is None
-    outcome = run_methods(
-        _comparisons(batch),
+    comparisons = _comparisons(batch)
+    check_methods(comparisons.responses, condition.analysis, condition.methods)
+    job = Job.of(
+        comparisons,
         condition.analysis,
         condition.methods,
         purify=condition.purify,
@@ -72,8 +76,12 @@ def _analyze(batch: Batch) -> BatchResult:
     # One item of a kind from each replication, so that the values are independent.
     followed = condition.membership.argmax(axis=0)[condition.fair_kinds if record.distributions else []]
     counts, values = [], []
+    first = first_stage(job)
+    earlier: dict[str, Purified] = {}
     for stage in record.stages:
-        columns = outcome.first if stage == "first" else outcome.final
+        # A method that is not purified has the same results at both stages.
+        outcome = conclude(job, earlier | (first if stage == "first" else purify_all(job, first)))
+        columns, earlier = outcome.columns, outcome.purified
         for test in record.tests:
             flags = decisions(columns, test, condition.analysis)[:, recorded].reshape(replications, -1)
             counts.append(np.hstack([(flags > 0) @ membership, (flags >= 0) @ membership]))

@@ -10,14 +10,14 @@ import numpy as np
 
 from difkit.arrays import Floats, Ints
 from difkit.data.responses import OWN_SCORE, BankScore, Chunk, Comparisons
-from difkit.tables.tally import Grid, Request, Tally, blocks, tally
+from difkit.tables.grid import MOST_MATCH_VALUES, Grid
+from difkit.tables.sums import run_starts
+from difkit.tables.tally import Request, Tally, blocks, tally
 
 # The layers of a weighted tally. An unweighted one has only the first.
 WEIGHTED, HEADS, SQUARES = range(3)
 # With an outside score, the most cells times items that are counted at a time.
 PANEL_COUNTS = 10_000_000
-# Rounding an outside score to this many values moves an estimate by under a thousandth of its standard error.
-MOST_MATCH_VALUES = 50_000
 MOST_DESIGN_COUNTS = 25_000_000
 CACHED_WEIGHTS = 200_000
 
@@ -27,7 +27,7 @@ class Counter:
 
     def __init__(self, comparisons: Comparisons, most_match_values: int = MOST_MATCH_VALUES) -> None:
         self.comparisons = comparisons
-        self.grid = Grid(comparisons.responses, most_match_values)
+        self.grid = Grid.of(comparisons.responses, most_match_values)
         self._known: dict[Request, Tally] = {}
         self._design: tuple[Sequence[Request], list[Tally]] | None = None
         self._lock = Lock()
@@ -44,7 +44,18 @@ class Counter:
 
     def on_total(self) -> Self:
         """Return a counter that matches on the test's own score: this one, unless there is an outside score."""
-        return self._on_total if not self.comparisons.responses.matched_on.from_items else self
+        return self if self.comparisons.responses.matched_on.from_items else self._on_total
+
+    def by_form(self, tallies: Sequence[Tally]) -> Floats:
+        """Return weighted counts: (tally, form, category, item)."""
+        forms = self.grid.shape[0]
+        totals = np.zeros((len(tallies), forms, *tallies[0].counts.shape[1:3]))
+        for total, one in zip(totals, tallies, strict=True):
+            form = one.cells // (self.grid.size // forms)
+            starts = run_starts(form).tolist()
+            for start, end in zip(starts, [*starts[1:], None], strict=False):
+                total[form[start]] = one.counts[start:end, ..., WEIGHTED].sum(0)
+        return totals
 
     @cached_property
     def _on_total(self) -> Self:
@@ -99,12 +110,9 @@ class Counter:
         bank each item has its own examinees, and is counted alone.
         """
         responses = self.comparisons.responses
-        width = (
-            1
-            if not responses.matched_on.has_totals
-            else max(1, PANEL_COUNTS // min(self.grid.size, responses.n_examinees))
-        )
-        if responses.matched_on.has_totals and len(responses.items) == len(items) <= width:
+        whole_forms = responses.matched_on.has_totals
+        width = max(1, PANEL_COUNTS // min(self.grid.size, responses.n_examinees)) if whole_forms else 1
+        if whole_forms and len(responses.items) == len(items) <= width:
             yield items, self
             return
         for start in range(0, len(items), width):

@@ -5,44 +5,97 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from difkit.arrays import Bools, Floats, Ints
+from difkit.arrays import Array, Bools, Floats, Ints
 from difkit.tables.counter import HEADS, SQUARES, WEIGHTED, Counter
 from difkit.tables.sampling import ClusterCounts, Sampling
-from difkit.tables.sums import run_starts
+from difkit.tables.sums import item_moments, run_starts
 from difkit.tables.table import CountTable
 from difkit.tables.tally import Request, Tally
 
-# Strata of a continuous outside score. Coarse ones leave an ability gap inside each, which looks like DIF.
-EXAMINEES_IN_STRATUM = 10
-MOST_STRATA = 1000
-
 
 @dataclass(frozen=True)
-class Part:
-    """Some comparisons and items whose rows make one table.
-
-    With blanks, forms, weights or an outside score there is one comparison, and the items all have one shift.
-    """
+class Batch:
+    """Comparisons that are tabulated together. With blanks, forms, weights or an outside score there is one."""
 
     counter: Counter
+    # (comparison,) Their places in the matching.
     comparisons: Ints
-    # The items' indices in the counter, and in the test.
-    columns: Ints
-    items: Ints
+    # (comparison, 2)
+    pairs: Ints
     # (comparison, counter's item)
     anchors: Bools
-    # The reference and the focal group of each comparison in turn.
-    requests: list[Request]
-    # (comparison, item) 1 adds the item's own score to the anchor's, -1 takes it out.
-    shift: Ints
-    # (form,) The amount of the anchor that each form gave.
-    given: Ints | None
-    # (comparison, counter's item, group, form) The mean variance of the other anchor items.
-    item_variance: Floats | None
+    # Whether the matching score is without the studied item.
+    rest: bool
+
+    def some(self, which: slice) -> "Batch":
+        if len(self.pairs[which]) == len(self.pairs):
+            return self
+        return Batch(self.counter, self.comparisons[which], self.pairs[which], self.anchors[which], self.rest)
+
+    @cached_property
+    def requests(self) -> list[Request]:
+        """What must be tallied: the reference and the focal group of each comparison in turn."""
+        each = zip(self.pairs.tolist(), self.anchors, strict=True)
+        return [(label, anchor.tobytes()) for pair, anchor in each for label in pair]
 
     @cached_property
     def tallies(self) -> list[Tally]:
         return self.counter.tallies(self.requests)
+
+    @cached_property
+    def plain(self) -> bool:
+        """Whether every item has the same examinees, and a cell is just a total."""
+        responses = self.counter.comparisons.responses
+        return responses.matched_on.from_items and not (
+            responses.has_blanks or responses.forms or responses.survey
+        )
+
+    @cached_property
+    def shift(self) -> Ints:
+        """(comparison, counter's item) 1 adds the item's own score to the anchor's, -1 takes it out."""
+        return (~self.anchors).astype(int) - self.rest
+
+    @cached_property
+    def by_form(self) -> Floats:
+        """(comparison x group, form, category, item)"""
+        return self.counter.by_form(self.tallies)
+
+    @cached_property
+    def offered(self) -> Bools:
+        """(form, item)"""
+        return np.asarray(self.by_form.any((0, 2)))
+
+    @cached_property
+    def rest_variance(self) -> Floats:
+        """(comparison, item, group, form) The mean variance of the anchor's other items."""
+        by_form = self.by_form.reshape(-1, 2, *self.by_form.shape[1:])
+        examinees, squares = (moment * self.anchors[:, None, None] for moment in item_moments(by_form))
+        others = examinees.sum(-1, keepdims=True) - examinees
+        variance = (squares.sum(-1, keepdims=True) - squares) / np.where(others > 0, others, 1)
+        return variance.transpose(0, 3, 1, 2)
+
+    def traits(self, columns: Ints) -> list[Array]:
+        """Return what these items must have in common to share one table's cells."""
+        top = self.counter.comparisons.responses.top[columns]
+        return [top] if self.plain else [top, self.shift[0, columns], *self.offered[:, columns]]
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some of a batch's items, whose rows make one table."""
+
+    batch: Batch
+    # The items' indices in the counter, and in the test.
+    columns: Ints
+    items: Ints
+
+    @property
+    def counter(self) -> Counter:
+        return self.batch.counter
+
+    @cached_property
+    def shift(self) -> Ints:
+        return self.batch.shift[:, self.columns]
 
     @cached_property
     def categories(self) -> int:
@@ -55,11 +108,11 @@ class Part:
     def table(self) -> CountTable | None:
         """Return the table, or None if nobody answered these items."""
         grid = self.counter.grid
-        found = np.concatenate([tally.cells for tally in self.tallies])
+        found = np.concatenate([tally.cells for tally in self.batch.tallies])
         moves = self.direction * np.arange(self.categories if self.direction else 1)
         cells = np.sort((found + moves[:, None]).ravel())
         cells = cells[run_starts(cells)]
-        layers = self._gather(self.tallies, self.columns, cells)
+        layers = self._gather(self.batch.tallies, self.columns, cells)
         occupied = layers[WEIGHTED].reshape(-1, len(cells)).any(0) if len(cells) else np.zeros(0, bool)
         form, amount, level = grid.unpack(cells)
         score, blank, answered = self._covariates(form, amount, level)
@@ -71,19 +124,19 @@ class Part:
             cells, form, score, blank, answered = (a[occupied] for a in (cells, form, score, blank, answered))
         sampling = self._sampling(layers, cells)
         forms = form[run_starts(form)]
-        outside = not grid.responses.matched_on.from_items
-        variance = self.item_variance
-        if variance is not None:
-            variance = variance[:, self.columns][..., forms].reshape(-1, 2, len(forms))
+        variance = None
+        if self.batch.rest:
+            variance = self.batch.rest_variance[:, self.columns][..., forms].reshape(-1, 2, len(forms))
         return CountTable(
             counts=layers[WEIGHTED],
-            comparison=self.comparisons.repeat(len(self.items)),
-            item=np.tile(self.items, len(self.comparisons)),
+            comparison=self.batch.comparisons.repeat(len(self.items)),
+            item=np.tile(self.items, len(self.batch.comparisons)),
             score=score,
             blank=blank,
             form=forms.searchsorted(form),
-            stratum=self._strata(form, score) if outside else np.arange(len(cells)),
-            length=(self.anchors.sum(1)[:, None] + self.shift).ravel() * (not outside),
+            stratum=grid.strata(form, score, self._at_level),
+            length=(self.batch.anchors.sum(1)[:, None] + self.shift).ravel()
+            * grid.responses.matched_on.from_items,
             answered=answered,
             item_variance=variance,
             sampling=sampling,
@@ -123,32 +176,21 @@ class Part:
     def _covariates(self, form: Ints, amount: Ints, level: Ints) -> tuple[Floats, Floats, Floats]:
         """Return each cell's matching score, share left blank, and share of the whole anchor answered."""
         grid = self.counter.grid
-        if self.given is None:
-            score = (
-                grid.match_values[level] if not grid.responses.matched_on.from_items else level.astype(float)
-            )
-            return score, np.zeros(len(level)), np.ones(len(level))
+        if not grid.prorated:
+            return grid.score(level), np.zeros(len(level)), np.ones(len(level))
+        anchor = grid.units * self.batch.anchors[0]
         own = self.direction * int(grid.units[self.columns[0]])
         answered = np.maximum(amount + own, 0)
-        whole = max(int(grid.units @ self.anchors[0]) + own, 1)
-        given = np.maximum(self.given.take(form, mode="clip") + own, 1)
+        whole = max(int(anchor.sum()) + own, 1)
+        given = np.maximum((self.batch.offered @ anchor).take(form, mode="clip") + own, 1)
         return level * whole / np.maximum(answered, 1), 1 - answered / given, answered / whole
 
-    def _strata(self, form: Ints, score: Floats) -> Ints:
-        """Number the strata of an outside score: its values if they are whole and few, or else quantiles."""
-        grid = self.counter.grid
-        levels = np.concatenate([grid.unpack(tally.cells)[2] for tally in self.tallies])
-        heads = np.concatenate(
-            [tally.sizes[:, min(HEADS, tally.sizes.shape[1] - 1)] for tally in self.tallies]
-        )
-        at_level = np.bincount(levels, heads, len(grid.match_values))
-        total, values = at_level.sum(), grid.match_values[at_level > 0]
-        strata = min(MOST_STRATA, max(1, total // EXAMINEES_IN_STRATUM))
-        if len(values) <= (total / 2 if (values == values.round()).all() else strata):
-            return np.arange(len(score))
-        rank = at_level.cumsum() - at_level / 2
-        quantile = (rank[grid.match_values.searchsorted(score)] * strata // total).astype(int)
-        return np.unique(form * MOST_STRATA + quantile, return_inverse=True)[1]
+    def _at_level(self) -> Array:
+        """Return the examinees at each level of the score, unweighted."""
+        grid, tallies = self.counter.grid, self.batch.tallies
+        levels = np.concatenate([tally.cells for tally in tallies]) % grid.shape[2]
+        heads = np.concatenate([tally.sizes[:, min(HEADS, tally.sizes.shape[1] - 1)] for tally in tallies])
+        return np.bincount(levels, heads, grid.shape[2])
 
     def _sampling(self, layers: Floats, cells: Ints) -> Sampling | None:
         """Scale the weighted layers to the number of examinees, in place, and return the design."""
@@ -167,10 +209,10 @@ class Part:
             units = max(responses.n_examinees, 2)
             effective = layers[WEIGHTED].sum((0, 3)) ** 2 / np.maximum(layers[SQUARES].sum((0, 3)), 1e-300)
             return Sampling(heads, kish, effective.min(1).round() - 1, units / (units - 1), layers[SQUARES])
-        tallies = self.counter.design_tallies(self.requests, self.columns)
+        tallies = self.counter.design_tallies(self.batch.requests, self.columns)
         if survey.replicates:
             changes = self._gather(tallies, slice(None), cells) * scale
-            zones = self.counter.zones[[label for label, _ in self.requests]]
+            zones = self.counter.zones[[label for label, _ in self.batch.requests]]
             df = np.full(len(heads), zones.min().round() - 1)
             return Sampling(heads, kish, df, survey.replicate_factor, layers[SQUARES], replicates=changes)
         split, df = self._by_cluster(tallies, cells, scale[:, 0])

@@ -6,7 +6,6 @@ import numpy as np
 
 from difkit.arrays import Array, Floats, Ints
 from difkit.tables.counter import WEIGHTED, Counter
-from difkit.tables.matching import counts_by_form
 
 
 class TotalScores(NamedTuple):
@@ -45,7 +44,7 @@ def total_scores(counter: Counter) -> TotalScores:
     labels = {label: place for place, label in enumerate(dict.fromkeys(pairs.ravel().tolist()))}
     everything = np.ones(len(grid.responses.items), bool).tobytes()
     tallies = counter.tallies([(label, everything) for label in labels])
-    item_counts = counts_by_form(tallies, grid)
+    item_counts = counter.by_form(tallies)
     form, amount, points = grid.unpack(np.concatenate([tally.cells for tally in tallies]))
     answered = np.ones(len(points))
     if grid.responses.has_blanks:

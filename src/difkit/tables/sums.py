@@ -122,3 +122,10 @@ def _add_by_key(parts: Sequence[tuple[Array, ...]]) -> tuple[Array, ...]:
         for total, values in zip(totals, arrays, strict=True):
             total[where] += values
     return keys, *totals
+
+
+def item_moments(counts: Floats) -> tuple[Floats, Floats]:
+    """Return each item's (examinees, sum of squared deviations) from counts (..., category, item)."""
+    scores = np.arange(counts.shape[-2], dtype=float)
+    examinees = counts.sum(-2)
+    return examinees, scores**2 @ counts - (scores @ counts) ** 2 / np.where(examinees > 0, examinees, 1)

@@ -96,21 +96,3 @@ class CountTable:
             item_variance=None if self.item_variance is None else self.item_variance[which],
             sampling=self.sampling and self.sampling.rows(which),
         )
-
-    @classmethod
-    def specimen(cls, categories: int) -> Self:
-        """Return a small table that every method can estimate."""
-        cells, one = np.arange(5), np.zeros(1, int)
-        counts = 20.0 + np.multiply.outer(np.arange(categories), cells + cells[:2, None])[:, None]
-        return cls(
-            counts=counts,
-            comparison=one,
-            item=one,
-            score=cells.astype(float),
-            blank=np.zeros(5),
-            form=np.zeros(5, int),
-            stratum=cells,
-            length=one + 4,
-            answered=np.ones(5),
-            item_variance=np.full((1, 2, 1), 0.25),
-        )

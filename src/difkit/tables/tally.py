@@ -1,23 +1,21 @@
 """The pass over the examinees: for each group and anchor, how each item was answered in each matching cell."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from difkit import progress
-from difkit.arrays import Array, Bools, Floats, Ints
+from difkit.arrays import Array, Floats, Ints
 from difkit.data.responses import Chunk, Responses
 from difkit.tables import sums
+from difkit.tables.grid import Grid
 from difkit.threads import in_threads
 
 # Responses sorted at a time by one thread.
 BLOCK_RESPONSES = 5_000_000
 MOST_BLOCK_EXAMINEES = 100_000
-_BLANK_BYTE = 255
 
 # A group's label index, and an anchor as the bytes of its boolean mask.
 Request = tuple[int, bytes]
@@ -30,77 +28,6 @@ class Tally(NamedTuple):
     cells: Ints  # (slot,) sorted cell codes
     sizes: Array  # (slot, layer) examinees
     counts: Array  # (slot, category, item, layer)
-
-
-@dataclass(frozen=True)
-class Grid:
-    """Packs a matching cell (form, amount answered, score level) into one integer that sorts in that order."""
-
-    responses: Responses
-    most_match_values: int
-
-    @cached_property
-    def units(self) -> Ints:
-        """How much each item counts towards the amount answered: 1 unless the test mixes formats."""
-        return self.responses.top // np.gcd.reduce(self.responses.top)
-
-    @cached_property
-    def categories(self) -> int:
-        return int(self.responses.top.max()) + 1
-
-    @cached_property
-    def match_values(self) -> Floats:
-        """The values to which the outside score is rounded: all that occur, unless there are too many.
-
-        Then half are evenly spaced in rank and half in value, so that both the middle and the tails stay fine.
-        """
-        values = np.unique(np.concatenate([np.unique(chunk.match) for chunk in self.responses.chunks()]))  # type: ignore[arg-type]
-        if len(values) <= self.most_match_values:
-            return values
-        half = self.most_match_values // 2
-        by_rank = np.linspace(0, len(values) - 1, half).round().astype(int)
-        return values[np.union1d(by_rank, values.searchsorted(np.linspace(values[0], values[-1], half)))]
-
-    @cached_property
-    def shape(self) -> tuple[int, int, int]:
-        responses = self.responses
-        forms = max(1, len(responses.forms))
-        if not responses.matched_on.from_items:
-            return forms, 1, len(self.match_values)
-        return forms, int(self.units.sum()) + 1 if responses.has_blanks else 1, int(responses.top.sum()) + 1
-
-    @cached_property
-    def size(self) -> int:
-        return self.shape[0] * self.shape[1] * self.shape[2]
-
-    def unpack(self, cells: Ints) -> tuple[Ints, Ints, Ints]:
-        """Return (form, amount answered, score level). The amount is 0 where it does not vary."""
-        rest, level = np.divmod(cells, self.shape[2])
-        return *np.divmod(rest, self.shape[1]), level
-
-    def pack(self, chunk: Chunk, anchor: Bools, leading: Ints) -> Ints:
-        """Return `leading` x size + each examinee's cell. `anchor` is one mask, or one for each examinee."""
-        forms, amounts, levels = self.shape
-        code = leading if chunk.form is None else leading * forms + chunk.form.astype(leading.dtype)
-        if chunk.match is not None and not self.responses.matched_on.from_items:
-            # A binary search is several times quicker when the values sought are in order.
-            order, level = chunk.match.argsort(), np.empty(len(chunk), code.dtype)
-            values, ordered = self.match_values, chunk.match[order]
-            above = np.minimum(values.searchsorted(ordered), levels - 1)
-            level[order] = above - (np.abs(ordered - values[above - 1]) < values[above] - ordered)
-            return code * levels + level
-        scores, mask = chunk.scores.view(np.uint8), None if anchor.all() else anchor.view(np.uint8)
-        if amounts == len(self.units) + 1 and levels <= _BLANK_BYTE:
-            # Read as an unsigned byte a blank is 255, so one sum holds both the blanks and the score.
-            both = sums.row_sums(scores, mask, _BLANK_BYTE * amounts)
-            blanks = both // _BLANK_BYTE
-            answered = (anchor.sum(-1) - blanks).astype(code.dtype)
-            return (code * amounts + answered) * levels + (both - blanks * _BLANK_BYTE)
-        if self.responses.has_blanks:
-            given = (chunk.scores >= 0).view(np.uint8)
-            code = code * amounts + sums.row_sums(given, (anchor * self.units).astype(np.uint8), amounts - 1)
-            scores = scores * given
-        return code * levels + sums.row_sums(scores, mask, levels - 1)
 
 
 def tally(

@@ -5,36 +5,46 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from difkit.analysis.catalog import COMPARED
 from difkit.analysis.engine import Outcome
 from difkit.analysis.purification import FEWEST_ANCHOR_ITEMS
 from difkit.analysis.stage import run_stage
 from difkit.analysis.tabulate import by_comparison
 from difkit.arrays import Ints
+from difkit.columns import (
+    Columns,
+    ColumnSpec,
+    Kind,
+)
 from difkit.data.limits import MOST_CATEGORIES
 from difkit.data.names import select
 from difkit.data.responses import BLANK, Chunk, Responses
 from difkit.errors import InputError
 from difkit.methods import sibtest
-from difkit.methods.method import Columns
 from difkit.settings.methods import MethodSettings
 from difkit.tables.matching import Matching
 
-_COLUMNS = ("beta", "beta_se", "p", "crossing_beta", "crossing_p", "class")
+_STATISTICS = ("beta", "beta_se", "p", "crossing_beta", "crossing_p", "class")
+_COLUMNS = (
+    ColumnSpec("bundle", Kind.TEXT, "Bundle"),
+    ColumnSpec("items", Kind.TEXT, "Items"),
+    *COMPARED[:2],
+    *(
+        replace(spec, name=name)
+        for name in _STATISTICS
+        for spec in sibtest.COLUMNS
+        if spec.name == f"sibtest_{name}"
+    ),
+)
 
 
 def named_bundles(responses: Responses, settings: MethodSettings) -> dict[str, Ints]:
     """Return each bundle's items, refusing any bundle that cannot be tested."""
-    if settings.bundle and responses.survey:
-        raise InputError(
-            "--bundle uses SIBTEST, which has no design-based form. Run it without weights and clusters."
-        )
-    if settings.bundle and not responses.matched_on.has_totals:
-        raise InputError("--bundle needs each examinee's answers in one row. Give the data without --long.")
     bundles = {}
     for text in settings.bundle:
         name, _, spec = (part.strip() for part in text.partition("="))
         if not name or not spec:
-            raise InputError(f"--bundle '{text}' needs a name and items, as in --bundle algebra=Q1:Q5.")
+            raise InputError(f"The --bundle '{text}' needs a name and items, as in algebra=Q1:Q5.")
         if name in bundles:
             raise InputError(f"Two bundles are named '{name}'. Give each its own name.")
         bundles[name] = items = np.array(select([spec], responses.items, "--bundle"))
@@ -55,11 +65,12 @@ def bundle_table(outcome: Outcome, bundles: dict[str, Ints]) -> pl.DataFrame | N
     """Return a row for each comparison and bundle."""
     if not bundles:
         return None
-    comparisons = outcome.start.comparisons
+    comparisons = outcome.job.start.comparisons
     found = [_test(outcome, items) for items in bundles.values()]
     listed = [", ".join(comparisons.responses.items[i] for i in items) for items in bundles.values()]
     return by_comparison(
         comparisons,
+        _COLUMNS,
         {
             "bundle": np.tile(list(bundles), (len(comparisons), 1)),
             "items": np.tile(listed, (len(comparisons), 1)),
@@ -70,16 +81,16 @@ def bundle_table(outcome: Outcome, bundles: dict[str, Ints]) -> pl.DataFrame | N
 
 def _test(outcome: Outcome, items: Ints) -> Columns:
     """Match on the purified anchor without the bundle: SIBTEST's own if it ran, or else Mantel-Haenszel's."""
-    comparisons = outcome.start.comparisons
+    comparisons = outcome.job.start.comparisons
     others = np.setdiff1d(np.arange(len(comparisons.responses.items)), items)
     anchors = outcome.purified.get("sibtest", outcome.purified["mh"]).anchors[:, others]
     too_few = anchors.sum(1, keepdims=True) < FEWEST_ANCHOR_ITEMS
-    anchors = np.pad(np.where(too_few, outcome.start.anchors[:, others], anchors), ((0, 0), (0, 1)))
+    anchors = np.pad(np.where(too_few, outcome.job.start.anchors[:, others], anchors), ((0, 0), (0, 1)))
     merged = replace(comparisons, responses=_merged(comparisons.responses, others, items))
     matching = replace(Matching.of(merged, anchors), studied=np.array([len(others)]))
-    columns = run_stage([sibtest.METHOD], matching, outcome.settings)["sibtest"]
+    columns = run_stage([sibtest.METHOD], matching, outcome.job.settings)["sibtest"]
     sizes = {name: columns[name][:, -1] for name in ("n_reference", "n_focal")}
-    return sizes | {name: columns[f"sibtest_{name}"][:, -1] for name in _COLUMNS}
+    return sizes | {name: columns[f"sibtest_{name}"][:, -1] for name in _STATISTICS}
 
 
 def _merged(responses: Responses, others: Ints, items: Ints) -> Responses:

@@ -9,19 +9,26 @@ from dataclasses import replace
 import numpy as np
 
 from difkit import progress
-from difkit.analysis.engine import run_methods
+from difkit.analysis.engine import Job, run_job
 from difkit.analysis.followups.imitations import Imitations
 from difkit.arrays import Array, Bools, Floats
+from difkit.columns import Columns, ColumnSpec, Kind, number
 from difkit.data.responses import Comparisons, Responses
 from difkit.errors import InputError
 from difkit.irt.groups import paired_samples
 from difkit.methods.classes import DELTA_MODERATE, ETS_MODERATE, R2_MODERATE, SMD_MODERATE, B
 from difkit.methods.latent.model import FEWEST_ITEMS, check_model, fit_comparison
-from difkit.methods.method import Columns
 from difkit.settings.analysis import AnalyzeSettings
 from difkit.threads import one_blas_thread
 
 RULES = ("severity", "ets_lr", "ets_mh", "jodoin_gierl", "zumbo_thomas", "crane")
+CUTOFF_COLUMNS = (
+    ColumnSpec("statistic", Kind.TEXT, "Statistic"),
+    number("cutoff", "Calibrated"),
+    number("published_cutoff", "Published"),
+    number("chance_flags", "By chance"),
+    ColumnSpec("observed_flags", Kind.INTEGER, "Observed"),
+)
 # An item's p-value needs at least this many simulated data sets in which it could be estimated.
 _FEWEST_REPLICATIONS = 10
 
@@ -40,15 +47,6 @@ def published_cutoffs(settings: AnalyzeSettings) -> dict[str, float]:
 
 def check_calibration(responses: Responses, settings: AnalyzeSettings) -> None:
     """Refuse data that cannot be imitated soundly."""
-    if responses.survey is not None:
-        raise InputError(
-            "--calibrate simulates simple random samples, so it cannot be used with sampling weights or "
-            "clusters. Leave out --calibrate."
-        )
-    if not responses.matched_on.from_items:
-        raise InputError(
-            "--calibrate cannot simulate the outside score of --match. Leave out one of the two."
-        )
     if len(responses.items) < FEWEST_ITEMS:
         raise InputError(f"--calibrate needs at least {FEWEST_ITEMS} items. Leave it out.")
     check_model(responses, settings, "--calibrate")
@@ -59,7 +57,6 @@ def calibrate(comparisons: Comparisons, settings: AnalyzeSettings, final: Column
 
     `final` is the analysis of the real data. A comparison to which no model can be fitted gets no values.
     """
-    check_calibration(comparisons.responses, settings)
     published = published_cutoffs(settings)
     p, rows = [], []
     for index, samples in enumerate(paired_samples(comparisons)):
@@ -106,8 +103,8 @@ def _simulate(imitations: Imitations, settings: AnalyzeSettings, index: int, com
     for batch in imitations.batches(wanted):
         # The listener hears of replications, and not of the stages within each batch.
         with progress.heard_by(None):
-            outcome = run_methods(batch, settings, ("lr", "mh"))
-        found.append(_statistics(outcome.final, published).astype(np.float32))
+            outcome = run_job(Job.of(batch, settings, ()))
+        found.append(_statistics(outcome.columns, published).astype(np.float32))
         done += len(batch)
         progress.advance("Calibrating", index * wanted + done, comparisons * wanted)
     return np.concatenate(found)

@@ -3,21 +3,32 @@
 import numpy as np
 
 from difkit.arrays import Floats
+from difkit.columns import Columns, ColumnSpec, Kind, number
 from difkit.data.responses import Comparisons
-from difkit.methods.method import Columns
 from difkit.methods.moments import cohen_d, cronbach_alpha
 from difkit.tables.counter import Counter
-from difkit.tables.matching import item_moments
 from difkit.tables.profile import Profile, profile
+from difkit.tables.sums import item_moments
 
 _SIDES = ("reference", "focal")
+GROUP_COLUMNS = (
+    *(ColumnSpec(f"n_{side}", Kind.INTEGER, f"n ({side})") for side in _SIDES),
+    *(
+        number(f"{name}_{side}", f"{name} ({side})")
+        for name in ("mean", "sd", "blank_rate")
+        for side in _SIDES
+    ),
+    ColumnSpec("unlabelled", Kind.INTEGER, "Without a label"),
+    number("gap", "Gap"),
+    number("alpha", "Reliability"),
+)
 
 
 def describe_groups(counter: Counter) -> Columns:
     """Return a value for each comparison. Scores are totals, prorated over blanks, or the outside score."""
     comparisons = counter.comparisons
     responses, pairs = comparisons.responses, comparisons.pairs
-    grouping = responses.groupings[comparisons.grouping]
+    grouping = comparisons.column
     heads = np.array(grouping.sizes)[pairs]
     blank_rate, alpha = np.full(pairs.shape, np.nan), np.full(len(pairs), np.nan)
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -42,7 +53,7 @@ def describe_groups(counter: Counter) -> Columns:
 def _outside_score_sums(comparisons: Comparisons) -> Floats:
     """Return the weighted sums of the outside score's powers 0, 1 and 2: (power, comparison, group)."""
     responses = comparisons.responses
-    sums = np.zeros((3, len(responses.groupings[comparisons.grouping].labels) + 1))
+    sums = np.zeros((3, len(comparisons.column.labels) + 1))
     for chunk in responses.people():
         assert chunk.match is not None
         labels = chunk.groups[:, comparisons.grouping] + np.intp(1)

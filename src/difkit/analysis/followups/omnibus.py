@@ -8,12 +8,12 @@ import polars as pl
 
 from difkit.analysis.engine import Outcome
 from difkit.analysis.purification import FEWEST_ANCHOR_ITEMS
-from difkit.analysis.tabulate import series, words
+from difkit.analysis.tabulate import declared_series, words
 from difkit.arrays import Bools
+from difkit.columns import Columns, ColumnSpec, Kind
 from difkit.data.responses import Responses
 from difkit.methods.distributions import adjusted
 from difkit.methods.many_groups import TESTS, omnibus_tests
-from difkit.methods.method import Columns
 from difkit.tables.counter import Counter
 from difkit.tables.matching import Matching
 from difkit.tables.table import CountTable
@@ -22,6 +22,14 @@ from difkit.tables.table import CountTable
 KEPT_SHARE = 0.75
 # Groups times distinct values of an outside score. Beyond this the score is rounded.
 MOST_CELLS = 200_000
+_COLUMNS = (
+    ColumnSpec("n_groups", Kind.INTEGER, "Groups"),
+    *(
+        ColumnSpec(f"{test}_{end}", kind, end)
+        for test in TESTS
+        for end, kind in (("chi2", Kind.STATISTIC), ("df", Kind.DEGREES), ("p", Kind.P_VALUE))
+    ),
+)
 
 
 def omnibus_notes(responses: Responses) -> tuple[str, ...]:
@@ -33,7 +41,7 @@ def omnibus_notes(responses: Responses) -> tuple[str, ...]:
 
 def omnibus_table(outcome: Outcome) -> pl.DataFrame | None:
     """Return a row for each item, or None with only two groups or with a sampling design."""
-    counter = outcome.start.counter
+    counter = outcome.job.start.counter
     responses = counter.comparisons.responses
     grouping = responses.groupings[counter.comparisons.grouping]
     if len(grouping.focal) < 2 or responses.survey:
@@ -51,18 +59,21 @@ def omnibus_table(outcome: Outcome) -> pl.DataFrame | None:
     if not columns:
         return None
     columns["n_groups"] = columns["n_groups"].clip(0)
-    if adjust := outcome.settings.adjust:
+    specs = list(_COLUMNS)
+    if adjust := outcome.job.settings.adjust:
+        specs += [ColumnSpec(f"{test}_p_adjusted", Kind.P_VALUE, "p adjusted") for test in TESTS]
         columns |= {f"{test}_p_adjusted": adjusted(columns[f"{test}_p"], adjust) for test in TESTS}
-    columns["anchor"] = anchor & (responses.matched_on.from_items)
+    specs.append(ColumnSpec("anchor", Kind.BOOLEAN, "In the anchor"))
+    columns["anchor"] = anchor & responses.matched_on.from_items
     items = np.arange(len(anchor))
     keys = [words("item", responses.items, items), words("group", [grouping.name], 0 * items)]
-    return pl.DataFrame([*keys, *(series(name, values) for name, values in columns.items())])
+    return pl.DataFrame(keys + declared_series(specs, columns))
 
 
 def _common_anchor(outcome: Outcome) -> Bools:
     """With dozens of groups nearly every item leaves some comparison's anchor, so one departure is not enough."""
     kept = outcome.purified["lr"].anchors.mean(0) > KEPT_SHARE
-    return kept if kept.sum() >= FEWEST_ANCHOR_ITEMS else outcome.start.anchors[0]
+    return kept if kept.sum() >= FEWEST_ANCHOR_ITEMS else outcome.job.start.anchors[0]
 
 
 def _paired(counter: Counter, labels: list[int]) -> Counter:

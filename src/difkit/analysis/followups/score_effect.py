@@ -14,9 +14,9 @@ from difkit.analysis.engine import Outcome
 from difkit.analysis.followups.selection import reach_below
 from difkit.analysis.stage import p_column
 from difkit.arrays import Bools, Floats
+from difkit.columns import Columns
 from difkit.methods.classes import ETS_MODERATE, A
 from difkit.methods.distributions import Z
-from difkit.methods.method import Columns
 
 # With a gap in ability, the reference curve is carried to scores that few of that group have. This is the error
 # that it left in very large simulated samples with guessing, as a share of an item's loss for each SD of gap.
@@ -34,8 +34,8 @@ class ScoreEffect(NamedTuple):
 
 def score_effect(outcome: Outcome, groups: Columns) -> ScoreEffect:
     """Return the points that flagged items cost the focal group. `groups` is from `describe_groups`."""
-    final = outcome.final
-    flagged, known = final["severity"] > A, np.isfinite(final["difference_se"] + final["_slope"])
+    final = outcome.columns
+    flagged, known = final["severity"] > A, np.isfinite(final["difference_se"] + final["slope"])
     n_flagged = flagged.sum(1)
     # Without an estimate for every flagged item, or with no item judged, a total would mislead.
     complete = (known | ~flagged).all(1) & known.any(1)
@@ -45,7 +45,7 @@ def score_effect(outcome: Outcome, groups: Columns) -> ScoreEffect:
     exposure = final["n_focal"] / np.maximum(answered, 1)[:, None]
     points, (low, high) = np.zeros(len(flagged)), np.full((2, len(flagged)), np.nan)
     if flagged.any():
-        fair = known & ~flagged & outcome.start.anchors
+        fair = known & ~flagged & outcome.job.start.anchors
         points, low, high = _estimate(outcome, flagged, fair, exposure, np.fmax(np.abs(groups["gap"]), 0))
     columns = {"points": np.where(complete, points, np.nan), "points_low": low, "points_high": high}
     return ScoreEffect({"n_flagged": n_flagged, **columns}, flagged, exposure)
@@ -53,8 +53,8 @@ def score_effect(outcome: Outcome, groups: Columns) -> ScoreEffect:
 
 def _estimate(outcome: Outcome, flagged: Bools, fair: Bools, exposure: Floats, gap: Floats) -> Floats:
     """Return the points and their two limits: (3, comparison)."""
-    final = outcome.final
-    estimates = [final[name] for name in ("difference", "difference_se", "_slope")]
+    final = outcome.columns
+    estimates = [final[name] for name in ("difference", "difference_se", "slope")]
     difference, se, slope = np.where(flagged | fair, estimates, 0)
     # An error in the ability gap moves every item in proportion to its slope.
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -77,13 +77,13 @@ def _estimate(outcome: Outcome, flagged: Bools, fair: Bools, exposure: Floats, g
     reach = np.vecdot(further + leaning, margin)
     reach += np.sqrt(np.vecdot((1 - leaning) ** 2, margin**2) + Z**2 * other_variance)
     below, above = np.where(flagged.any(1), reach, np.nan)
-    most = (flagged * exposure) @ outcome.start.counter.comparisons.responses.top
+    most = (flagged * exposure) @ outcome.job.start.responses.top
     return np.clip([points, points - below, points + above], -most, most)
 
 
 def _further(outcome: Outcome, flagged: Bools) -> Floats:
     """Return by what share the picking lengthens each flagged item's interval below and above: (2, item)."""
-    final, settings = outcome.final, outcome.settings
+    final, settings = outcome.columns, outcome.job.settings
     effect, se = final["effect"][flagged], final["effect_se"][flagged]
     p, deciding = (final[name][flagged] + 1e-300 for name in ("effect_p", p_column("effect", settings)))
     # An adjusted p-value raises the bar.

@@ -12,16 +12,19 @@ from difkit.analysis.engine import Outcome
 from difkit.analysis.followups.score_effect import ScoreEffect, score_effect
 from difkit.analysis.tabulate import by_comparison
 from difkit.arrays import Bools, Floats, Ints
-from difkit.data.responses import Responses
-from difkit.errors import InputError
-from difkit.methods.method import Columns
+from difkit.columns import Columns, ColumnSpec, Kind, number
 from difkit.tables.counter import Counter
 from difkit.tables.profile import total_scores
 from difkit.tables.table import FOCAL, REFERENCE
 
 POINTS_ON_CURVE = 25
 _RATES = ("pass_rate_reference", "pass_rate_focal", "fair_pass_rate_reference", "fair_pass_rate_focal")
+_EFFECT_COLUMNS = (
+    ColumnSpec("n_flagged", Kind.INTEGER, "Flagged"),
+    *(number(name, name) for name in ("points", "points_low", "points_high", "cut_score", *_RATES)),
+)
 _CURVES = ("score", "expected_reference", "expected_focal")
+_CURVE_COLUMNS = tuple(number(name, name) for name in _CURVES)
 
 
 class _Totals(NamedTuple):
@@ -50,26 +53,10 @@ class _Totals(NamedTuple):
 _Pairs = list[list[_Totals]]
 
 
-def check_cut_score(responses: Responses, cut: float | None) -> None:
-    """Refuse a pass mark that no total can be set against."""
-    if cut is None:
-        return
-    if not responses.matched_on.has_totals:
-        raise InputError("--cut-score needs each examinee's total, which an item bank lacks. Leave it out.")
-    # A form may hold only some of the items.
-    least = responses.lowest_code * len(responses.items)
-    most = least + int(responses.top.sum())
-    if not (min(least, 0) if responses.forms else least) < cut <= most:
-        raise InputError(
-            f"--cut-score {cut:g} would pass everyone or no one: totals run from {least} to {most}. "
-            "Give the lowest total that passes, in points."
-        )
-
-
 def total_score_tables(outcome: Outcome, groups: Columns, cut: float | None) -> dict[str, pl.DataFrame]:
     """Return `score_effects`, and `test_curves` for the comparisons that have a flag."""
-    comparisons, effect = outcome.start.comparisons, score_effect(outcome, groups)
-    totals = cache(lambda: _count_totals(outcome.start.counter.on_total()))
+    comparisons, effect = outcome.job.start.comparisons, score_effect(outcome, groups)
+    totals = cache(lambda: _count_totals(outcome.job.start.counter.on_total()))
     shown = np.flatnonzero(effect.flagged.any(1)).tolist()
     curves = {c: _test_curves(outcome, effect, c, totals) for c in shown}
     rates = np.full((len(comparisons), len(_RATES)), np.nan)
@@ -84,8 +71,8 @@ def total_score_tables(outcome: Outcome, groups: Columns, cut: float | None) -> 
     stacked = np.reshape(list(curves.values()), (-1, len(_CURVES), POINTS_ON_CURVE)).swapaxes(0, 1)
     flagged = replace(comparisons, pairs=comparisons.pairs[shown])
     return {
-        "score_effects": by_comparison(comparisons, effect.columns | passing),
-        "test_curves": by_comparison(flagged, dict(zip(_CURVES, stacked, strict=True))),
+        "score_effects": by_comparison(comparisons, _EFFECT_COLUMNS, effect.columns | passing),
+        "test_curves": by_comparison(flagged, _CURVE_COLUMNS, dict(zip(_CURVES, stacked, strict=True))),
     }
 
 
@@ -93,7 +80,7 @@ def _test_curves(
     outcome: Outcome, effect: ScoreEffect, comparison: int, totals: Callable[[], _Pairs]
 ) -> Floats:
     """Return _CURVES: (3, point). The two curves differ only through the flagged items."""
-    responses, exposure = outcome.start.counter.comparisons.responses, effect.exposure[comparison]
+    responses, exposure = outcome.job.start.responses, effect.exposure[comparison]
     score, focal_share, curves = _item_curves(outcome, effect.flagged[comparison], comparison)
     grid, (level, gap, room) = _added_up(score, curves, exposure)
     level += responses.lowest_code * exposure.sum()
@@ -116,9 +103,12 @@ def _item_curves(outcome: Outcome, flagged: Bools, comparison: int) -> tuple[Flo
 
     They are the focal group's item score; and for flagged items, the gap and the room that the curve has to move.
     """
-    top = outcome.start.counter.comparisons.responses.top[:, None]
-    bins = outcome.final["_curves"][comparison].swapaxes(0, 1)
-    score, (heads, observed, fitted) = bins[0], bins[1:].reshape(3, 2, *bins.shape[1:])
+    top = outcome.job.start.responses.top[:, None]
+    bins = outcome.columns["curves"][comparison]
+    score = bins["score"]
+    heads, observed, fitted = (
+        np.array([bins[f"{name}_reference"], bins[f"{name}_focal"]]) for name in ("n", "observed", "fitted")
+    )
     heads, fitted = np.where(np.isnan(score), 0, [heads, fitted])
     gap, room = flagged[:, None] * [fitted[REFERENCE] - fitted[FOCAL], fitted[FOCAL] * (top - fitted[FOCAL])]
     # Fitted curves bend where their sum cannot, so the level is the observed one.

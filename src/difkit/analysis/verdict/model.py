@@ -13,6 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from difkit.arrays import Floats, Ints
+from difkit.columns import (
+    Columns,
+    estimate_columns,
+    number,
+    p_value,
+)
 from difkit.methods.classes import min_effect_p
 from difkit.methods.distributions import estimate, two_sided
 from difkit.methods.fitting.kelley import TrueScores
@@ -21,11 +27,12 @@ from difkit.methods.fitting.regression import (
     Observed,
     RegressionFit,
     Standardized,
+    Terms,
     by_observed_categories,
     first_guess,
     matching_terms,
 )
-from difkit.methods.method import Columns, Method
+from difkit.methods.method import Method
 from difkit.methods.status import NOT_CONVERGED
 from difkit.settings.methods import MethodSettings
 from difkit.tables.table import FOCAL, REFERENCE, CountTable
@@ -70,8 +77,8 @@ def _effects(observed: Observed) -> Columns:
     if len(separated := fit.exploded(2).nonzero()[0]):
         fit = fit.with_firth(separated)
     scores = TrueScores.of(table, at_equal_blanks=True)
-    path = _path(scores, scale, fit)
-    contrast = _contrast(path, fit)
+    path = _path(scores, scale, fit, Terms.of(observed))
+    contrast = _contrast(path, fit, Terms.of(observed))
     line = np.vecdot(contrast, fit.coefficients[:, None])
     covariance, best_known = _covariance(observed, fit, separated, contrast, scores, scale, path)
     correction = np.vecdot((path.share * path.x)[:, 0].sum(1), path.slope[:, 0].sum(1) / 2)
@@ -94,7 +101,7 @@ def _effects(observed: Observed) -> Columns:
     ):
         columns |= estimate(name, sharpen * effect, sharpen * se, table.df)
         columns[f"{stem}_p"] = two_sided(effect / se, table.df)
-        columns[f"_{stem}_min_p"] = min_effect_p(columns[name], columns[f"{name}_se"], table.df)
+        columns[f"{stem}_min_p"] = min_effect_p(columns[name], columns[f"{name}_se"], table.df)
 
     difference, rate, typical = _difference(observed, fit, path, line)
     steepness = (path.slope[:, 0] + typical[:, None, None] * path.slope[:, 1]) / path.reliability
@@ -102,12 +109,12 @@ def _effects(observed: Observed) -> Columns:
         "difference": difference,
         "difference_se": rate * error_at(typical),
         # The reference curve's mean slope, in item points for each point of true score.
-        "_slope": rate * np.vecdot(steepness[:, REFERENCE], path.share[:, 0, REFERENCE]) / scale.spread,
-        "_df": np.full(len(table), np.inf) if table.df is None else table.df,
+        "slope": rate * np.vecdot(steepness[:, REFERENCE], path.share[:, 0, REFERENCE]) / scale.spread,
+        "df": np.full(len(table), np.inf) if table.df is None else table.df,
     }
 
 
-def _path(scores: TrueScores, scale: Standardized, fit: RegressionFit) -> _Path:
+def _path(scores: TrueScores, scale: Standardized, fit: RegressionFit, at: Terms) -> _Path:
     size, reliability = scores.size, BLEND @ scores.reliability
     mean = (scores.mean - scale.centre) / scale.spread
     on_form = size.sum(1, keepdims=True)
@@ -117,25 +124,25 @@ def _path(scores: TrueScores, scale: Standardized, fit: RegressionFit) -> _Path:
     x = np.empty((len(size), 2, *size.shape[1:]))
     x[:, 0], x[:, 1] = mean + towards_middle / reliability, sd / reliability
 
-    b = fit.coefficients[:, fit.likelihood.steps :]
-    slope = 2 * b[:, -3, None, None, None] * x
-    slope[:, 0] += b[:, 0, None, None]
-    slope[:, 0, REFERENCE] += b[:, -1, None]
-    slope[:, 0, :, 1:] += b[:, None, 2 : 2 * size.shape[2] - 1 : 2]
+    b = fit.coefficients
+    slope = 2 * b[:, at.square, None, None, None] * x
+    slope[:, 0] += b[:, at.score, None, None]
+    slope[:, 0, REFERENCE] += b[:, at.interaction, None]
+    slope[:, 0, :, 1:] += b[:, None, at.form_slopes]
     overlap = size[:, :1] * size[:, 1:] / on_form
     return _Path(x, slope, (_SIGN * overlap / overlap.sum(2, keepdims=True))[:, None], reliability)
 
 
-def _contrast(path: _Path, fit: RegressionFit) -> Floats:
+def _contrast(path: _Path, fit: RegressionFit, at: Terms) -> Floats:
     """Return the matrices (row, 2, p) that turn the coefficients into the line's height at u = 0 and its slope."""
-    weighed, first = path.share * path.x, fit.likelihood.steps
+    weighed = path.share * path.x
     apart = weighed.sum(2)
     contrast = np.zeros((len(weighed), 2, fit.coefficients.shape[1]))
-    contrast[..., first] = apart.sum(2)
-    contrast[..., first + 2 : first + 2 * apart.shape[2] - 1 : 2] = apart[..., 1:]
-    contrast[..., -3] = (weighed * path.x[:, :1]).sum((2, 3)) * (1, 2)
-    contrast[:, 0, -2] = 1
-    contrast[..., -1] = weighed[:, :, REFERENCE].sum(2)
+    contrast[..., at.score] = apart.sum(2)
+    contrast[..., at.form_slopes] = apart[..., 1:]
+    contrast[..., at.square] = (weighed * path.x[:, :1]).sum((2, 3)) * (1, 2)
+    contrast[:, 0, at.group] = 1
+    contrast[..., at.interaction] = weighed[:, :, REFERENCE].sum(2)
     return contrast
 
 
@@ -194,13 +201,34 @@ def _difference(
     )
 
 
-METHOD = Method(
+COLUMNS = (
+    *estimate_columns("effect", "Effect", "The log odds ratio at equal true score, and its test"),
+    p_value("effect", "Effect"),
+    p_value("effect_min", "Minimum effect", internal=True),
+    *estimate_columns(
+        "crossing_effect",
+        "Crossing effect",
+        "How much that log odds ratio grows for each SD of true score, and its test",
+    ),
+    p_value("crossing", "Crossing"),
+    p_value("crossing_min", "Minimum crossing", internal=True),
+    number(
+        "difference",
+        "Difference",
+        "What the focal group would gain on the item, on average, with the reference group's curve. Times 100, "
+        "percentage points on a 0/1 item",
+    ),
+    number("difference_se", "Difference SE"),
+    number("slope", "Item points for each point of true score", internal=True),
+    number("df", "Design df", internal=True),
+)
+MODEL = Method(
     name="verdict",
     title="logistic regression on estimated true scores",
+    columns=COLUMNS,
     from_tables=true_score_regression,
     rest=True,
     tests=("effect", "crossing"),
-    other_tests=("_effect_min", "_crossing_min"),
     weights=True,
     ordered=True,
 )

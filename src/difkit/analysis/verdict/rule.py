@@ -5,10 +5,10 @@ import numpy as np
 from difkit.analysis.purification import Purified
 from difkit.analysis.stage import p_column
 from difkit.arrays import Array, Bools, Floats
+from difkit.columns import Columns, ColumnSpec, Kind, number
 from difkit.methods import classes
 from difkit.methods.classes import ETS_MODERATE, UNJUDGED, A, Classes
 from difkit.methods.distributions import critical_value, two_sided
-from difkit.methods.method import Columns
 from difkit.methods.status import NOT_CONVERGED, judged
 from difkit.settings.methods import MethodSettings
 from difkit.tables.table import FOCAL, REFERENCE
@@ -22,6 +22,35 @@ CROSSING_SHARE_OF_ALPHA = 0.1
 POWER = 0.8
 # An item's own anchor then still has the two items that a reliability needs.
 FEWEST_TYPICAL = 3
+
+LEADING_COLUMNS = (
+    ColumnSpec("severity", Kind.CLASS, "Verdict", "A, B or C. B and C are flagged"),
+    ColumnSpec(
+        "dif_type", Kind.WORD, "Type", "`uniform`, `nonuniform` or `mixed`; `none` unless flagged", DIF_TYPES
+    ),
+    ColumnSpec(
+        "favors", Kind.SIDE, "Favours", "The group that a flagged item favours overall; null for `nonuniform`"
+    ),
+    ColumnSpec(
+        "evidence",
+        Kind.WORD,
+        "Evidence",
+        "`flagged`; `ruled_out` if moderate DIF is ruled out; otherwise `inconclusive`",
+        EVIDENCE,
+    ),
+)
+OTHER_COLUMNS = (
+    number(
+        "detectable_effect", "Detectable", "The smallest `effect` that this sample would flag 80% of the time"
+    ),
+    number(
+        "crossing_score",
+        "Crossing score",
+        "The matching score at which Model 3's curves cross, if that is among the examinees' scores",
+    ),
+    ColumnSpec("favors_high", Kind.SIDE, "Favours above", "The group favoured above that score"),
+    ColumnSpec("highest", Kind.CLASS, "Highest", "The highest of `ets_lr`, `ets_mh` and `jodoin_gierl`"),
+)
 
 
 def verdict_anchors(logistic: Purified) -> Bools:
@@ -59,7 +88,7 @@ def verdict_columns(columns: Columns, corrected: Columns, settings: MethodSettin
     status = np.where(judged(status) & (severity == UNJUDGED), np.int8(NOT_CONVERGED), status)
     known = judged(status)
     crossing_score = _crossing_score(columns, steeper)
-    df = None if np.isinf(np.fmin.reduce(corrected["_df"], axis=None)) else corrected["_df"]
+    df = None if np.isinf(np.fmin.reduce(corrected["df"], axis=None)) else corrected["df"]
     unflagged = np.where(_moderate_dif_ruled_out(corrected, settings.alpha, df), RULED_OUT, INCONCLUSIVE)
     tilted = crossing | (crossing_score > -np.inf)
     return {
@@ -91,9 +120,9 @@ def _corrected_rule(corrected: Columns, settings: MethodSettings) -> tuple[Class
     def p(stem: str) -> Floats:
         return corrected[p_column(stem, settings)]
 
-    uniform = classes.ets(corrected["effect"], p("effect"), p("_effect_min"), settings.alpha)
+    uniform = classes.ets(corrected["effect"], p("effect"), p("effect_min"), settings.alpha)
     stricter = p("crossing") / CROSSING_SHARE_OF_ALPHA
-    crossing = classes.ets(corrected["crossing_effect"], stricter, p("_crossing_min"), settings.alpha)
+    crossing = classes.ets(corrected["crossing_effect"], stricter, p("crossing_min"), settings.alpha)
     return np.maximum(uniform, crossing), uniform > A, crossing > A
 
 
@@ -121,8 +150,10 @@ def _crossing_score(columns: Columns, steeper: Bools) -> Floats:
     """Return the score at which Model 3's curves cross, if that is among the examinees' scores."""
     with np.errstate(divide="ignore", invalid="ignore"):
         score = -columns["m3_beta2"] / columns["m3_beta3"]
-    bins = columns["_curves"][..., 0, :]
-    inside = (score > np.fmin.reduce(bins, axis=-1)) & (score < np.fmax.reduce(bins, axis=-1))
+    bins = columns["curves"]["score"]
+    inside = (score > np.fmin.reduce(bins, -1, initial=np.nan)) & (
+        score < np.fmax.reduce(bins, -1, initial=np.nan)
+    )
     return np.where(inside & (steeper == (columns["m3_beta3"] > 0)), score, np.nan)
 
 

@@ -7,9 +7,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from difkit.arrays import Array, Bools, Floats, Ints
+from difkit.columns import Columns, place
 from difkit.methods.fitting.likelihood import CumulativeLogit
 from difkit.methods.fitting.newton import maximize, with_ridge
-from difkit.tables.matching import Columns, place
 from difkit.tables.table import REFERENCE, CountTable
 
 # A coefficient with a standard error above 100, in logits per SD, has no finite estimate worth the name.
@@ -95,6 +95,24 @@ def matching_terms(table: CountTable, x: Floats) -> list[Floats]:
     if table.blank.any():
         terms.append(np.tile(table.blank, 2))
     return terms
+
+
+class Terms(NamedTuple):
+    """Where each term stands among the coefficients of `matching_terms`, any square, G and X G."""
+
+    score: int
+    # Of the forms after the first, each as a difference from it.
+    form_intercepts: Ints
+    form_slopes: Ints
+    square: int = -3
+    group: int = -2
+    interaction: int = -1
+
+    @classmethod
+    def of(cls, observed: Observed) -> "Terms":
+        thresholds = len(observed.scores) - 1
+        slopes = thresholds + 2 * np.arange(1, observed.table.form[-1] + 1)
+        return cls(thresholds, slopes - 1, slopes)
 
 
 def first_guess(likelihood: CumulativeLogit) -> Floats:

@@ -2,25 +2,31 @@
 
 import numpy as np
 
-from difkit.arrays import Floats
+from difkit.arrays import Array, Floats
+from difkit.columns import ColumnSpec, Kind, TableSpec, number
 from difkit.tables.table import FOCAL, REFERENCE, CountTable
 
 BINS = 12
-FIELDS = (
-    "score",
-    "n_reference",
-    "n_focal",
-    "observed_reference",
-    "observed_focal",
-    "fitted_reference",
-    "fitted_focal",
+_SIDES = ("reference", "focal")
+CURVES = TableSpec(
+    "curves",
+    "Item curves",
+    (
+        number("score", "Matching score"),
+        *(ColumnSpec(f"n_{side}", Kind.INTEGER, f"n ({side})") for side in _SIDES),
+        *(
+            number(f"{mean}_{side}", f"{mean.title()} ({side})")
+            for mean in ("observed", "fitted")
+            for side in _SIDES
+        ),
+    ),
 )
 # A mean of fewer examinees would come close to showing their answers.
 FEWEST_SHOWN = 5
 
 
-def binned_curves(table: CountTable, fitted: Floats) -> Floats:
-    """Return (row, field, bin) for FIELDS, from each group's expected item score in each cell.
+def binned_curves(table: CountTable, fitted: Floats) -> Array:
+    """Return CURVES, (row, bin), from each group's expected item score in each cell.
 
     Bins hold about equal numbers of examinees. Both groups' fitted scores are averaged over the bin's examinees
     of both groups, so that the curves differ by DIF alone.
@@ -40,5 +46,13 @@ def binned_curves(table: CountTable, fitted: Floats) -> Floats:
     heads = sizes if table.sampling is None else add(table.sampling.cell_heads)
     observed = (np.arange(len(counts))[:, None, None, None] * counts).sum(0) / sizes
     observed[heads < FEWEST_SHOWN] = np.nan
-    score = (pooled @ (member * table.score[:, None]))[:, None] / both
-    return np.concatenate([score, heads, observed, add(fitted * pooled[:, None]) / both], axis=1)
+    heads, expected = heads.round(), add(fitted * pooled[:, None]) / both
+    return CURVES.of(
+        score=pooled @ (member * table.score[:, None]) / both[:, 0],
+        n_reference=heads[:, REFERENCE],
+        n_focal=heads[:, FOCAL],
+        observed_reference=observed[:, REFERENCE],
+        observed_focal=observed[:, FOCAL],
+        fitted_reference=expected[:, REFERENCE],
+        fitted_focal=expected[:, FOCAL],
+    )

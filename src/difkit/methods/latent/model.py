@@ -4,7 +4,7 @@ import numpy as np
 
 from difkit.arrays import Array, Bools
 from difkit.data.responses import Responses
-from difkit.errors import InputError, listing
+from difkit.errors import InputError, Remedy, listing
 from difkit.irt.constraints import FREE, TIED
 from difkit.irt.fit import LatentFit, fit_groups
 from difkit.irt.groups import GroupResponses
@@ -18,19 +18,20 @@ MOST_PARAMETERS = 1200
 FEWEST_ITEMS = 3
 
 
-def check_model(responses: Responses, settings: MethodSettings, option: str) -> None:
-    """Refuse data that the model cannot be fitted to. `option` is what asked for it."""
+def check_model(responses: Responses, settings: MethodSettings, asker: str) -> None:
+    """Refuse data that the model cannot be fitted to. `asker` is what asked for it."""
     ordered = responses.top > 1
     if settings.irt_model == "rasch" and ordered.any():
         names = listing(responses.items[item] for item in np.flatnonzero(ordered))
         raise InputError(
-            f"--irt-model rasch takes 0/1 items only, and these have more scores: {names}. Use --irt-model graded."
+            f"The Rasch model takes 0/1 items only, and these have more scores: {names}.",
+            Remedy("Use the graded model", {"irt_model": "graded"}),
         )
     parameters = int((1 + responses.top + _guessing(responses.top == 1, settings)).sum())
     if parameters > MOST_PARAMETERS:
         raise InputError(
-            f"{option} fits at most {MOST_PARAMETERS:,} item parameters (400 items under the 3PL), and these "
-            f"{len(responses.items):,} items have {parameters:,}. Choose fewer with --items, or leave out {option}."
+            f"{asker} fits at most {MOST_PARAMETERS:,} item parameters (400 items under the 3PL), and these "
+            f"{len(responses.items):,} items have {parameters:,}. Choose fewer with --items, or leave it out."
         )
 
 

@@ -4,12 +4,12 @@ import numpy as np
 
 from difkit import progress
 from difkit.arrays import Bools, Floats, Ints
+from difkit.columns import Columns
 from difkit.irt.areas import signed_area, unsigned_area
 from difkit.irt.constraints import FREE, SHIFTED, TIED
 from difkit.irt.curves import expected_scores
 from difkit.irt.fit import LatentFit
 from difkit.irt.inference import score_tests, testable, wald_tests
-from difkit.methods.method import Columns
 
 
 def score_columns(fit: LatentFit, tested: Bools, likelihood_ratios: bool) -> Columns:

@@ -1,0 +1,117 @@
+"""What goes together. All of it is checked here, once, before any work."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from difkit.analysis.followups.bundles import named_bundles
+from difkit.analysis.purification import FEWEST_ANCHOR_ITEMS
+from difkit.data.names import select
+from difkit.data.responses import Responses
+from difkit.errors import InputError, Remedy
+from difkit.methods import registry
+from difkit.methods.method import Method
+from difkit.settings.analysis import AnalyzeSettings
+from difkit.settings.methods import MethodSettings
+
+_LATENT_OPTIONS = ("irt_model", "irt_priors", "irt_lrt")
+
+
+class _Request(NamedTuple):
+    """Something that was asked for, the data that it can take, and the settings that withdraw it."""
+
+    name: str
+    without: dict[str, Any]
+    weights: bool = True
+    ordered: bool = True
+    outside_score: bool = True
+    needs_totals: bool = False
+
+
+def check_compatible(responses: Responses, settings: AnalyzeSettings) -> None:
+    """Refuse options that do not go with each other, or with these data."""
+    if len(responses.items) < 2 and responses.matched_on.from_items:
+        raise InputError("One item cannot be matched on the others. Name more with --items, or give --match.")
+    for request in _requests(settings):
+        _check(request, responses)
+    check_methods(responses, settings)
+    if settings.calibrate:
+        from difkit.analysis.followups.calibration import check_calibration
+
+        check_calibration(responses, settings)
+    named_bundles(responses, settings)
+    _check_cut_score(responses, settings.cut_score)
+
+
+def check_methods(responses: Responses, settings: MethodSettings, names: tuple[str, ...] = ()) -> None:
+    """Refuse an anchor, or a method among `names` and the settings', that cannot handle these responses."""
+    for method in registry.chosen([*settings.methods, *names]):
+        _check(_method_request(method, settings), responses)
+        if method.check:
+            method.check(responses, settings)
+    if settings.anchor and len(select(settings.anchor, responses.items, "--anchor")) < FEWEST_ANCHOR_ITEMS:
+        raise InputError(
+            f"--anchor needs at least {FEWEST_ANCHOR_ITEMS} items: fewer cannot match examinees on ability. "
+            "Name more, or give an outside score with --match."
+        )
+
+
+def ignored_settings(responses: Responses, settings: AnalyzeSettings) -> tuple[str, ...]:
+    """Return a note if purification was asked for where there is nothing to purify."""
+    if settings.purify == "none" or not {"purify", "purify_on"} & settings.model_fields_set:
+        return ()
+    if not responses.matched_on.from_items:
+        return ("Purification was not applied: an outside score has no items to take out.",)
+    return ("Purification was not applied: the anchor items were given.",) if settings.anchor else ()
+
+
+def _requests(settings: AnalyzeSettings) -> Iterator[_Request]:
+    if settings.anchor:
+        yield _Request("--anchor", _defaults("anchor"), outside_score=False)
+    if settings.bundle:
+        yield _Request("--bundle", _defaults("bundle"), weights=False, needs_totals=True)
+    if settings.cut_score is not None:
+        yield _Request("--cut-score", _defaults("cut_score"), needs_totals=True)
+    if settings.calibrate:
+        idle = () if "irt" in map(str.lower, settings.methods) else _LATENT_OPTIONS
+        without = _defaults("calibrate", "calibrate_replications", *idle)
+        yield _Request("--calibrate", without, weights=False, outside_score=False)
+
+
+def _method_request(method: Method, settings: MethodSettings) -> _Request:
+    others = tuple(name for name in settings.methods if name.lower() != method.name)
+    without = {
+        "methods": others or ("lr", "mh"),
+        **_defaults(*_LATENT_OPTIONS if method.name == "irt" else ()),
+    }
+    name = f"The method {method.name} ({method.title})"
+    return _Request(name, without, method.weights, method.ordered, method.outside_score)
+
+
+def _defaults(*names: str) -> dict[str, Any]:
+    return {name: AnalyzeSettings.model_fields[name].default for name in names}
+
+
+def _check(request: _Request, responses: Responses) -> None:
+    score = responses.matched_on
+    if responses.survey and not request.weights:
+        reason = "has no design-based form, so it cannot be used with sampling weights or clusters"
+    elif responses.top.min() > 1 and not request.ordered:
+        reason = "is for items scored 0 or 1, and these have more categories"
+    elif not score.from_items and not request.outside_score:
+        reason = "works on the test's own items, and cannot be used with the outside score of --match"
+    elif not score.has_totals and request.needs_totals:
+        reason = "needs each examinee's answers to a whole test, which an item bank lacks"
+    else:
+        return
+    raise InputError(f"{request.name} {reason}.", Remedy("Leave it out", request.without))
+
+
+def _check_cut_score(responses: Responses, cut: float | None) -> None:
+    # A form may hold only some of the items.
+    least = responses.lowest_code * len(responses.items)
+    most = least + int(responses.top.sum())
+    if cut is not None and not (min(least, 0) if responses.forms else least) < cut <= most:
+        raise InputError(
+            f"A --cut-score of {cut:g} would pass everyone or no one: totals run from {least} to {most}. "
+            "Give the lowest total that passes, in points."
+        )
