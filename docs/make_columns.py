@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from difkit.analysis import catalog
+from difkit.analysis import catalog, stage
 from difkit.analysis.verdict import model, rule
 from difkit.methods import registry
 
@@ -11,7 +11,7 @@ PAGE = Path(__file__).with_name("columns.md")
 # Each table follows a comment with its name. The page explains these suffixes once.
 SUFFIXES = ("_se", "_low", "_high")
 TABLES = {
-    "compared": (*catalog.COMPARED, catalog.N_CATEGORIES),
+    "compared": (*stage.COMPARED, catalog.N_CATEGORIES),
     "verdict": (*rule.LEADING_COLUMNS, *model.MODEL.columns, *rule.OTHER_COLUMNS),
     **{
         method.name: [column for column in method.columns if column.name not in method.classes]

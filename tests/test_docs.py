@@ -60,3 +60,8 @@ def test_every_column_is_described():
     words = set(re.findall(r"`(\w+)`", "".join(page.read_text("utf-8") for page in PAGES)))
     stems = {suffix.sub("", word) for word in words} | words
     assert [name for name in result.items.columns if suffix.sub("", name) not in stems] == []
+
+
+def test_the_columns_page_is_current():
+    maker = runpy.run_path(str(ROOT / "docs" / "make_columns.py"))
+    assert maker["PAGE"].read_text("utf-8") == maker["page"](), "run: python docs/make_columns.py"

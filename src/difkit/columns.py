@@ -1,7 +1,7 @@
 """How a result's columns are declared. Frames, reports and docs/columns.md all follow from the declarations."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cache, cached_property
 from typing import Any
@@ -58,6 +58,10 @@ class ColumnSpec:
     def dtype(self) -> np.dtype[Any]:
         return np.dtype(_DTYPES.get(self.kind, np.int8))
 
+    def adjusted(self) -> "ColumnSpec":
+        """Return the column that --adjust adds for this p-value."""
+        return replace(self, name=f"{self.name}_adjusted", title=f"{self.title} adjusted", meaning="")
+
 
 @dataclass(frozen=True)
 class TableSpec:
@@ -79,6 +83,11 @@ class TableSpec:
         for column in self.columns:
             table[column.name] = fields[column.name]
         return table
+
+
+def in_detail(columns: Iterable[ColumnSpec], *but: str) -> tuple[ColumnSpec, ...]:
+    """Return the columns as details, `but` for those whose names end so."""
+    return tuple(column if column.name.endswith(but) else replace(column, detail=True) for column in columns)
 
 
 def number(name: str, title: str, meaning: str = "", **rest: Any) -> ColumnSpec:

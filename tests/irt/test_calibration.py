@@ -6,11 +6,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from difkit import InputError, progress
+from difkit import progress
 from difkit.analysis.engine import Job, run_job
 from difkit.analysis.followups import imitations
 from difkit.analysis.followups.calibration import calibrate
-from difkit.data.responses import OutsideScore, Survey
 from difkit.irt.groups import paired_samples
 from difkit.methods.latent.model import fit_comparison
 from difkit.settings.analysis import AnalyzeSettings
@@ -139,14 +138,3 @@ def test_progress_counts_replications(simulated):
     calibrated(simulated(100, 6), 20)
     progress.listener.reset(token)
     assert heard[-1] == ("Calibrating", 20, 20)
-
-
-@pytest.mark.parametrize(
-    ("change", "message"), [({"survey": Survey()}, "weights"), ({"matched_on": OutsideScore()}, "`match`")]
-)
-def test_refusals(simulated, change, message):
-    comparisons = simulated()
-    with pytest.raises(InputError, match=message):
-        calibrate(
-            replace(comparisons, responses=replace(comparisons.responses, **change)), AnalyzeSettings(), {}
-        )

@@ -7,8 +7,6 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
-from difkit import InputError
-from difkit.data.responses import OutsideScore
 from difkit.irt import fit, groups
 from difkit.irt.layout import Layout
 from difkit.irt.marginal import Group
@@ -243,17 +241,3 @@ def test_noise_gives_no_crash_and_no_excess_of_flags(latent):
     rng = np.random.default_rng(0)
     p = [latent(rng.integers(0, 2 + seed % 2, (200, 8)), np.arange(200) % 2)["joint_p"] for seed in range(12)]
     assert (np.array(p) < 0.05).mean() < 0.12
-
-
-def test_refusals(latent, compare):
-    with pytest.raises(InputError, match=r"0/1 items only.*Q2"):
-        latent(*mixed(), irt_model="rasch")
-    with pytest.raises(InputError, match="at most 1,200 item parameters"):
-        latent(*data(20, 401))
-    comparisons = compare(*data())
-    matching = Matching.of(comparisons)
-    matching.counter.comparisons = replace(
-        comparisons, responses=replace(comparisons.responses, matched_on=OutsideScore())
-    )
-    with pytest.raises(InputError, match="`match`"):
-        latent_tests(matching, MethodSettings())

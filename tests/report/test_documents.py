@@ -14,6 +14,7 @@ from matplotlib.text import Text
 
 import difkit
 from difkit import InputError
+from difkit.columns import ColumnSpec, Kind, number, p_value
 from difkit.methods import registry
 from difkit.methods.method import Method
 from difkit.report.model.document import printable
@@ -143,7 +144,15 @@ def test_the_optional_tables_are_reported(rich, tmp_path):
 
 def test_a_new_method_is_reported_without_editing_the_reports(result, tmp_path, monkeypatch):
     novel = Method(
-        name="novel", title="a novel test", tests=("novel",), significance="novel", classes=("novel_class",)
+        name="novel",
+        title="a novel test",
+        tests=("novel",),
+        significance="novel",
+        columns=(
+            p_value("novel", "Novel"),
+            number("novel_size", "Size"),
+            ColumnSpec("novel_class", Kind.CLASS, "Class"),
+        ),
     )
     known = registry.method
     monkeypatch.setitem(registry.MODULES, "novel", "novel")

@@ -1,20 +1,16 @@
-"""The columns of an analysis's table of items, and the methods' own tables: all as they were declared."""
+"""The declared columns of an analysis's tables."""
 
 from collections.abc import Sequence
 from functools import cache
 
+from difkit.analysis.followups import bundles, omnibus
+from difkit.analysis.stage import COMPARED
 from difkit.analysis.verdict import rule
 from difkit.analysis.verdict.model import MODEL
 from difkit.columns import ColumnSpec, Kind, TableSpec
 from difkit.methods import registry
 from difkit.methods.method import Method
-from difkit.methods.status import STATUSES
 
-COMPARED = (
-    ColumnSpec("n_reference", Kind.INTEGER, "Reference n", "Examinees who answered the item, unweighted"),
-    ColumnSpec("n_focal", Kind.INTEGER, "Focal n"),
-    ColumnSpec("status", Kind.WORD, "Status", "Whether the item could be estimated: see below", STATUSES),
-)
 N_CATEGORIES = ColumnSpec("n_categories", Kind.INTEGER, "Categories", "The scores that the item can take")
 CALIBRATED_P = ColumnSpec("calibrated_p", Kind.P_VALUE, "Calibrated p")
 
@@ -33,9 +29,9 @@ def item_columns(methods: Sequence[Method], adjust: bool) -> list[ColumnSpec]:
     return [column for column in columns if not column.internal]
 
 
-def item_column(name: str) -> ColumnSpec | None:
-    """Return the declaration of a column of the table of items, or None for a key."""
-    return next((column for column in _every_column(tuple(registry.MODULES)) if column.name == name), None)
+def column(table: str, name: str) -> ColumnSpec | None:
+    """Return the declaration of a column of `items`, `omnibus`, `bundles` or a method's table; None for a key."""
+    return _declared(table, tuple(registry.MODULES)).get(name)
 
 
 def method_table(name: str) -> TableSpec | None:
@@ -45,8 +41,14 @@ def method_table(name: str) -> TableSpec | None:
 
 
 @cache
-def _every_column(methods: tuple[str, ...]) -> list[ColumnSpec]:
-    return [*item_columns(registry.chosen(methods), adjust=True), CALIBRATED_P]
+def _declared(table: str, methods: tuple[str, ...]) -> dict[str, ColumnSpec]:
+    own = method_table(table)
+    shared: dict[str, Sequence[ColumnSpec]] = {
+        "items": [*item_columns(registry.chosen(methods), adjust=True), CALIBRATED_P],
+        "omnibus": omnibus.columns(adjust=True),
+        "bundles": bundles.COLUMNS,
+    }
+    return {spec.name: spec for spec in (own.columns if own else shared.get(table, ()))}
 
 
 @cache

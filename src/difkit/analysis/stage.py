@@ -4,16 +4,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from difkit.columns import Columns, empty, erased, place
+from difkit.columns import Columns, ColumnSpec, Kind, empty, erased, place
 from difkit.methods.distributions import adjusted
 from difkit.methods.method import Method
-from difkit.methods.status import OK, TOO_FEW, judged, table_status
+from difkit.methods.status import OK, STATUSES, TOO_FEW, judged, table_status
 from difkit.settings.methods import MethodSettings
 from difkit.tables.matching import Matching
 from difkit.tables.table import FOCAL, REFERENCE, CountTable
 
 # Every method that reads tables reports these, also for rows that it could not estimate.
-SHARED_COLUMNS = ("status", "n_reference", "n_focal")
+COMPARED = (
+    ColumnSpec("n_reference", Kind.INTEGER, "Reference n", "Examinees who answered the item, unweighted"),
+    ColumnSpec("n_focal", Kind.INTEGER, "Focal n"),
+    ColumnSpec("status", Kind.WORD, "Status", "Whether the item could be estimated: see below", STATUSES),
+)
+SHARED_COLUMNS = tuple(column.name for column in COMPARED)
 
 
 def run_stage(methods: Sequence[Method], matching: Matching, settings: MethodSettings) -> dict[str, Columns]:
@@ -40,7 +45,7 @@ def _from_tables(
     results = matching.compute_each(lambda table: _apply(methods, table, settings), len(methods), rest=rest)
     for columns in results:
         # An item that nobody answered is in no table.
-        for name, unanswered in zip(SHARED_COLUMNS, (np.int8(TOO_FEW), 0, 0), strict=True):
+        for name, unanswered in zip(SHARED_COLUMNS, (0, 0, np.int8(TOO_FEW)), strict=True):
             values = columns.setdefault(name, np.full(matching.anchors.shape, unanswered))
             values[values < 0] = unanswered
     return {method.name: columns for method, columns in zip(methods, results, strict=True)}

@@ -20,6 +20,7 @@ DELTA_PER_LOG_ODDS = -2.35
 # ETS's limits for an ordered item, and Jodoin and Gierl's for a change in R2.
 SMD_MODERATE, SMD_LARGE = 0.17, 0.25
 R2_MODERATE, R2_LARGE = 0.035, 0.070
+ZUMBO_MODERATE, ZUMBO_LARGE = 0.13, 0.26
 # The published rules of which `highest` takes the worst.
 HIGHEST_OF = ("ets_lr", "ets_mh", "jodoin_gierl")
 
@@ -56,7 +57,7 @@ def jodoin_gierl(delta_r2: Floats, p: Floats, alpha: float) -> Classes:
 
 def zumbo_thomas(delta_r2: Floats, p_joint: Floats) -> Classes:
     """Return Zumbo and Thomas's (1997) class. Their level is .01 whatever the analysis uses."""
-    return graded((p_joint < 0.01) & (delta_r2 >= 0.13), delta_r2 > 0.26, p_joint)
+    return graded((p_joint < 0.01) & (delta_r2 >= ZUMBO_MODERATE), delta_r2 > ZUMBO_LARGE, p_joint)
 
 
 def crane(beta1_change_pct: Floats, limit: float) -> Classes:

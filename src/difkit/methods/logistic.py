@@ -16,6 +16,7 @@ from difkit.columns import (
     Kind,
     chi2_columns,
     estimate_columns,
+    in_detail,
     number,
     p_value,
 )
@@ -227,15 +228,19 @@ def _coefficient_columns() -> Iterator[ColumnSpec]:
 
 
 COLUMNS = (
-    *(column for stem, test in _TESTS.items() for column in chi2_columns(stem, *test)),
-    *estimate_columns("beta2", "β2", "b2 of Model 2: the log odds ratio at equal observed score"),
+    *(column for stem, test in _TESTS.items() for column in in_detail(chi2_columns(stem, *test), "_p")),
+    *in_detail(
+        estimate_columns("beta2", "β2", "b2 of Model 2: the log odds ratio at equal observed score"),
+        "2",
+        "_se",
+    ),
     p_value(
         "beta2_min_effect",
         "β2 minimum effect",
         "One-sided p of (|b2| - 0.426) / SE: is the effect more than negligible?",
         detail=True,
     ),
-    *estimate_columns("beta3", "β3", "b3 of Model 3"),
+    *in_detail(estimate_columns("beta3", "β3", "b3 of Model 3"), "3", "_se"),
     *_coefficient_columns(),
     number(
         "r2_model1",

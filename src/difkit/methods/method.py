@@ -1,7 +1,7 @@
 """What a method declares so that the purification loop, the result tables, reports and studies can use it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from difkit.arrays import Floats
@@ -59,10 +59,8 @@ class Method:
     def adjusted(self) -> dict[str, ColumnSpec]:
         """The columns that --adjust adds, by the p-value that each adjusts."""
         p_values = [column for column in self.columns if column.kind is Kind.P_VALUE]
-        return {
-            p.name: replace(p, name=f"{p.name}_adjusted", title=f"{p.title} adjusted", meaning="")
-            for p in sorted(p_values, key=lambda p: p.name.removesuffix("_p") not in self.tests)
-        }
+        p_values.sort(key=lambda p: p.name.removesuffix("_p") not in self.tests)
+        return {p.name: p.adjusted() for p in p_values}
 
     def declared(self, adjust: bool = False) -> tuple[ColumnSpec, ...]:
         """Return the columns in the table's order: statistics, any adjusted p-values, and classes."""

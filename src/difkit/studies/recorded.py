@@ -9,8 +9,8 @@ from difkit.columns import Columns
 from difkit.errors import InputError
 from difkit.methods import registry
 from difkit.methods.classes import Classes, graded, highest
+from difkit.settings.base import allowed
 from difkit.settings.methods import MethodSettings
-from difkit.settings.spec_keys import allowed
 
 # What the verdict gives: its class, and its own two tests.
 OF_VERDICT = ("severity", "effect", "crossing")

@@ -5,10 +5,9 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from difkit.analysis.catalog import COMPARED
 from difkit.analysis.engine import Outcome
 from difkit.analysis.purification import FEWEST_ANCHOR_ITEMS
-from difkit.analysis.stage import run_stage
+from difkit.analysis.stage import COMPARED, run_stage
 from difkit.analysis.tabulate import by_comparison
 from difkit.arrays import Ints
 from difkit.columns import (
@@ -25,7 +24,7 @@ from difkit.settings.methods import MethodSettings
 from difkit.tables.matching import Matching
 
 _STATISTICS = ("beta", "beta_se", "p", "crossing_beta", "crossing_p", "class")
-_COLUMNS = (
+COLUMNS = (
     ColumnSpec("bundle", Kind.TEXT, "Bundle"),
     ColumnSpec("items", Kind.TEXT, "Items"),
     *COMPARED[:2],
@@ -70,7 +69,7 @@ def bundle_table(outcome: Outcome, bundles: dict[str, Ints]) -> pl.DataFrame | N
     listed = [", ".join(comparisons.responses.items[i] for i in items) for items in bundles.values()]
     return by_comparison(
         comparisons,
-        _COLUMNS,
+        COLUMNS,
         {
             "bundle": np.tile(list(bundles), (len(comparisons), 1)),
             "items": np.tile(listed, (len(comparisons), 1)),

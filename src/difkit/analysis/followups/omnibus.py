@@ -10,7 +10,7 @@ from difkit.analysis.engine import Outcome
 from difkit.analysis.purification import FEWEST_ANCHOR_ITEMS
 from difkit.analysis.tabulate import declared_series, words
 from difkit.arrays import Bools
-from difkit.columns import Columns, ColumnSpec, Kind
+from difkit.columns import Columns, ColumnSpec, Kind, chi2_columns
 from difkit.data.responses import Responses
 from difkit.methods.distributions import adjusted
 from difkit.methods.many_groups import TESTS, omnibus_tests
@@ -22,14 +22,16 @@ from difkit.tables.table import CountTable
 KEPT_SHARE = 0.75
 # Groups times distinct values of an outside score. Beyond this the score is rounded.
 MOST_CELLS = 200_000
-_COLUMNS = (
-    ColumnSpec("n_groups", Kind.INTEGER, "Groups"),
-    *(
-        ColumnSpec(f"{test}_{end}", kind, end)
-        for test in TESTS
-        for end, kind in (("chi2", Kind.STATISTIC), ("df", Kind.DEGREES), ("p", Kind.P_VALUE))
-    ),
-)
+_TITLES = dict(zip(TESTS, ("Joint", "Uniform", "GMH"), strict=True))
+
+
+def columns(adjust: bool) -> list[ColumnSpec]:
+    specs, adjusted_specs = [ColumnSpec("n_groups", Kind.INTEGER, "Groups")], []
+    for test, title in _TITLES.items():
+        chi2, p, df = chi2_columns(test, title, df=True)
+        specs += [chi2, df, p]
+        adjusted_specs.append(p.adjusted())
+    return [*specs, *(adjusted_specs if adjust else ()), ColumnSpec("anchor", Kind.BOOLEAN, "In the anchor")]
 
 
 def omnibus_notes(responses: Responses) -> tuple[str, ...]:
@@ -55,19 +57,15 @@ def omnibus_table(outcome: Outcome) -> pl.DataFrame | None:
         return {name: np.tile(values, pairs) for name, values in found.items()}
 
     matching = Matching(paired, np.arange(pairs), np.tile(anchor, (pairs, 1)), together=True)
-    columns = {name: values[0] for name, values in matching.compute(kernel).items()}
-    if not columns:
+    found = {name: values[0] for name, values in matching.compute(kernel).items()}
+    if not found:
         return None
-    columns["n_groups"] = columns["n_groups"].clip(0)
-    specs = list(_COLUMNS)
+    found |= {"n_groups": found["n_groups"].clip(0), "anchor": anchor & responses.matched_on.from_items}
     if adjust := outcome.job.settings.adjust:
-        specs += [ColumnSpec(f"{test}_p_adjusted", Kind.P_VALUE, "p adjusted") for test in TESTS]
-        columns |= {f"{test}_p_adjusted": adjusted(columns[f"{test}_p"], adjust) for test in TESTS}
-    specs.append(ColumnSpec("anchor", Kind.BOOLEAN, "In the anchor"))
-    columns["anchor"] = anchor & responses.matched_on.from_items
+        found |= {f"{test}_p_adjusted": adjusted(found[f"{test}_p"], adjust) for test in TESTS}
     items = np.arange(len(anchor))
     keys = [words("item", responses.items, items), words("group", [grouping.name], 0 * items)]
-    return pl.DataFrame(keys + declared_series(specs, columns))
+    return pl.DataFrame(keys + declared_series(columns(bool(adjust)), found))
 
 
 def _common_anchor(outcome: Outcome) -> Bools:
