@@ -92,9 +92,8 @@ def input_paths(data: object, settings: ReadSettings) -> list[Path]:
 
 def names_a_row(settings: ReadSettings) -> bool:
     """Say whether --key points at a KEY row rather than at a file."""
-    return (
-        settings.key is not None and settings.key.lower() in KEY_LABELS and not Path(settings.key).is_file()
-    )
+    key = settings.key or ""
+    return key.lower() in KEY_LABELS and not Path(key).is_file()
 
 
 def _expand(name: str) -> list[Path]:

@@ -153,10 +153,9 @@ def _drop_empty_items(coded: Coded) -> tuple[Ints, float]:
     answered = np.sum([blanks.column_counts(block >= 0) for block in blanks.blocks(coded.parts)], axis=0)
     kept = coded.keep_answered(answered)
     if len(kept) < len(answered):
+        by_item = ("scores", "answers")
         coded.parts.change(
-            lambda part: (
-                part | {name: part[name].take(kept, axis=1) for name in ("scores", "answers") if name in part}
-            )
+            lambda part: {k: v.take(kept, axis=1) if k in by_item else v for k, v in part.items()}
         )
     return kept, 1 - int(answered.sum()) / (coded.rows * len(kept))
 

@@ -58,20 +58,14 @@ class _People:
         self.part: Part = {}
 
     def read(self, batch: RowBatch, column: Column) -> Ints:
-        series = (
-            pl.Series(column) if isinstance(column, np.ndarray) and column.dtype.kind in "iuf" else column
-        )
-        numeric = isinstance(series, pl.Series) and series.dtype.is_numeric()
-        ids = (
-            pl.Series(series).fill_nan(None).cast(pl.String)
-            if numeric
-            else as_texts(series).str.strip_chars()
-        )
+        if isinstance(column, np.ndarray) and column.dtype.kind in "iuf":
+            column = pl.Series(column)
+        if isinstance(column, pl.Series) and column.dtype.is_numeric():
+            ids = column.fill_nan(None).cast(pl.String)
+        else:
+            ids = as_texts(column).str.strip_chars()
         if (blank := ids.fill_null("").is_in(["", "NA", "."])).any():
-            place = batch.place(blank.arg_true()[0])
-            raise InputError(
-                f"'{self.name}' is blank in {place}. In long data, every row must name its examinee."
-            )
+            raise _unnamed(self.name, batch.place(blank.arg_true()[0]), "examinee")
         self.alive = ids.cast(self.kind)
         codes = self.alive.to_physical().to_numpy()
         self.numbers = _grown(self.numbers, int(codes.max()) + 1)
@@ -100,13 +94,15 @@ class _People:
             )
 
 
+def _unnamed(column: str, place: str, what: str) -> InputError:
+    return InputError(f"'{column}' is blank in {place}. In long data, every row must name its {what}.")
+
+
 def _grown(array: Array, length: int) -> Array:
     if length <= len(array):
         return array
-    padding = np.full(
-        (length - len(array), *array.shape[1:]), np.nan if array.dtype.kind == "f" else -1, array.dtype
-    )
-    return np.concatenate([array, padding])
+    blank = np.nan if array.dtype.kind == "f" else -1
+    return np.concatenate([array, np.full((length - len(array), *array.shape[1:]), blank, array.dtype)])
 
 
 def read_long(table: CellTable, settings: ReadSettings, given_key: Any, keep_answers: bool) -> Responses:
@@ -152,10 +148,7 @@ def _read_rows(
     for batch in filter(len, table.batches([], sorted({*columns, *examinees.taken}))):
         numbers = labels.read(batch.column(item))
         if numbers.min() < 0:
-            place = batch.place(int(numbers.argmin()))
-            raise InputError(
-                f"'{table.names[item]}' is blank in {place}. In long data, every row must name its item."
-            )
+            raise _unnamed(table.names[item], batch.place(int(numbers.argmin())), "item")
         place_only = RowBatch([], batch.numbers, batch.source)
         persons = people.read(batch, batch.column(person))
         batches.append(_Rows(place_only, persons, numbers.astype(np.int16), *factorize(batch.column(score))))
@@ -169,7 +162,9 @@ def _choose_items(names: list[str], batches: list[_Rows], settings: ReadSettings
     # An examinee who took every item shows their order. Otherwise Q2 goes before Q10.
     order = np.concatenate([rows.item[rows.person == 0] for rows in batches]).tolist()
     if sorted(order) != list(range(len(names))):
-        natural = [[(len(p) * p.isdigit(), p) for p in re.split(r"(\d+)", name.casefold())] for name in names]
+        natural = [
+            [(len(p) if p.isdigit() else 0, p) for p in re.split(r"(\d+)", name.casefold())] for name in names
+        ]
         order = sorted(range(len(names)), key=natural.__getitem__)
     chosen = [order[i] for i in named_items([names[i] for i in order], settings)]
     check_items(len(chosen))
@@ -189,9 +184,8 @@ def _mark(
     batches: list[_Rows], items: list[str], settings: ReadSettings, given_key: Any, keep: bool
 ) -> Scorer:
     seen: Counter[str] = Counter()
-    for value, count in zip(
-        batches[0].distinct, tally(batches[0].cells, len(batches[0].distinct)), strict=True
-    ):
+    first = batches[0]
+    for value, count in zip(first.distinct, tally(first.cells, len(first.distinct)), strict=True):
         seen[plain(value)] += count
     scorer: Scorer = Codes(settings, +seen)
     if settings.key is not None:
@@ -256,13 +250,15 @@ def _bank(
     )
     examinees.find_blank_codes([people])
     reasons = {assembly.NOTHING_ANSWERED: np.diff(matrix.indptr) == left_blank} | examinees.reasons(people)
-    reasons |= {SOME_BLANK: left_blank > 0} if rule == "drop" else {}
+    if rule == "drop":
+        reasons[SOME_BLANK] = left_blank > 0
     examinees.count(people, coded.rows, reasons)
     described = examinees.settle()
     people = examinees.relabelled(without(people | {"row": np.arange(coded.rows)}, reasons))
     matrix = matrix[people["row"]] if examinees.kept < coded.rows else matrix
     scores = scale.scores((matrix.data - _SHIFT).view(np.int8), matrix.indices)
-    matrix.data = np.where(scores < 0, np.uint8(_SHIFT * (rule == "wrong")), scores.view(np.uint8) + _SHIFT)
+    blank = np.uint8(_SHIFT if rule == "wrong" else 0)
+    matrix.data = np.where(scores < 0, blank, scores.view(np.uint8) + _SHIFT)
     matrix.eliminate_zeros()
     by_item = cache(matrix.tocsc)
 

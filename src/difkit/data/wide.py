@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from difkit.data.remedies import as_blank, as_scores
 from difkit.data.responses import Responses
 from difkit.data.roles import choosing
 from difkit.data.roles.examinees import Examinees
-from difkit.data.scoring.cells import Codes, Marks, Scorer
+from difkit.data.scoring.cells import Codes, Marks
 from difkit.data.scoring.encoding import encode
 from difkit.data.scoring.keys import Key, read_key
 from difkit.data.spool import Spool
@@ -43,17 +42,21 @@ def read_wide(
     columns, notes = proposal.columns("item"), proposal.notes()
     check_items(len(columns))
     items = [table.names[i] for i in columns]
-    scorer = _scorer(table.head, columns, items, settings, key, keep_answers)
+    seen: Counter[str] = Counter()
+    if key or settings.correct is not None:
+        for column in columns:
+            seen.update(table.head.profile(column))
+    scorer = Marks(key, items, seen, settings, keep_answers) if key else Codes(settings, seen)
     if key and (absent := key.by_name.keys() - set(map(fold, table.names))):
         notes.append(f"In the key but not in the data: {listing(sorted(absent))}.")
     places: list[RowBatch] = []
 
     def locate(name: str, code: int) -> str:
         item = coded.items.index(name)
-        holding = (
-            (place, part["scores"][:, item] == code) for place, part in zip(places, parts, strict=True)
+        masks = (part["scores"][:, item] == code for part in parts)
+        return next(
+            rows.place(int(mask.argmax())) for rows, mask in zip(places, masks, strict=True) if mask.any()
         )
-        return next(place.place(int(found.argmax())) for place, found in holding if found.any())
 
     parts = Spool(bounded=bool(table.head.source))
     coded = Coded(items, parts, scorer, locate, notes=[*table.notes, *notes])
@@ -72,14 +75,14 @@ def read_wide(
             [i for i in columns if table.names[i] in kept], table.names, settings, {}
         ):
             raise doubt.refusal()
-    if isinstance(scorer, Codes) and not scorer.pair and settings.max_score is None:
+    if table.value_labels and isinstance(scorer, Codes) and not scorer.pair and settings.max_score is None:
         _refuse_non_answers(table, responses, settings)
     return responses
 
 
 def _refuse_non_answers(table: CellTable, responses: Responses, settings: ReadSettings) -> None:
     """Stop at a code on the scale that an SPSS or Stata file labels "Don't know" or the like."""
-    tops = dict(zip(responses.items, responses.top.tolist(), strict=True)) if table.value_labels else {}
+    tops = dict(zip(responses.items, responses.top.tolist(), strict=True))
     for column, labels in table.value_labels.items():
         if (top := tops.get(table.names[column], 0)) < 2:
             continue
@@ -92,19 +95,3 @@ def _refuse_non_answers(table: CellTable, responses: Responses, settings: ReadSe
                     *as_blank([code], settings),
                     as_scores(*ends),
                 )
-
-
-def _scorer(
-    head: RowBatch,
-    columns: Sequence[int],
-    items: Sequence[str],
-    settings: ReadSettings,
-    key: Key | None,
-    keep: bool,
-) -> Scorer:
-    if key is None and settings.correct is None:
-        return Codes(settings)
-    seen: Counter[str] = Counter()
-    for column in columns:
-        seen.update(head.profile(column))
-    return Marks(key, items, seen, settings, keep) if key else Codes(settings, seen)

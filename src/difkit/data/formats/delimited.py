@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
@@ -122,13 +122,13 @@ def _fit_names(header: Header, rows: list[list[str]]) -> list[str]:
 
 def _number_hints(head: RowBatch, scores: Sequence[int]) -> dict[str, Any]:
     """Return the parser's options for reading scores straight into numbers, if the head allows it."""
-    texts = pl.concat([head.columns[i] for i in scores]).drop_nulls().unique() if scores else pl.Series()
+    if not scores:
+        return {}
+    texts = pl.concat([head.columns[i] for i in scores]).drop_nulls().unique()
     blanks = [text for text in texts if fold(text) in BLANK_SPELLINGS]
-    numbers = pl.Series(
-        [text for text in texts if text not in blanks], dtype=pl.String
-    ).str.strip_chars_start()
+    numbers = texts.filter(~texts.is_in(blanks)).str.strip_chars_start()
     for kind in (pl.Int8, pl.Float32):
-        if scores and not numbers.cast(kind, strict=False).has_nulls():
+        if not numbers.cast(kind, strict=False).has_nulls():
             # The parser already reads an empty cell as a null. Other spellings apply to the scores alone.
             spelled = [text for text in blanks if text.strip()]
             nulls = {str(i): spelled[0] for i in scores} if spelled else None
@@ -147,10 +147,6 @@ class _Parser:
     names: list[str]
     source: str
     next_row: int
-    schema: dict[str, Any] = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.schema = {str(i): pl.String for i in range(len(self.names))}
 
     def parse(self, text: bytes, hints: dict[str, Any]) -> RowBatch:
         whole = len(text)
@@ -170,7 +166,7 @@ class _Parser:
                 text,
                 has_header=False,
                 separator=self.separator,
-                schema=self.schema | hints.get("types", {}),
+                schema={str(i): pl.String for i in range(len(self.names))} | hints.get("types", {}),
                 null_values=hints.get("null_values"),
                 raise_if_empty=False,
                 missing_columns="insert",

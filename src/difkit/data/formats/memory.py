@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -88,13 +87,8 @@ def _read_array(data: Any) -> CellTable:
         raise _not_a_table(data)
     check_columns(cells.shape[1])
     columns = cells.T if cells.dtype.kind in "biuf" else [as_column(column, "data") for column in cells.T]
-    return CellTable.whole(item_names(cells.shape[1]), RowBatch(columns, range(1, len(cells) + 1)))
-
-
-@lru_cache(maxsize=4)
-def item_names(count: int) -> tuple[str, ...]:
-    """Return Q1, Q2, ..."""
-    return tuple(f"Q{j}" for j in range(1, count + 1))
+    names = [f"Q{j + 1}" for j in range(cells.shape[1])]
+    return CellTable.whole(names, RowBatch(columns, range(1, len(cells) + 1)))
 
 
 def _as_array(values: Any) -> Array:

@@ -50,15 +50,9 @@ def split_strings(table: CellTable, settings: ReadSettings) -> CellTable:
 
 def _find_strings(table: CellTable, settings: ReadSettings) -> tuple[int, int] | None:
     """Return the (length, column) of equally long strings of few letters, where no other columns could be items."""
-    roles = (
-        *settings.group,
-        *settings.exclude,
-        settings.form,
-        settings.match,
-        settings.weights,
-        settings.cluster,
-    )
-    taken = {fold(name) for text in roles if text for name in (text, *text.split(","))}
+    named = [settings.form, settings.match, settings.weights, settings.cluster]
+    texts = filter(None, [*settings.group, *settings.exclude, *named])
+    taken = {fold(name) for text in texts for name in (text, *text.split(","))}
     free = [i for i, name in enumerate(table.names) if fold(name) not in taken]
     samples = {i: [value for value in table.head.sample(i) if value not in (None, "")] for i in free}
     lengths = {

@@ -16,7 +16,7 @@ GZIP_SIGNATURE = b"\x1f\x8b"
 
 
 class _Metered:
-    """Counts the bytes that are read, which a pipe cannot tell."""
+    """Counts the packed bytes that are read, which a pipe cannot tell."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         self.stream, self.done = stream, 0
@@ -26,24 +26,20 @@ class _Metered:
         self.done += len(block)
         return block
 
-    def readline(self, size: int) -> bytes:
-        line = self.stream.readline(size)
-        self.done += len(line)
-        return line
-
 
 def byte_blocks(stream: IO[bytes], packed: bool, size: int | None, source: str) -> Iterator[bytes]:
     """Yield a small block and then large ones, unpacking gzip. They end at a line feed where one is near."""
     metered: Any = _Metered(stream)
-    reader = gzip.GzipFile(fileobj=metered, mode="rb") if packed else metered
+    reader = gzip.GzipFile(fileobj=metered, mode="rb") if packed else stream
     unpacked = 0
     try:
         while block := reader.read(BLOCK_BYTES if unpacked else HEAD_BYTES) + reader.readline(HEAD_BYTES):
             unpacked += len(block)
-            if unpacked > max(limits.FREE_EXPANSION_BYTES, limits.MOST_EXPANSION * metered.done):
+            done = metered.done if packed else unpacked
+            if unpacked > max(limits.FREE_EXPANSION_BYTES, limits.MOST_EXPANSION * done):
                 raise limits.too_expansive(source)
             yield block
-            progress.advance(f"Reading {source}", metered.done, size)
+            progress.advance(f"Reading {source}", done, size)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"'{source}' is damaged or cut off ({error}). Copy or save it again.") from None
 

@@ -4,7 +4,6 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -14,9 +13,6 @@ from difkit.data.formats.table import CellTable, empty_file, filled_rows
 from difkit.data.names import fold
 from difkit.errors import InputError, Remedy, listing, suggestion
 from difkit.settings.reading import ReadSettings
-
-if TYPE_CHECKING:
-    from fastexcel import ExcelReader
 
 _FILLED_COLUMN = re.compile(rb' r="([A-Z]+)\d+"[^>/]*>')
 _FILLED_LATE_ROW = re.compile(rb' r="[A-Z]+(\d{4,})"[^>/]*>')
@@ -53,7 +49,7 @@ def sheets(content: bytes, chosen: str | None, source: str) -> Iterator[tuple[st
         _check_size(content, source)
         content = _with_errors_as_text(content)
     book = fastexcel.read_excel(content)
-    for name in book.sheet_names if chosen is None else [_sheet_name(book, chosen, source)]:
+    for name in book.sheet_names if chosen is None else [_sheet_name(book.sheet_names, chosen, source)]:
         # Left to guess a column's type, the reader would turn a late text into a null.
         sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
         limits.check_columns(sheet.width)
@@ -61,13 +57,11 @@ def sheets(content: bytes, chosen: str | None, source: str) -> Iterator[tuple[st
             yield name, sheet.to_polars()
 
 
-def _sheet_name(book: "ExcelReader", chosen: str, source: str) -> str:
-    numbered = {str(number): name for number, name in enumerate(book.sheet_names, 1)}
-    if name := (numbered | {fold(name): name for name in book.sheet_names}).get(fold(chosen)):
+def _sheet_name(names: list[str], chosen: str, source: str) -> str:
+    numbered = {str(number): name for number, name in enumerate(names, 1)}
+    if name := (numbered | {fold(name): name for name in names}).get(fold(chosen)):
         return name
-    raise InputError(
-        f"--sheet names '{chosen}', which '{source}' lacks. {suggestion(chosen, book.sheet_names)}"
-    )
+    raise InputError(f"--sheet names '{chosen}', which '{source}' lacks. {suggestion(chosen, names)}")
 
 
 def _table(cells: pl.DataFrame, settings: ReadSettings, source: str) -> CellTable:

@@ -15,8 +15,9 @@ from difkit.data.responses import OWN_SCORE, Chunk, OutsideScore
 from difkit.data.roles import survey
 from difkit.data.roles.labels import Labels, groupings, label_key
 from difkit.data.roles.proposal import NamedRole
+from difkit.data.scoring.cells import missing_numbers
 from difkit.data.spool import Part
-from difkit.data.values import BLANK_SPELLINGS, as_number, as_text, as_texts, plain
+from difkit.data.values import BLANK_SPELLINGS, as_text, as_texts
 from difkit.errors import InputError, Remedy
 from difkit.settings.reading import ReadSettings
 
@@ -58,12 +59,10 @@ class Examinees:
 
     def read(self, batch: RowBatch) -> Part:
         """Return an array for each column: numbers of labels, or floats with NaN for a blank."""
-        part: Part = {
-            role: self.labels[role].read(batch.column(i))
-            if role in self.labels
-            else self._numbers(batch, i, role)
-            for role, i in self.columns.items()
-        }
+        part: Part = {}
+        for role, i in self.columns.items():
+            labels = self.labels.get(role)
+            part[role] = labels.read(batch.column(i)) if labels else self._numbers(batch, i, role)
         if self.replicates:
             weights = [self._numbers(batch, i, "weights") for i in self.replicates]
             part["replicates"] = np.array(weights).T.copy()
@@ -88,9 +87,7 @@ class Examinees:
 
     def find_blank_codes(self, parts: Iterable[Part]) -> None:
         """A missing code is a blank in an outside score or a weight only beyond its range: 999, but not 9 of 40."""
-        declared = {
-            code for text in self.settings.missing_codes if (code := as_number(plain(text))) is not None
-        }
+        declared = set(missing_numbers(self.settings))
         for role in {"match", "weights"} & self.columns.keys():
             ends = _extremes((part[role] for part in parts), ())
             suspect = [code for code in ends if code in _USUAL_MISSING_CODES - declared and role == "match"]
@@ -121,13 +118,12 @@ class Examinees:
 
     def count(self, part: Part, rows: int, reasons: dict[str, Bools]) -> None:
         """Count a part's examinees, each under the first reason for leaving them out or else as kept."""
-        out = None
+        out = np.zeros(rows, bool)
         for reason, mask in reasons.items():
-            if mask.any():
-                self.left_out[reason] += int(np.count_nonzero(mask if out is None else mask & ~out))
-                out = mask if out is None else mask | out
-        kept = slice(None) if out is None else ~out
-        self.kept += rows - (0 if out is None else int(np.count_nonzero(out)))
+            self.left_out[reason] += int(np.count_nonzero(mask & ~out))
+            out |= mask
+        kept = ~out if out.any() else slice(None)
+        self.kept += rows - int(np.count_nonzero(out))
         for role, labels in self.labels.items():
             labels.count(part[role][kept])
         if self.replicates:
@@ -152,10 +148,10 @@ class Examinees:
         groups = [self.labels[role] for role in self.groups]
         for column in groups if self.settings.missing_codes else ():
             coded = set(map(label_key, column.labels)) & set(map(label_key, self.settings.missing_codes))
-            self.notes += [
-                f"'{column.name}' has a group {code}: --missing-codes does not apply to groups."
-                for code in sorted(coded)
-            ]
+            for code in sorted(coded):
+                self.notes.append(
+                    f"'{column.name}' has a group {code}: --missing-codes does not apply to groups."
+                )
         sizes = {role: len(labels.labels) for role, labels in self.labels.items()}
         per_zone = 2 if self.settings.replicate_method == "jk2-full" else 1
         replicates = len(self.replicates) or per_zone * sizes.get("zone", 0)

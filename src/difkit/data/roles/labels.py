@@ -143,9 +143,8 @@ def groupings(columns: Sequence[Labels], examinees: int, settings: ReadSettings)
     """Choose each group column's reference and focal groups."""
     for column in columns:
         _check_groups(column)
-    references, focals = (
-        _assigned(columns, option, getattr(settings, option)) for option in ("reference", "focal")
-    )
+    references = _assigned(columns, "reference", settings.reference)
+    focals = _assigned(columns, "focal", settings.focal)
     found = []
     for column, named, focal in zip(columns, references, focals, strict=True):
         sizes = tuple(column.sizes[column.order].tolist())
@@ -183,11 +182,10 @@ def _assigned(columns: Sequence[Labels], option: str, typed: Sequence[str]) -> l
     """Return, for each column, the labels among `typed` that are meant for it."""
     if not columns or not typed:
         return [[] for _ in columns]
-    labels = [
-        part
-        for text in typed
-        for part in ([text] if any(c.find(text) is not None for c in columns) else text.split(","))
-    ]
+    labels = []
+    for text in typed:
+        is_label = any(column.find(text) is not None for column in columns)
+        labels += [text] if is_label else text.split(",")
     places = [[column.find(label) for column in columns] for label in labels]
     for label, found in zip(labels, places, strict=True):
         if all(place is None for place in found):

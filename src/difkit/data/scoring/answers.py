@@ -1,5 +1,6 @@
 """Number each item's raw answers, for the screening of distractors."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -23,12 +24,12 @@ class Options:
     @classmethod
     def of(cls, answers: Iterable[Array], marks: Marks, items: Ints) -> "Options":
         """Count the `answers`, each (examinee, item), to the items at these places in the key."""
-        counts: list[dict[int, int]] = [{} for _ in items]
+        counts = [Counter[int]() for _ in items]
         for block in answers:
             for seen, column in zip(counts, block.T, strict=True):
                 tally = np.bincount(column + 1)[1:]
                 for number in np.flatnonzero(tally).tolist():
-                    seen[number] = seen.get(number, 0) + int(tally[number])
+                    seen[number] += int(tally[number])
         spelled, texts, keyed, lookups = list(marks.numbers), [], [], []
         for item, seen in zip(items, counts, strict=True):
             right = marks.accepted[item]

@@ -36,6 +36,11 @@ def blank_texts(settings: ReadSettings) -> frozenset[str]:
     return BLANK_SPELLINGS | {plain(code) for code in settings.missing_codes}
 
 
+def missing_numbers(settings: ReadSettings) -> list[float]:
+    """Return the missing codes that are numbers."""
+    return [number for code in settings.missing_codes if (number := as_number(plain(code))) is not None]
+
+
 def levels(settings: ReadSettings) -> dict[str, int]:
     """Return the score of each answer that --levels lists, in plain spelling."""
     scores = {plain(text): score for score, text in enumerate(settings.levels)}
@@ -54,14 +59,13 @@ def is_score(text: str) -> bool:
 class Codes:
     """Cells that are scores already, that hold one code for right and one for wrong, or a scale's named levels."""
 
-    def __init__(self, settings: ReadSettings, seen: Counter[str] | None = None) -> None:
+    def __init__(self, settings: ReadSettings, seen: Counter[str]) -> None:
         """`seen` counts the values in a sample of cells, and is needed with --correct."""
         self.settings, self.blanks = settings, blank_texts(settings)
-        numbers = (as_number(plain(code)) for code in settings.missing_codes)
-        self.missing = [number for number in numbers if number is not None]
+        self.missing = missing_numbers(settings)
         # The score of each value, with --correct or --levels.
         self.pair = levels(settings)
-        if settings.correct is not None and seen is not None:
+        if settings.correct is not None:
             right = plain(settings.correct)
             common = [text for text, _ in seen.most_common() if text not in self.blanks or text == right]
             if common and right not in common:
@@ -124,6 +128,8 @@ class Codes:
 class Marks:
     """Raw answers, marked against each item's accepted answers."""
 
+    as_is = False
+
     def __init__(
         self, key: Key, items: Sequence[str], seen: Counter[str], settings: ReadSettings, keep_answers: bool
     ) -> None:
@@ -134,13 +140,8 @@ class Marks:
         self.numbers = {answer: number for number, answer in enumerate(keyed)}
         self.blanks = blank_texts(settings) - set(keyed)
         # (alternative, item). An item with fewer alternatives repeats its own.
-        self.keys = np.array(
-            [
-                [self.numbers[answers[k % len(answers)]] for answers in accepted]
-                for k in range(max(map(len, accepted)))
-            ],
-            np.int32,
-        )
+        most = max(map(len, accepted))
+        self.keys = np.array([np.resize([self.numbers[a] for a in answers], most) for answers in accepted]).T
         # Where a blank is not simply wrong, a 9 among letters must not pass for a wrong answer.
         self.letters_only = settings.missing in ("match", "drop") and all(key.isalpha() for key in keyed)
         self.lock = Lock()

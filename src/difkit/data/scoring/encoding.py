@@ -25,8 +25,12 @@ def encode(
 ) -> tuple[dict[str, Array], int, bool]:
     """Return ("scores" and perhaps "answers", each (examinee, item); the highest code; whether any is blank)."""
     columns = _item_columns(batch, items)
-    as_is = isinstance(scorer, Codes) and scorer.as_is
-    if as_is and isinstance(columns, np.ndarray) and columns.itemsize == 1 and columns.T.flags.c_contiguous:
+    if (
+        scorer.as_is
+        and isinstance(columns, np.ndarray)
+        and columns.itemsize == 1
+        and columns.T.flags.c_contiguous
+    ):
         # Seen as unsigned, a negative number is a large one, so one pass checks everything.
         highest = int(columns.T.view(np.uint8).max(initial=0))
         if highest <= HIGHEST_CODE:
@@ -109,15 +113,8 @@ def _tiles(columns: list[Column]) -> Iterator[tuple[int, list[Column]]]:
 def _mark_columns(columns: list[Column], first: int, scorer: Scorer) -> dict[str, Array]:
     if not _holds_numbers(columns[0]):
         return _mark(pl.concat([as_texts(column) for column in columns]), first, 0, scorer, len(columns))
-    series = [
-        column for column in columns if isinstance(column, pl.Series) and column.dtype.is_signed_integer()
-    ]
-    if (
-        isinstance(scorer, Codes)
-        and scorer.as_is
-        and len(series) == len(columns)
-        and any(map(pl.Series.has_nulls, series))
-    ):
+    series = [c for c in columns if isinstance(c, pl.Series) and c.dtype.is_signed_integer()]
+    if scorer.as_is and len(series) == len(columns) and any(map(pl.Series.has_nulls, series)):
         # NumPy could hold the nulls only as floats, which takes twice as long.
         extremes: list[Any] = [extreme or 0 for column in series for extreme in (column.min(), column.max())]
         if min(extremes) >= 0 and max(extremes) <= HIGHEST_CODE:
@@ -141,6 +138,5 @@ def _mark(cells: Column, first_item: int, first_row: int, scorer: Scorer, count:
         distinct, codes = factorize(cells.ravel() if isinstance(cells, np.ndarray) else cells)
         return scorer.mark(distinct, codes.reshape(count, -1), first_item + np.arange(count)[:, None])
     except StrayValueError as stray:
-        raise StrayValueError(
-            stray.value, (first_item + stray.index[0], first_row + stray.index[1])
-        ) from None
+        stray.index = first_item + stray.index[0], first_row + stray.index[1]
+        raise

@@ -115,16 +115,13 @@ def _labelled_rows(head: RowBatch) -> list[int]:
     edge = min(_ROWS_SEARCHED, len(head))
     rows = [*range(edge), *range(len(head) - edge, len(head))]
     outer = [*head.columns[:10], *head.columns[10:][-10:]]
-    return sorted(
-        {
-            row
-            for column in outer
-            for row, cell in zip(
-                rows, as_list(column[:edge]) + as_list(column[len(head) - edge :]), strict=True
-            )
-            if isinstance(cell, str) and cell.strip().lower() in _ROW_LABELS
-        }
-    )
+    labelled = set()
+    for column in outer:
+        cells = as_list(column[:edge]) + as_list(column[len(head) - edge :])
+        for row, cell in zip(rows, cells, strict=True):
+            if isinstance(cell, str) and cell.strip().lower() in _ROW_LABELS:
+                labelled.add(row)
+    return sorted(labelled)
 
 
 def read_key(settings: ReadSettings, given: Any, names: Sequence[str]) -> Key:

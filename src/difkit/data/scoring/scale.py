@@ -71,10 +71,8 @@ class _Codes:
         self.counts, self.items, self.settings, self.locate = counts, items, settings, locate
         self.seen = counts > 0
         self.codes = np.flatnonzero(self.seen.any(axis=0))
-        self.lows, self.highs = (
-            self.seen.argmax(axis=1),
-            counts.shape[1] - 1 - self.seen[:, ::-1].argmax(axis=1),
-        )
+        self.lows = self.seen.argmax(axis=1)
+        self.highs = counts.shape[1] - 1 - self.seen[:, ::-1].argmax(axis=1)
 
     def ranges(self) -> tuple[Ints, Ints, list[str]]:
         """Return each item's lowest and highest possible code, and a note on them."""
@@ -113,11 +111,11 @@ class _Codes:
 
     def refuse_two_codes(self) -> None:
         common = np.flatnonzero(self.seen.mean(axis=0) >= 0.5)
-        if len(common) == 2 and common[1] > 1 and (len(self.codes) == 2 or common.tolist() == [1, 2]):
-            low, high = common
-            if len(self.codes) == 2 or not self.seen[:, 3:4].any():
-                cause = f"The items are coded {low}/{high}, and which code is right is unknown."
-                raise InputError(cause, *as_right([str(high), str(low)]))
+        one_two = common.tolist() == [1, 2] and not self.seen[:, 3:4].any()
+        if one_two or (len(common) == len(self.codes) == 2 and common[1] > 1):
+            low, high = map(str, common)
+            cause = f"The items are coded {low}/{high}, and which code is right is unknown."
+            raise InputError(cause, *as_right([high, low]))
 
     def refuse_gap(self, among: Bools, item: int | None = None) -> None:
         totals = self.counts[among].sum(axis=0)
@@ -155,9 +153,8 @@ class _Codes:
         shares = self.counts / self.counts.sum(axis=1, keepdims=True)
         low, high = np.sort(self.lows)[(len(shares) - 1) // 2], np.sort(self.highs)[(len(shares) - 1) // 2]
         # A skewed scale's last category is often empty in most items, but then it is thin in the rest.
-        beyond = (shares[:, :low].sum(axis=1) > _ABRUPT_END) | (
-            shares[:, high + 1 :].sum(axis=1) > _ABRUPT_END
-        )
+        below, above = shares[:, :low].sum(axis=1), shares[:, high + 1 :].sum(axis=1)
+        beyond = np.maximum(below, above) > _ABRUPT_END
         ends = shares[np.arange(len(shares)), self.highs] > _ABRUPT_END
         short = ends & (self.highs < high) & (self.seen.sum(axis=1) > 1)
         if high <= 1:
