@@ -213,9 +213,10 @@ def odd_columns(
     shown = [names[i] for i in odd]
     remedies = [leaving_out(shown, settings)]
     if settings.form is None and (form := next(filter(_FORM_NAME.search, shown), None)):
-        others = [name for name in shown if name != form]
-        changes = {"form": form} | (leaving_out(others, settings).settings if others else {})
-        label = f"If {form} says which booklet was taken, use it so, and leave out any other odd column"
+        label, changes = f"If {form} says which booklet was taken, use it so", {"form": form}
+        if others := [name for name in shown if name != form]:
+            label += f", and leave out {listing(others)}"
+            changes |= leaving_out(others, settings).settings
         remedies.insert(0 if gappy else 1, Remedy(label, changes))
     elif settings.form is None and gappy:
         cause += " If a column says which booklet was taken, name it with --form."
