@@ -16,6 +16,10 @@ def record_fields(record: Any) -> dict[str, Any]:
     return {field.name: getattr(record, field.name) for field in fields(record)}
 
 
+def record_tables(record: Any) -> dict[str, pl.DataFrame]:
+    return {name: value for name, value in record_fields(record).items() if isinstance(value, pl.DataFrame)}
+
+
 def or_none(value: float | None) -> float | None:
     """Return a number as a record holds it: a plain float, or None for NaN."""
     return None if value is None or math.isnan(value) else float(value)

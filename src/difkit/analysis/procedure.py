@@ -5,8 +5,25 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from difkit.analysis.verdict.rule import CROSSING_SHARE_OF_ALPHA
 from difkit.data.responses import Responses
+from difkit.methods import classes
+from difkit.methods.status import FEWEST_EXAMINEES
 from difkit.settings.analysis import AnalyzeSettings
+
+# Each step that was taken, with the works that it rests on. report/analysis/write_up.toml words both.
+Steps = dict[str, tuple[str, ...]]
+
+_WORKS: Steps = {
+    "tests": ("Swaminathan & Rogers, 1990", "Fidalgo et al., 2014", "Holland & Thayer, 1988"),
+    "design_effect": ("Rao & Scott, 1984",),
+    "ordered": ("Mantel, 1963", "Liu & Agresti, 1996"),
+    "bundles": ("Shealy & Stout, 1993",),
+    "penalised": ("Firth, 1993",),
+    "adjust_holm": ("Holm, 1979",),
+    "adjust_bh": ("Benjamini & Hochberg, 1995",),
+    "equivalence": ("Schuirmann, 1987",),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,11 +31,71 @@ class Procedure:
     """How the items were judged."""
 
     # A `MatchingScore.kind`.
-    matched_on: str = "total"
+    matched_on: str
+    # By rule, the sizes at which DIF is moderate and large.
+    limits: dict[str, tuple[float, float]]
+    crossing_share_of_alpha: float
+    # The answers that each group needs for an item to be judged.
+    fewest_examinees: int
+    steps: Steps
 
 
 def procedure_of(
     responses: Responses, settings: AnalyzeSettings, tables: Mapping[str, pl.DataFrame]
 ) -> Procedure:
     """Return the procedure of an analysis that made these tables."""
-    return Procedure(matched_on=responses.matched_on.kind)
+    steps = published_steps(settings, tables, responses.missing, responses.survey is not None)
+    if settings.verdict == "corrected" and responses.matched_on.from_items:
+        steps["verdict_true_score"] = ("DeMars, 2009",)
+    elif settings.verdict == "corrected":
+        steps["verdict_outside_score"] = ()
+    if "typical_half" in tables["comparisons"]["verdict_anchor"].to_list():
+        steps["typical_half"] = ()
+    return Procedure(
+        matched_on=responses.matched_on.kind,
+        limits={
+            "ets": (classes.ETS_MODERATE, classes.ETS_LARGE),
+            "ets_delta": (classes.DELTA_MODERATE, classes.DELTA_LARGE),
+            "ets_ordered": (classes.SMD_MODERATE, classes.SMD_LARGE),
+            "jodoin_gierl": (classes.R2_MODERATE, classes.R2_LARGE),
+        },
+        crossing_share_of_alpha=CROSSING_SHARE_OF_ALPHA,
+        fewest_examinees=FEWEST_EXAMINEES,
+        steps=steps,
+    )
+
+
+def published_steps(
+    settings: AnalyzeSettings, tables: Mapping[str, pl.DataFrame], missing: str, survey: bool
+) -> Steps:
+    """Return every step but those of difkit's own verdict. Results saved by 0.1.0 get theirs here too."""
+    items, comparisons = tables["items"], tables["comparisons"]
+    blank_rates = comparisons["blank_rate_reference"].to_list() + comparisons["blank_rate_focal"].to_list()
+    outcomes = set(tables["purification"]["outcome"].to_list())
+    ordered = max(items["n_categories"].to_list()) > 2
+    matching = next((way for way in ("outside", "given", "none") if way in outcomes), "purified")
+    taken = {
+        "weak_items": settings.min_discrimination is not None,
+        "reversed": settings.reverse,
+        f"blanks_{missing}": any(blank_rates) or missing != "match",
+        "tests": True,
+        "design_based": survey,
+        "design_effect": survey,
+        "ordered": ordered,
+        "ordered_classes": ordered,
+        "omnibus": "omnibus" in tables,
+        "bundles": "bundles" in tables,
+        "penalised": "separated" in items["status"].to_list(),
+        f"matching_{matching}": True,
+        "too_few_left": "too_few_left" in outcomes,
+        "unsettled": outcomes & {"cycled", "limit"},
+        "forms": settings.form,
+        f"adjust_{settings.adjust or 'none'}": True,
+        f"verdict_{settings.verdict}": settings.verdict != "corrected",
+        "equivalence": {"ruled_out", "inconclusive"} & set(items["evidence"].to_list()),
+        "calibration": "cutoffs" in tables,
+    }
+    steps = {step: _WORKS.get(step, ()) for step, applies in taken.items() if applies}
+    crane = "Crane et al., 2004" if settings.crane == 10 else "Crane et al., 2006"
+    steps["classes"] = ("Monahan et al., 2007", "Jodoin & Gierl, 2001", "Zumbo & Thomas, 1997", crane)
+    return steps

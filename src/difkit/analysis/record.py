@@ -32,7 +32,7 @@ class AnalysisRecord:
     screening: ScreeningRecord | None = None
 
     settings: AnalyzeSettings
-    procedure: Procedure = field(default_factory=Procedure)
+    procedure: Procedure
     # The data's file names without their folders; empty for a frame or an array.
     source: tuple[str, ...] = ()
     n_examinees: int

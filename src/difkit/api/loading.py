@@ -4,47 +4,50 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from polars.exceptions import PolarsError
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 import difkit
 from difkit.errors import InputError
-from difkit.output.exports import FORMAT_VERSION, record_type
+from difkit.output.exports import FORMAT_VERSION
 from difkit.output.files import PathLike
+from difkit.output.migrations import from_json
+from difkit.report.kinds import reporter
+from difkit.settings.reporting import ReportSettings
 
 if TYPE_CHECKING:
-    from difkit import Analysis, Screening, Study
+    from difkit import Analysis, Power, Screening, Study
 
-_CLASSES = {"analysis": "Analysis", "screening": "Screening", "study": "Study", "power": "Power"}
-_REMEDY = "Save one with --out result.json."
+_KINDS = ("analysis", "screening", "study", "power")
+_SAVE_AGAIN = "Save the result again."
+_REMEDY = "Save one by giving --out a name that ends in .json."
 
 
-def load(path: PathLike) -> "Analysis | Screening | Study":
-    """Return the analysis, screening or study that was saved as JSON. The data are not needed.
+def load(path: PathLike) -> "Analysis | Screening | Study | Power":
+    """Return the analysis, screening, study or power analysis that was saved as JSON. No data are needed.
 
-    >>> difkit.load("result.json").save("report.html")  # doctest: +SKIP
+    >>> exam = difkit.simulate(items=10, seed=1).responses
+    >>> difkit.analyze(exam, group="group").save("result.json")
+    >>> difkit.load("result.json").items.height
+    10
     """
     file = Path(path).expanduser()
     saved = _read(file)
-    result_type = getattr(difkit, _CLASSES[saved["kind"]])
+    result_type = getattr(difkit, saved["kind"].capitalize())
     try:
-        record: Any = TypeAdapter(record_type(result_type)).validate_python(saved.get("result"))
+        record = from_json(saved, result_type)
+        # The record's types do not say what its tables must hold. Its reports read all that.
+        report = reporter(saved["kind"])
+        report.summary(record, True)
+        report.document(record, ReportSettings())
     except ValidationError as invalid:
         problem = invalid.errors()[0]
         place = ".".join(map(str, problem["loc"])) or "result"
-        raise InputError(
-            f"'{path}' is damaged at {place}: {problem['msg']}. Save the result again."
-        ) from None
+        raise InputError(f"'{path}' is damaged at {place}: {problem['msg']}. {_SAVE_AGAIN}") from None
+    except Exception as error:
+        raise InputError(f"'{path}' is damaged: its parts do not fit together. {_SAVE_AGAIN}") from error
     # Only the names of the data files are saved. They most likely lie here or beside the result.
-    source = getattr(record, "source", ())
-    data = [folder / name for name in source for folder in (file.parent, Path())]
-    result = result_type.of(record, [file, *data])
-    try:
-        result.summary()
-    except (LookupError, TypeError, ValueError, PolarsError):
-        # The types above do not say which columns a table needs. Its summary reads the chief ones.
-        raise InputError(f"'{path}' is damaged: its tables are incomplete. Save the result again.") from None
-    return result
+    data = [folder / name for name in getattr(record, "source", ()) for folder in (file.parent, Path())]
+    return result_type.of(record, [file, *data])
 
 
 def _read(file: Path) -> dict[str, Any]:
@@ -55,10 +58,10 @@ def _read(file: Path) -> dict[str, Any]:
     except OSError as error:
         raise InputError(f"Cannot read '{file}': {error.strerror}. {_REMEDY}") from None
     except (ValueError, RecursionError) as error:
-        raise InputError(f"'{file}' is not complete JSON ({error}). Save the result again.") from None
+        raise InputError(f"'{file}' is not complete JSON ({error}). {_SAVE_AGAIN}") from None
     if not isinstance(saved, dict) or saved.get("format") != "difkit":
         raise InputError(f"'{file}' is not a result that difkit saved. {_REMEDY}")
-    if saved.get("format_version") != FORMAT_VERSION or str(saved.get("kind")) not in _CLASSES:
+    if saved.get("format_version") not in range(1, FORMAT_VERSION + 1) or saved.get("kind") not in _KINDS:
         raise InputError(
             f"'{file}' has format version {saved.get('format_version')} and kind '{saved.get('kind')}', "
             f"which difkit {difkit.__version__} cannot read. Upgrade difkit."

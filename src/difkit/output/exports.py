@@ -7,8 +7,8 @@ from typing import Any
 import polars as pl
 from pydantic import TypeAdapter
 
-# Raised only when an older file would no longer mean the same. Adding a field or a column does not raise it.
-FORMAT_VERSION = 1
+# Raised, with a step in `migrations`, when an older file lacks what is now needed or would mean something else.
+FORMAT_VERSION = 2
 
 
 def as_csv(frame: pl.DataFrame) -> bytes:

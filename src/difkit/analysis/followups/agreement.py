@@ -59,8 +59,6 @@ def agreement(items: pl.DataFrame, settings: MethodSettings) -> Agreement:
     Kappa is Cohen's (1960): (observed - chance agreement) / (1 - chance agreement) on flagged against
     unflagged, over the items that both rules judged. It is null where both flag nothing, or everything.
     Correlations are Spearman's, between absolute sizes. Adjusted p-values take the place of raw ones.
-
-    >>> agreement(result.items, result.settings).kappas  # doctest: +SKIP
     """
     adjusted = [name for name in items.columns if name.endswith("_p_adjusted")]
     items = items.with_columns(items[name].alias(name.removesuffix("_adjusted")) for name in adjusted)

@@ -12,6 +12,7 @@ from difkit.analysis.record import AnalysisRecord
 from difkit.methods.method import Method
 
 Row = dict[str, Any]
+SIDES = ("reference", "focal")
 FLAGS = ("B", "C")
 SEVERITY_WORDS = {"A": "negligible", "B": "moderate", "C": "large"}
 _VAGUE_LABELS = ("yes", "no", "true", "false", "low", "high")
@@ -112,19 +113,20 @@ def comparisons(record: AnalysisRecord) -> list[Comparison]:
     ]
 
 
+def item_names(record: AnalysisRecord) -> list[str]:
+    return record.items["item"].unique(maintain_order=True).to_list()
+
+
+def varies(row: Row) -> bool:
+    """Return whether an item's DIF changes with ability."""
+    return row["dif_type"] in ("nonuniform", "mixed")
+
+
 def is_ordered(row: Row) -> bool:
     return (row["n_categories"] or 2) > 2
 
 
 def further_methods(record: AnalysisRecord) -> list[Method]:
     """Return the methods that ran beside logistic regression and Mantel-Haenszel."""
-    names = [*record.settings.methods, *["steps"] * (record.steps is not None)]
+    names = record.settings.methods if record.steps is None else (*record.settings.methods, "steps")
     return [method for method in methods_run(names) if method.name not in ("lr", "mh")]
-
-
-def has_blanks(record: AnalysisRecord) -> bool:
-    return any((record.comparisons[f"blank_rate_{side}"] > 0).any() for side in ("reference", "focal"))
-
-
-def has_ordered(record: AnalysisRecord) -> bool:
-    return bool((record.items["n_categories"] > 2).any())

@@ -3,8 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from difkit.methods.classes import ETS_LARGE, ETS_MODERATE
-from difkit.report.analysis.comparison import FLAGS, SEVERITY_WORDS, Comparison, Row, has_ordered, is_ordered
+from difkit.report.analysis.comparison import FLAGS, SEVERITY_WORDS, Comparison, Row, is_ordered, varies
 from difkit.report.analysis.findings import crosses, span
 from difkit.report.model.document import as_text
 from difkit.report.model.figure import (
@@ -50,32 +49,34 @@ def overview(views: Sequence[Comparison]) -> Figure:
     )
     if any(row["evidence"] == "inconclusive" for row in rows):
         caption += " It is cleared only if the data rule out moderate DIF, including curves that cross."
-    if any(row["severity"] in FLAGS and row["dif_type"] in ("nonuniform", "mixed") for row in rows):
+    if any(row["severity"] in FLAGS and varies(row) for row in rows):
         caption += " An item whose curves cross can be flagged although its average effect is small."
-    if has_ordered(views[0].record):
+    if "ordered" in views[0].record.procedure.steps:
         caption += " An item favours the group that scores higher on it."
     if any(abs(row["effect"]) > limit for row in rows):
         caption += " Effects beyond the scale are drawn on its edge."
     plots = [(_listed if listed else _side_by_side)(view, limit) for view in views]
-    columns = (len(views) if len(views) < 4 else 2) if listed else 1 + (len(views) > 4)
-    return Figure(plots, "How much each item favours a group", caption, columns)
+    beside, stacked = len(views) if len(views) < 4 else 2, 2 if len(views) > 4 else 1
+    return Figure(plots, "How much each item favours a group", caption, beside if listed else stacked)
 
 
 def _drawn(row: Row) -> bool:
     return row["effect"] is not None and row["severity"] is not None
 
 
-def _bands(upright: bool) -> Iterator[Mark]:
-    for grade, near, far in (("B", ETS_MODERATE, ETS_LARGE), ("C", ETS_LARGE, math.inf)):
+def _bands(view: Comparison, upright: bool) -> Iterator[Mark]:
+    moderate, large = view.record.procedure.limits["ets"]
+    for grade, near, far in (("B", moderate, large), ("C", large, math.inf)):
         spans = [(near, far), (-far, -near)]
         whole = (-math.inf, math.inf)
         yield Boxes([(*whole, *s) if upright else (*s, *whole) for s in spans], _BAND_TINTS[grade])
     yield Rule(y=0, dash="solid") if upright else Rule(x=0, dash="solid")
 
 
-def _band_letters(limit: float) -> Iterator[tuple[float, str]]:
+def _band_letters(view: Comparison, limit: float) -> Iterator[tuple[float, str]]:
+    moderate, large = view.record.procedure.limits["ets"]
     for sign in (-1, 1):
-        yield from ((sign * (ETS_MODERATE + ETS_LARGE) / 2, "B"), (sign * (ETS_LARGE + limit) / 2, "C"))
+        yield from ((sign * (moderate + large) / 2, "B"), (sign * (large + limit) / 2, "C"))
     yield 0, "A"
 
 
@@ -119,10 +120,10 @@ def _listed(view: Comparison, limit: float) -> Plot:
     rows = sorted(filter(_drawn, view.items), key=lambda row: -row["effect"])
     letters = 22 if view.alone else 12
     marks = [
-        *_bands(upright=False),
+        *_bands(view, upright=False),
         *(
-            Label(at, -1.2, grade, CLASS_COLORS[grade], shift=(7 * (not at), 0))
-            for at, grade in _band_letters(limit)
+            Label(at, -1.2, grade, CLASS_COLORS[grade], shift=(7 if grade == "A" else 0, 0))
+            for at, grade in _band_letters(view, limit)
         ),
         *(
             Line([-limit, row["effect"]], [at, at], FAINT, dash="dotted", width=1)
@@ -138,7 +139,7 @@ def _listed(view: Comparison, limit: float) -> Plot:
         ]
     names = [(at, shortened(row["item"], letters)) for at, row in enumerate(rows)]
     label = _EFFECT_LABEL if view.alone else f"Effect: above 0 favours {shortened(view.reference)}"
-    x, y = Axis(label, (-limit, limit)), Axis("", (len(rows) + view.alone, -2), names)
+    x, y = Axis(label, (-limit, limit)), Axis("", (len(rows) + 1 if view.alone else len(rows), -2), names)
     return Plot(marks, x, y, "" if view.alone else view.title, 17 * (len(rows) + 3))
 
 
@@ -146,10 +147,10 @@ def _side_by_side(view: Comparison, limit: float) -> Plot:
     placed = [(at, row) for at, row in enumerate(view.items, 1) if _drawn(row)]
     count, height, top = len(view.items), 400 if view.alone else 340, 1.17 * limit
     marks = [
-        *_bands(upright=True),
+        *_bands(view, upright=True),
         *(
             Label(math.inf, at, grade, CLASS_COLORS[grade], "start", (3, 0))
-            for at, grade in _band_letters(limit)
+            for at, grade in _band_letters(view, limit)
         ),
         *_effects(placed, limit, 6 if count <= 120 else 4, upright=True),
         *_names(placed, top, 330 / count, height / (2 * top)),
@@ -168,7 +169,8 @@ def _names(placed: Sequence[tuple[int, Row]], top: float, x_pixels: float, y_pix
     taken: list[tuple[float, float, float]] = []
     for at, row in flagged:
         name, sign = shortened(row["item"], 14), math.copysign(1, row["effect"])
-        name += " (crossing)" * (row["dif_type"] == "nonuniform")
+        if row["dif_type"] == "nonuniform":
+            name += " (crossing)"
         reach = 7 * len(name) / x_pixels
         # Near either end of the axis the name leans inwards.
         share = 0 if at < reach / 2 else 1 if at > placed[-1][0] - reach / 2 else 0.5
@@ -196,10 +198,9 @@ def _tip(row: Row, sign: float) -> float:
 
 
 def _score_axis(view: Comparison) -> Axis:
-    outside = view.record.settings.match
-    if outside:
-        return Axis(f"Matching score ({shortened(outside)})")
-    recoded = view.record.lowest_code and has_ordered(view.record)
+    if view.record.procedure.matched_on == "outside":
+        return Axis(f"Matching score ({shortened(str(view.record.settings.match))})")
+    recoded = view.record.lowest_code and "ordered" in view.record.procedure.steps
     return Axis("Matching score (answers counted from 0)" if recoded else "Matching score")
 
 

@@ -6,23 +6,23 @@ from statistics import median
 
 from difkit.analysis.followups.agreement import methods_run
 from difkit.analysis.record import AnalysisRecord
-from difkit.methods.classes import ETS_MODERATE
-from difkit.methods.status import ENOUGH_EXAMINEES, FEWEST_EXAMINEES
+from difkit.methods.status import ENOUGH_EXAMINEES
 from difkit.report.analysis.comparison import (
     SEVERITY_WORDS,
     Comparison,
     Row,
     further_methods,
     is_ordered,
+    varies,
     worst_first,
 )
-from difkit.report.model.document import as_text, counted, in_words
+from difkit.report.model.document import NO_VALUE, as_text, counted, in_words
 
-# Status: (for a table, for a sentence).
+# Status: (for a table, for a sentence, whose field is the procedure).
 STATUS_WORDS = {
     "no_variation": ("no variation", "everyone has the same score"),
     "no_overlap": ("no overlap", "the groups have no matching scores in common"),
-    "too_few": ("too few", f"a group has fewer than {FEWEST_EXAMINEES} answers"),
+    "too_few": ("too few", "a group has fewer than {0.fewest_examinees} answers"),
     "not_converged": ("no fit", "the model could not be fitted"),
 }
 KIND_WORDS = {
@@ -120,7 +120,7 @@ def item_sentences(view: Comparison, row: Row) -> Iterator[str]:
             f"The curves cross at a score of about {round(row['crossing_score'], 1):g}. "
             f"Below it the item favours the {low} group, and above it the {high} group."
         )
-    elif row["dif_type"] in ("nonuniform", "mixed") and row["favors_high"] is not None:
+    elif varies(row) and row["favors_high"] is not None:
         yield (
             f"The odds shift in favour of the {view.name(row['favors_high'])} group as scores rise, but the "
             "curves do not cross where there are data."
@@ -146,8 +146,7 @@ def _amount(view: Comparison, row: Row) -> str:
 
 def crosses(row: Row) -> bool:
     """Return whether the curves cross, and by more than chance: any two fitted curves cross somewhere."""
-    found = row["crossing_score"] is not None and row["favors_high"] is not None
-    return found and row["dif_type"] in ("nonuniform", "mixed")
+    return varies(row) and row["crossing_score"] is not None and row["favors_high"] is not None
 
 
 def evidence(view: Comparison) -> Iterator[str]:
@@ -169,14 +168,16 @@ def evidence(view: Comparison) -> Iterator[str]:
     if sizes := [row["detectable_effect"] for row in thin if row["detectable_effect"] is not None]:
         yield (
             f"On {'it' if len(thin) == 1 else 'those'}, this sample reliably finds only effects above about "
-            f"{median(sizes):.2f} (moderate DIF starts at {ETS_MODERATE:.2f})."
+            f"{median(sizes):.2f} (moderate DIF starts at {view.record.procedure.limits['ets'][0]:.2f})."
         )
 
 
 def cautions(views: Sequence[Comparison]) -> Iterator[str]:
     """Yield what limits the findings, and the notes on how the data were read."""
     record, alphas = views[0].record, [view.about["alpha"] for view in views]
-    if record.settings.match is None and all(alpha is not None and alpha < _LOW_ALPHA for alpha in alphas):
+    if record.procedure.matched_on == "total" and all(
+        alpha is not None and alpha < _LOW_ALPHA for alpha in alphas
+    ):
         yield (
             f"With a reliability under {_LOW_ALPHA}, the total is a poor measure to match on. Check the scoring: "
             "raw answers need --key, and reverse-worded items --reverse."
@@ -205,7 +206,9 @@ def unjudged(view: Comparison) -> Iterator[str]:
         if row["severity"] is None:
             by_status[row["status"]].append(row["item"])
     for status, names in by_status.items():
-        reason = f": {STATUS_WORDS[status][1]}" if status in STATUS_WORDS else ""
+        reason = (
+            f": {STATUS_WORDS[status][1].format(view.record.procedure)}" if status in STATUS_WORDS else ""
+        )
         yield f"{in_words(names)} could not be judged{reason}."
 
 
@@ -213,22 +216,21 @@ def short_finding(row: Row) -> str:
     """Return a table's word for an item: its kind of DIF, or why it is not flagged."""
     if row["severity"] is None:
         return STATUS_WORDS.get(row["status"], ("not judged",))[0]
-    return EVIDENCE_WORDS.get(row["evidence"]) or (
-        row["dif_type"] if row["severity"] != "A" else "not flagged"
-    )
+    return EVIDENCE_WORDS.get(row["evidence"], "not flagged") if row["severity"] == "A" else row["dif_type"]
 
 
 def score_effect(view: Comparison) -> Iterator[str]:
     """Yield what the flagged items do to the total score and to pass rates."""
     for row in view.rows(view.record.score_effects):
         if row["n_flagged"] and row["points"] is not None:
-            sign = 1 if row["points"] >= 0 else -1
-            subject = "The flagged item" if row["n_flagged"] == 1 else "Together the flagged items"
-            verb = ("cost" if sign > 0 else "give") + "s" * (row["n_flagged"] == 1)
+            sign, verb, unit = (1, "cost", "points") if row["points"] >= 0 else (-1, "give", "extra points")
+            subject = (
+                f"The flagged item {verb}s" if row["n_flagged"] == 1 else f"Together the flagged items {verb}"
+            )
             ends = sorted(sign * row[end] for end in ("points_low", "points_high") if row[end] is not None)
             interval = f" (95% interval {span(*ends)})" if len(ends) == 2 else ""
-            amount = f"{sign * row['points']:.2f} {'points' if sign > 0 else 'extra points'}"
-            yield f"{subject} {verb} the {view.focal} group {amount} on the total score{interval}."
+            amount = f"{sign * row['points']:.2f} {unit}"
+            yield f"{subject} the {view.focal} group {amount} on the total score{interval}."
         if row["cut_score"] is not None:
             yield f"With a pass mark of {row['cut_score']:g}, {_pass_rates(view, row)} pass."
             if row["n_flagged"]:
@@ -243,9 +245,7 @@ def _pass_rates(view: Comparison, row: Row) -> str:
 
 
 def span(low: float | None, high: float | None) -> str:
-    return (
-        as_text(None) if low is None or high is None else f"{as_text(low, '.2f')} to {as_text(high, '.2f')}"
-    )
+    return NO_VALUE if low is None or high is None else f"{as_text(low, '.2f')} to {as_text(high, '.2f')}"
 
 
 def chance(view: Comparison) -> Iterator[str]:
@@ -269,10 +269,9 @@ def matching(view: Comparison) -> str:
     methods = defaultdict(list)
     for row in view.rows(view.record.purification):
         methods[_anchor(view, row)].append(titles.get(row["method"]) or row["method"])
-    if any(item["anchor_verdict"] != item["anchor_lr"] for item in view.items):
-        methods[in_words([item["item"] for item in view.items if item["anchor_verdict"]])].append(
-            "the verdict"
-        )
+    if view.about["verdict_anchor"] == "typical_half":
+        half = in_words([item["item"] for item in view.items if item["anchor_verdict"]])
+        methods[half].append("the verdict")
     if len(methods) == 1:
         return f"{next(iter(methods))}."
     return "; ".join(f"for {in_words(names)}, {anchor}" for anchor, names in methods.items()) + "."
@@ -285,7 +284,7 @@ def _anchor(view: Comparison, row: Row) -> str:
     kept = [item["item"] for item in view.items if item.get(column)]
     removed = [item["item"] for item in view.items if item.get(column) is False]
     if outcome == "given":
-        return f"the {counted(row['n_anchor'], 'item')} named as fair" + f" ({in_words(kept)})" * bool(kept)
+        return f"the {counted(row['n_anchor'], 'item')} named as fair ({in_words(kept)})"
     items = f"all items but {in_words(removed)}" if removed else f"all {counted(row['n_anchor'], 'item')}"
     remarks = {
         "none": " (not purified)",
@@ -306,7 +305,7 @@ def scores(view: Comparison) -> str:
         parts.append(f"the {view.focal} group averages {abs(gap):.2f} SD {side} the {view.reference} group")
     if alpha is not None:
         parts.append(f"reliability (alpha) is {alpha:.2f}")
-    return "; ".join(parts) + "." * bool(parts)
+    return "; ".join(parts) + "." if parts else ""
 
 
 def blanks(view: Comparison) -> str:

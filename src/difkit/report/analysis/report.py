@@ -8,12 +8,18 @@ import polars as pl
 from difkit.analysis.record import AnalysisRecord
 from difkit.errors import InputError, suggestion
 from difkit.methods.classes import HIGHEST_OF
-from difkit.report.analysis import figures as dif_figures
-from difkit.report.analysis import findings, technical, write_up
-from difkit.report.analysis import tables as dif_tables
-from difkit.report.analysis.comparison import SEVERITY_WORDS, Comparison, Row, comparisons, worst_first
-from difkit.report.analysis.vocabulary import GLOSSARY, NAMES
-from difkit.report.kinds import reporter
+from difkit.report.analysis import figures, findings, tables, technical, write_up
+from difkit.report.analysis.comparison import (
+    SEVERITY_WORDS,
+    Comparison,
+    Row,
+    comparisons,
+    item_names,
+    varies,
+    worst_first,
+)
+from difkit.report.analysis.item_texts import read_item_texts
+from difkit.report.analysis.vocabulary import NAMES, glossary
 from difkit.report.model.document import (
     Block,
     Bullets,
@@ -29,6 +35,7 @@ from difkit.report.model.document import (
     in_words,
 )
 from difkit.report.model.figure import Figure
+from difkit.report.screening import report as screening
 from difkit.settings.base import flag
 from difkit.settings.reporting import ReportSettings
 
@@ -43,13 +50,13 @@ def main_table(record: AnalysisRecord) -> pl.DataFrame:
 
 def figure(record: AnalysisRecord, name: str | None) -> Figure:
     """Return the overview, an item's curves, or "test-curves"."""
-    views, items = comparisons(record), record.items["item"].unique(maintain_order=True).to_list()
+    views, items = comparisons(record), item_names(record)
     if name is not None and name in items:
-        return dif_figures.item_figure(views, name)
+        return figures.item_figure(views, name)
     if name in (None, "overview"):
-        return dif_figures.overview(views)
+        return figures.overview(views)
     if name == _TEST_CURVES:
-        if total := dif_figures.total_figure(views):
+        if total := figures.total_figure(views):
             return total
         raise InputError(
             "There are no test curves, because no item is flagged. Plot the overview or an item instead."
@@ -62,51 +69,49 @@ def figure(record: AnalysisRecord, name: str | None) -> Figure:
 def summary(record: AnalysisRecord, all_items: bool) -> list[Block]:
     views = comparisons(record)
     blocks: list[Block] = [Paragraph(findings.headline(views), "lead")]
-    tables = [view for view in views if all_items or view.flagged]
+    listed = [view for view in views if all_items or view.flagged]
     for view in views:
         if not view.alone:
             blocks += [Heading(view.title), Paragraph(findings.headline([view]))]
         blocks += _prose(findings.directions(view))
-        if view in tables:
+        if view in listed:
             rows = sorted(view.items, key=worst_first) if all_items else view.flagged
-            frame, columns, note = dif_tables.verdicts(record, rows)
-            blocks.append(Table(frame, columns, note=note if view is tables[-1] else ""))
+            frame, columns, note = tables.verdicts(record, rows)
+            blocks.append(Table(frame, columns, note=note if view is listed[-1] else ""))
         blocks += _prose(findings.evidence(view), findings.unjudged(view), findings.chance(view))
         blocks += _prose(findings.score_effect(view))
     if lines := [line for view in views for line in technical.method_lines(view)]:
         blocks += [Heading("Other methods"), Bullets(lines)]
-    blocks += dif_tables.further_sections(record, brief=True)
+    blocks += tables.further_sections(record, brief=True)
     blocks += [Heading("Who was compared"), Facts(list(_sample(record, views, counts=True)))]
     if notes := list(findings.cautions(views)):
         blocks.append(Bullets(notes))
     if record.screening:
-        blocks += [Heading("Screening"), *reporter("screening").summary(record.screening, all_items)]
+        blocks += [Heading("Screening"), *screening.summary(record.screening, all_items)]
     return blocks
 
 
 def document(record: AnalysisRecord, settings: ReportSettings) -> Document:
     views = comparisons(record)
-    texts = {}
-    if settings.item_texts:
-        from difkit.report.analysis.item_texts import read_item_texts
-
-        texts = read_item_texts(
-            settings.item_texts, record.items["item"].unique(maintain_order=True).to_list()
-        )
+    texts = read_item_texts(settings.item_texts, item_names(record)) if settings.item_texts else {}
     blocks = [
         *_opening(views),
         *_cards(views, texts),
         *_total_score(views),
         Heading("All items"),
-        dif_tables.all_items(record, views),
-        *dif_tables.further_sections(record, brief=False),
+        tables.all_items(record, views),
+        *tables.further_sections(record, brief=False),
         Heading("Who was compared"),
-        dif_tables.groups(record),
+        tables.groups(record),
         Facts(list(_sample(record, views, counts=False))),
-        *_screening(record),
-        *_methods(record, views),
+        *([Heading("Screening"), *screening.sections(record.screening)] if record.screening else []),
+        Heading("Methods"),
+        Paragraph(write_up.methods_paragraph(record, views)),
+        Paragraph("To repeat the analysis:"),
+        Paragraph(write_up.command(record), "code"),
+        Folded("References", [Paragraph(entry, "citation") for entry in write_up.references(record)]),
         Heading("Technical detail"),
-        Folded("Glossary", [Facts(GLOSSARY)]),
+        Folded("Glossary", [Facts(glossary(record.procedure))]),
         *technical.paper_comparisons(record),
         *technical.method_results(record),
         Folded("Settings", [Facts(list(_settings(record)))]),
@@ -138,7 +143,7 @@ def _sample(record: AnalysisRecord, views: Sequence[Comparison], counts: bool) -
             yield "Blanks", findings.blanks(view)
     if counts:
         # Both ends are shown, because that is where a column that is no item usually stands.
-        names = [row["item"] for row in views[0].items]
+        names = item_names(record)
         yield "Items", ", ".join(names if len(names) < 8 else [*names[:3], "...", *names[-3:]]) + "."
     yield from findings.left_out(record)
     anchors = [findings.matching(view) for view in views]
@@ -171,7 +176,7 @@ def _opening(views: Sequence[Comparison]) -> Iterator[Block]:
         "note",
     )
     yield _tiles(views[0]) if len(views) == 1 else _tally(views)
-    yield dif_figures.overview(views)
+    yield figures.overview(views)
     yield from (Paragraph(note, "warning") for note in findings.cautions(views))
 
 
@@ -230,13 +235,13 @@ def _card(view: Comparison, row: Row, wording: str) -> Card:
         ("Effect", f"{as_text(row['effect'], '+.2f')} ({interval})"),
         ("Published rules", "; ".join(classes)),
     ]
-    if row["dif_type"] in ("nonuniform", "mixed"):
+    if varies(row):
         facts.insert(2, ("Change with ability", f"{as_text(row['crossing_effect'], '+.2f')} for each SD"))
     sentences = findings.item_sentences(view, row)
     blocks: list[Block] = [Paragraph(wording, "quote")] if wording else []
     blocks += [Paragraph(next(sentences), "lead"), *map(Paragraph, sentences), Facts(facts)]
-    blocks.append(Figure([dif_figures.item_plot(view, row)]))
-    if steps := dif_tables.steps(view, row):
+    blocks.append(Figure([figures.item_plot(view, row)]))
+    if steps := tables.steps(view, row):
         blocks.append(Folded("Each step of the scale", [steps]))
     grade = row["severity"]
     return Card(view.titled(row["item"]), blocks, f"{grade} · {SEVERITY_WORDS[grade]}", grade)
@@ -253,27 +258,8 @@ def _total_score(views: Sequence[Comparison]) -> Iterator[Block]:
                 "tends to be too large. The interval allows for that.",
                 "note",
             )
-        if total := dif_figures.total_figure(views):
+        if total := figures.total_figure(views):
             yield total
-
-
-def _screening(record: AnalysisRecord) -> Iterator[Block]:
-    if record.screening:
-        from difkit.report.screening.report import sections
-
-        yield Heading("Screening")
-        yield from sections(record.screening)
-
-
-def _methods(record: AnalysisRecord, views: Sequence[Comparison]) -> Iterator[Block]:
-    paragraph = write_up.methods_paragraph(record, views)
-    yield Heading("Methods")
-    yield Paragraph(paragraph)
-    yield Paragraph("To repeat the analysis:")
-    yield Paragraph(write_up.command(record), "code")
-    yield Folded(
-        "References", [Paragraph(entry, "citation") for entry in write_up.references(record, paragraph)]
-    )
 
 
 def _settings(record: AnalysisRecord) -> Iterator[tuple[str, str]]:

@@ -6,14 +6,7 @@ import polars as pl
 
 from difkit.analysis.followups.agreement import KEYS
 from difkit.analysis.record import AnalysisRecord
-from difkit.report.analysis.comparison import (
-    Comparison,
-    Row,
-    comparison_titles,
-    group_names,
-    has_blanks,
-    has_ordered,
-)
+from difkit.report.analysis.comparison import SIDES, Comparison, Row, comparison_titles, group_names
 from difkit.report.analysis.findings import short_finding
 from difkit.report.analysis.vocabulary import title
 from difkit.report.model.document import Block, Column, Heading, Paragraph, Table, in_words, p_in_words
@@ -36,7 +29,7 @@ def keyed(record: AnalysisRecord, frame: pl.DataFrame, columns: Sequence[Column]
 
 def verdicts(record: AnalysisRecord, rows: Sequence[Row]) -> tuple[pl.DataFrame, list[Column], str]:
     """Return the frame, columns and note that give these items' verdicts."""
-    ordered, names = has_ordered(record), group_names(record)
+    ordered, names = "ordered" in record.procedure.steps, group_names(record)
     numbers = ["difference", "effect", "effect_low", "effect_high", "mh_delta", "calibrated_p"]
     texts = [*KEYS, "item", "severity"]
     frame = pl.DataFrame(
@@ -91,11 +84,11 @@ def all_items(record: AnalysisRecord, views: Sequence[Comparison]) -> Table:
 def groups(record: AnalysisRecord) -> Table:
     columns = [Column("group", "Grouping")]
     score, form = "the total score", ".1f"
-    if record.settings.match is not None:
+    if record.procedure.matched_on == "outside":
         score, form = f"the outside score '{record.settings.match}'", ".2f"
     elif record.lowest_code:
         score += f", with answers counted from 0, which stands for the file's {record.lowest_code}"
-    for side in ("reference", "focal"):
+    for side in SIDES:
         over = side.capitalize()
         columns += [
             Column(side, "Group", over=over),
@@ -103,7 +96,7 @@ def groups(record: AnalysisRecord) -> Table:
             Column(f"mean_{side}", "Mean", form, over),
             Column(f"sd_{side}", "SD", form, over),
         ]
-        if has_blanks(record):
+        if any((record.comparisons[f"blank_rate_{each}"] > 0).any() for each in SIDES):
             columns.append(Column(f"blank_rate_{side}", "Blank", ".1%", over))
     columns += [Column("gap", "d", "+.2f"), Column("alpha", "Alpha", ".2f")]
     note = (
@@ -164,7 +157,7 @@ def _omnibus(record: AnalysisRecord, frame: pl.DataFrame, brief: bool) -> Iterat
             for test, over in tests.items()
             for end, name, form in parts
         ]
-        grouping = [Column("group", "Grouping")] * (frame["group"].n_unique() > 1)
+        grouping = [Column("group", "Grouping")] if frame["group"].n_unique() > 1 else []
         yield Table(frame, [ITEM, *grouping, *columns], "Tests of all groups at once", searchable=True)
 
 

@@ -133,19 +133,20 @@ def _paper_tables(record: AnalysisRecord, found: Agreement) -> Iterator[Block]:
         Column("beta1_change_pct", "% change in β1", ".1f"),
         Column("crane", "Crane"),
     ]
+    b, c = (f"{limit:.3f}".removeprefix("0") for limit in record.procedure.limits["jodoin_gierl"])
     note = (
-        "Jodoin-Gierl: B from .035 and C above .070. Crane: a change of more than "
-        f"{record.settings.crane:g}%."
+        f"Jodoin-Gierl: B from {b} and C above {c}. Crane: a change of more than {record.settings.crane:g}%."
     )
     yield _table(record, found.r2_classes, columns, "Effect sizes of the significant items", note)
+    moderate, _ = record.procedure.limits["ets"]
     overs = ["Mantel-Haenszel"] * 4 + ["Logistic regression"] * 4
-    parts = [("p (0)", "p"), ("p (0.426)", "p"), ("Log OR", "+.3f"), ("ETS", "class")] * 2
+    parts = [("p (0)", "p"), (f"p ({moderate})", "p"), ("Log OR", "+.3f"), ("ETS", "class")] * 2
     names = found.ets_classes.columns[len(KEYS) + 1 :]
     columns = [
         ITEM,
         *(Column(name, *part, over) for name, part, over in zip(names, parts, overs, strict=True)),
     ]
-    note = "p (0) tests that the log odds ratio is zero, and p (0.426) that its size is at most 0.426."
+    note = f"p (0) tests that the log odds ratio is zero, and p ({moderate}) that its size is at most {moderate}."
     yield _table(
         record, found.ets_classes, columns, "ETS classes of the items with significant uniform DIF", note
     )

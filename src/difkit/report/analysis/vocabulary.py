@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from difkit.analysis.procedure import Procedure
 from difkit.methods.logistic import PAPER_TESTS
 from difkit.report.model.document import Column
 
@@ -32,7 +33,7 @@ NAMES = {
 }
 _CAPITALS = {"mh", "gmh", "irt", "lrt", "se", "sd", "smd", "eb", "bd", "ets", "sibtest", "or"}
 
-GLOSSARY = (
+_GLOSSARY = (
     (
         "DIF",
         "Differential item functioning: people of equal ability have different chances on an item, "
@@ -47,8 +48,8 @@ GLOSSARY = (
     ("A, B, C", "Negligible, moderate and large DIF. Items in class B or C are flagged for review."),
     (
         "Effect",
-        "The size of the DIF, as a log odds ratio. 0 is none, moderate starts at 0.43 and large at 0.64. "
-        "A positive effect favours the reference group.",
+        "The size of the DIF, as a log odds ratio. 0 is none, moderate starts at {ets[0]:.2f} and large at "
+        "{ets[1]:.2f}. A positive effect favours the reference group.",
     ),
     ("Interval", "The range of true values that fit the data. More examinees make it narrower."),
     (
@@ -67,10 +68,14 @@ GLOSSARY = (
     ),
     (
         "MH delta",
-        "The Mantel-Haenszel effect on the ETS scale: 1 is moderate and 1.5 large. Its sign is the effect's "
-        "opposite: a negative delta favours the reference group.",
+        "The Mantel-Haenszel effect on the ETS scale: {ets_delta[0]:g} is moderate and {ets_delta[1]:g} large. "
+        "Its sign is the effect's opposite: a negative delta favours the reference group.",
     ),
 )
+
+
+def glossary(procedure: Procedure) -> list[tuple[str, str]]:
+    return [(term, meaning.format(**procedure.limits)) for term, meaning in _GLOSSARY]
 
 
 def title(name: str) -> str:

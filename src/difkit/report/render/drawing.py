@@ -59,7 +59,8 @@ def draw(figure: Figure) -> Drawing:
     heights = [max(plot.height for plot in row) for row in rows]
     labels = list(figure.legend())
     across = max(1, min(len(labels), 95 // (max(map(len, labels), default=0) + 7)))
-    pixels = sum(heights) + 70 * len(rows) + 22 * math.ceil(len(labels) / across) + 24 * bool(figure.title)
+    title_pixels = 24 if figure.title else 0
+    pixels = sum(heights) + 70 * len(rows) + 22 * math.ceil(len(labels) / across) + title_pixels
     with matplotlib.rc_context(_style()):
         drawing = _Drawing((WIDTH_INCHES, pixels / _PIXELS_PER_INCH), layout="constrained")
         grid = drawing.add_gridspec(len(rows), columns, height_ratios=heights)
@@ -125,11 +126,9 @@ def _mark(axes: Axes, mark: Mark, order: float) -> Any:
             return axes.plot(_numbers(x), _numbers(y), zorder=order, **line)[0]
         case Points(x, y, color, _, shape):
             areas = (_numbers(mark.sizes()) * _POINTS_PER_PIXEL * (0.85 if shape == "diamond" else 1)) ** 2
-            fill = "white" if shape == "ring" else color
+            fill, edge = ("white", 1) if shape == "ring" else (color, 0)
             marker: dict[str, Any] = {"marker": _MARKERS[shape], "facecolors": fill, "edgecolors": color}
-            return axes.scatter(
-                _numbers(x), _numbers(y), areas, linewidths=float(shape == "ring"), zorder=order, **marker
-            )
+            return axes.scatter(_numbers(x), _numbers(y), areas, linewidths=edge, zorder=order, **marker)
         case Boxes(boxes, color):
             corners = [[(a, c), (b, c), (b, d), (a, d)] for a, b, c, d in boxes]
             axes.add_collection(PolyCollection(corners, facecolors=color, linewidths=0, zorder=order))

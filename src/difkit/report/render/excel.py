@@ -80,7 +80,7 @@ def _number_format(form: str) -> str:
     if not found:
         return "General"
     signed, commas, places, kind = found.groups()
-    digits = ("#,##0" if commas else "0") + ("." + "0" * int(places)).rstrip(".") + "%" * (kind == "%")
+    digits = ("#,##0" if commas else "0") + ("." + "0" * int(places)).rstrip(".") + kind.removesuffix("f")
     return f"+{digits};-{digits};{digits}" if signed else digits
 
 
@@ -110,7 +110,8 @@ class _Book:
         elif value is not None:
             text = printable(str(value))
             # xlsxwriter takes a string of this shape as ready-made XML.
-            text += " " * (text.startswith("<r>") and text.endswith("</r>"))
+            if text.startswith("<r>") and text.endswith("</r>"):
+                text += " "
             sheet.write_string(row, place, text, self.style(**style))
 
     def table(self, sheet: Any, top: int, table: Table, **text_style: Any) -> int:

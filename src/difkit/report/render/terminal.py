@@ -38,7 +38,7 @@ def width(text: str) -> int:
     """Return the terminal cells that `text` takes: two for a Chinese character, none for an accent."""
     if text.isascii():
         return len(text)
-    return sum(0 if category(c) in ("Mn", "Me", "Cf") else 1 + (east_asian_width(c) in "WF") for c in text)
+    return sum(2 if east_asian_width(c) in "WF" else 1 for c in text if category(c) not in ("Mn", "Me", "Cf"))
 
 
 def _lines(block: Block) -> Iterator[str]:
@@ -74,7 +74,8 @@ def _wrap(text: str, room: int) -> list[str]:
         if lines[-1] and width(lines[-1]) + 1 + width(word) <= room:
             lines[-1] += " " + word
             continue
-        lines += [""] if lines[-1] else []
+        if lines[-1]:
+            lines.append("")
         for letter in word:
             if lines[-1] and width(lines[-1] + letter) > room:
                 lines.append("")
@@ -103,7 +104,8 @@ def _table(table: Table) -> Iterator[str]:
         rooms, flush = [widths[i] for i in part], [right[i] for i in part]
         head = [_wrap(headings[i], widths[i]) for i in part]
         depth = max(map(len, head))
-        yield from [""] * (number > 0)
+        if number:
+            yield ""
         yield from _beside([[""] * (depth - len(lines)) + lines for lines in head], rooms, flush)
         yield _GAP.join("-" * room for room in rooms)
         for row in rows:

@@ -49,7 +49,6 @@ _STYLES = {
     "Fact": (10, False, INK, 0, 2),
     "Cell": (9, False, INK, 1.5, 1.5),
 }
-_PARAGRAPH_STYLES = {"plain": "Normal", "warning": "Normal"}
 _TEXT_TWIPS = round(drawing.WIDTH_INCHES * 1440)
 _LETTER_TWIPS = 100
 _TALLEST_INCHES = 7.6
@@ -98,8 +97,8 @@ class _Writer:
                 case Heading(text, level):
                     self.paragraph(text, f"Heading {min(3, level + depth - 2)}")
                 case Paragraph(text, style):
-                    name = _PARAGRAPH_STYLES.get(style, style.title())
-                    self.paragraph(text, name, "Note. " * (style == "warning"))
+                    name = "Normal" if style in ("plain", "warning") else style.title()
+                    self.paragraph(text, name, "Note. " if style == "warning" else "")
                 case Bullets(lines):
                     for line in lines:
                         self.paragraph(line, "List Bullet")
@@ -141,7 +140,7 @@ class _Writer:
         if table.caption:
             self.caption("Table", table.caption)
         # One piece of XML, because python-docx's cell-by-cell interface takes seconds on a long table.
-        note = self.paragraph(table.note, "Note", "Note. " * bool(table.note))
+        note = self.paragraph(table.note, "Note", "Note. " if table.note else "")
         note._p.addprevious(parse_xml(_table_xml(table)))
 
     def figure(self, figure: Figure, scale: float = _FIGURE_SCALE) -> None:
@@ -151,14 +150,12 @@ class _Writer:
         for start in range(0, len(figure.plots), step := rows * figure.columns):
             part = replace(figure, title="", plots=figure.plots[start : start + step])
             holder = self.file.add_paragraph()
-            holder.paragraph_format.keep_with_next = bool(figure.caption) and start + step >= len(
-                figure.plots
-            )
             picture = holder.add_run().add_picture(io.BytesIO(drawing.render(part, "png")))
             shrink = min(scale, Inches(_TALLEST_INCHES) / picture.height)
             picture.width, picture.height = int(picture.width * shrink), int(picture.height * shrink)
             picture._inline.docPr.set("descr", printable(figure.title or figure.caption))
         if figure.caption:
+            holder.paragraph_format.keep_with_next = True
             self.paragraph(figure.caption, "Note", "Note. ")
 
 

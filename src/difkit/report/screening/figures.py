@@ -51,17 +51,16 @@ def item_map(record: ScreeningRecord, marked: str | None = None) -> Figure:
     ):
         x, y = rows["proportion"].to_list(), rows["correlation"].to_list()
         tips = [f"{n}: {a:.0%}, r = {as_text(b, '.2f')}" for n, a, b in zip(rows["item"], x, y, strict=True)]
-        marks += [Points(x, y, color, label, shape, 7 if items.height < 200 else 5, tips)] * bool(x)  # type: ignore[arg-type]
+        if x:
+            marks.append(Points(x, y, color, label, shape, 7 if items.height < 200 else 5, tips))  # type: ignore[arg-type]
     marks += _labels(named.select("item", "proportion", "correlation").rows(), 1, high - low, MOST_LABELS)
     across = "Mean score, as a share of the top score" if is_ordered(record) else "Proportion correct"
     up = "Correlation with the outside score" if is_adaptive(record) else "Corrected item-total correlation"
     axes = Axis(across, (-0.02, 1.02), format=".0%"), Axis(up, (low, high), grid=True)
-    return Figure(
-        [Plot(marks, *axes, height=300)],
-        "Item map",
-        "Items further right are easier, and items higher up separate high from low scorers better."
-        + f" One item in {step} is drawn." * (step > 1),
-    )
+    caption = "Items further right are easier, and items higher up separate high from low scorers better."
+    if step > 1:
+        caption += f" One item in {step} is drawn."
+    return Figure([Plot(marks, *axes, height=300)], "Item map", caption)
 
 
 def cluster_map(record: ScreeningRecord) -> Figure:
@@ -101,9 +100,8 @@ def option_bars(options: pl.DataFrame, item: str) -> Figure:
             ("share_high", 0.02, REFERENCE, "High scorers (right)"),
         )
     ]
-    names = [
-        shortened(option, 14) + " (key)" * keyed for option, keyed in rows.select("option", "keyed").rows()
-    ]
+    options_keyed = zip((shortened(option, 14) for option in rows["option"]), rows["keyed"], strict=True)
+    names = [f"{option} (key)" if keyed else option for option, keyed in options_keyed]
     across = Axis("Option", (-0.6, len(names) - 0.4), list(enumerate(names)))
     return Figure(
         [Plot(marks, across, Axis("Share who chose it", (0, 1), format=".0%", grid=True))],

@@ -6,6 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from difkit.errors import InputError, suggestion
+from difkit.report.analysis.write_up import command
 from difkit.report.model.document import (
     Block,
     Bullets,
@@ -38,15 +39,13 @@ def summary(record: ScreeningRecord, all_items: bool) -> list[Block]:
         blocks.append(replace(tables.items(record, weak), note="The weakest items. --all lists every item."))
     if record.options is not None:
         shown = record.items if all_items else weakest.filter("suspect_key").head(FEW_PLOTS)
-        blocks += [tables.options(record.options, shown)] * bool(shown.height)
+        if shown.height:
+            blocks.append(tables.options(record.options, shown))
     if all_items and record.items_by_group.height:
         blocks.append(tables.items_by_group(record))
     blocks += [Heading("Reliability"), Paragraph(words.about_reliability(record))]
     if record.settings.group:
-        blocks += [
-            Heading("Impact"),
-            *_impact(record)[: None if all_items or record.impact.height < 9 else 1],
-        ]
+        blocks += [Heading("Impact"), *_impact(record, with_tables=all_items or record.impact.height < 9)]
     blocks += [Heading("Dimensionality"), *_dimensionality(record)]
     if words.has_clusters(record.detect):
         blocks.append(tables.clusters(record.detect, None if all_items else FEW_ITEMS))
@@ -62,7 +61,7 @@ def sections(record: ScreeningRecord) -> list[Block]:
     if record.reliability.height > 1 and record.alpha is not None:
         blocks.append(tables.reliability(record))
     if record.settings.group:
-        blocks += [Heading("Impact", 2), *_impact(record)]
+        blocks += [Heading("Impact", 2), *_impact(record, with_tables=True)]
     blocks += [Heading("Dimensionality", 2), *_dimensionality(record), *_dimensionality_detail(record)]
     if record.treatment:
         blocks += [Heading("How the data were treated", 2), Bullets(record.treatment)]
@@ -71,8 +70,6 @@ def sections(record: ScreeningRecord) -> list[Block]:
 
 def document(record: ScreeningRecord, settings: ReportSettings) -> Document:
     """Return the whole report."""
-    from difkit.report.analysis.write_up import command
-
     tiles = [
         ("Cronbach's alpha", as_text(record.alpha, ".2f")),
         ("DETECT, cross-validated", as_text(record.detect.value, ".2f")),
@@ -81,7 +78,9 @@ def document(record: ScreeningRecord, settings: ReportSettings) -> Document:
     ]
     blocks: list[Block] = [Paragraph(words.finding(record), "lead"), Facts(tiles, tiles=True)]
     blocks += [Heading(block.text) if isinstance(block, Heading) else block for block in sections(record)]
-    blocks += [Heading("About this report"), *[Bullets(notes := _reading_notes(record))] * bool(notes)]
+    blocks.append(Heading("About this report"))
+    if notes := _reading_notes(record):
+        blocks.append(Bullets(notes))
     blocks += [Paragraph("To repeat the screening:"), Paragraph(command(record, "screen"), "code")]
     blocks.append(Folded("Glossary", [Facts(GLOSSARY)]))
     subtitle = " · ".join(filter(None, [in_words(record.source, 3), _extent(record).rstrip(".")]))
@@ -117,15 +116,14 @@ def _items(record: ScreeningRecord) -> Iterator[Block]:
     if record.items_by_group.height:
         yield Folded("Every item, by group", [tables.items_by_group(record)], screen_only=True)
     if record.options is not None:
-        yield Folded(
-            "Options chosen by low and high scorers",
-            [tables.options(record.options, record.items)],
-            screen_only=True,
-        )
+        options = tables.options(record.options, record.items)
+        yield Folded("Options chosen by low and high scorers", [options], screen_only=True)
 
 
-def _impact(record: ScreeningRecord) -> list[Block]:
-    return [Paragraph(words.about_impact(record)), *(tables.impact(record) if record.impact.height else ())]
+def _impact(record: ScreeningRecord, with_tables: bool) -> Iterator[Block]:
+    yield Paragraph(words.about_impact(record))
+    if with_tables and record.impact.height:
+        yield from tables.impact(record)
 
 
 def _dimensionality(record: ScreeningRecord) -> Iterator[Block]:
@@ -143,8 +141,11 @@ def _dimensionality_detail(record: ScreeningRecord) -> Iterator[Block]:
     if record.detect.exploratory:
         yield figures.cluster_map(record)
         clusters = tables.clusters(record.detect, None)
-        yield from [clusters] * words.has_clusters(record.detect)
-        detail += [tables.detect(record.detect), *[clusters] * (not words.has_clusters(record.detect))]
+        detail.append(tables.detect(record.detect))
+        if words.has_clusters(record.detect):
+            yield clusters
+        else:
+            detail.append(clusters)
     if record.dimtest.p is not None:
         detail.append(tables.dimtest(record.dimtest))
     if detail:

@@ -42,7 +42,9 @@ def reliability(record: ScreeningRecord) -> Table:
 def impact(record: ScreeningRecord) -> list[Table]:
     """Return each group's mean and SD, and the tests of their differences."""
     rows = record.impact
-    keys = _if_several(rows, "group") + [Column("form", "Booklet")] * bool(rows["form"].count())
+    keys = _if_several(rows, "group")
+    if rows["form"].count():
+        keys.append(Column("form", "Booklet"))
     sides = [
         rows.with_row_index().select(
             "index", "group", "form", label=side, **{name: f"{name}_{side}" for name in ("n", "mean", "sd")}
@@ -50,12 +52,7 @@ def impact(record: ScreeningRecord) -> list[Table]:
         for side in ("reference", "focal")
     ]
     groups = pl.concat(sides).sort("index", maintain_order=True).drop("index").unique(maintain_order=True)
-    moments = [
-        Column("label", "Group"),
-        Column("n", "N"),
-        Column("mean", "Mean", ".2f"),
-        Column("sd", "SD", ".2f"),
-    ]
+    moments = [Column("n", "N"), Column("mean", "Mean", ".2f"), Column("sd", "SD", ".2f")]
     tests = [Column("focal", "Focal group"), Column("cohen_d", "Cohen's d", ".2f"), Column("r2", "R²", ".2%")]
     welch = bool(rows["welch_t"].count())
     for stem, over in (("", "Student"), ("welch_", "Welch")) if welch else (("", ""),):
@@ -65,7 +62,8 @@ def impact(record: ScreeningRecord) -> list[Table]:
         [f"{g} '{r}'" for g, r in rows.select("group", "reference").unique(maintain_order=True).rows()]
     )
     note = f"d and t are positive where the reference group ({references}) has the higher mean."
-    return [Table(groups, keys + moments, "Scores by group"), Table(rows, keys + tests, "Differences", note)]
+    scores = Table(groups, [*keys, Column("label", "Group"), *moments], "Scores by group")
+    return [scores, Table(rows, keys + tests, "Differences", note)]
 
 
 def clusters(found: Detect, most: int | None) -> Table:
@@ -122,11 +120,10 @@ def _statistics(record: ScreeningRecord) -> list[Column]:
 
 
 def _if_several(rows: pl.DataFrame, name: str) -> list[Column]:
-    return [Column(name, "Column")] * (rows[name].drop_nulls().n_unique() > 1)
+    return [Column(name, "Column")] if rows[name].drop_nulls().n_unique() > 1 else []
 
 
 def _long(rows: pl.DataFrame, columns: list[Column]) -> Table:
     cut = f"The first {MOST_ROWS:,} of {rows.height:,} rows. An .xlsx or .json output holds them all."
-    return Table(
-        rows.head(MOST_ROWS), columns, note=cut * (rows.height > MOST_ROWS), searchable=rows.height > 12
-    )
+    note = cut if rows.height > MOST_ROWS else ""
+    return Table(rows.head(MOST_ROWS), columns, note=note, searchable=rows.height > 12)

@@ -71,11 +71,11 @@ def about_items(record: ScreeningRecord) -> Iterator[str]:
     weak = _names(items.filter(correlation.is_between(0, WEAK, "left"), ~pl.col("dropped")))
     if minimum is not None and record.dropped:
         change = f"{as_text(record.alpha_before, '.3f')} to {as_text(record.alpha, '.3f')}"
+        alphas = "" if record.alpha is None else f" Alpha went from {change}."
         yield (
             f"Dropped {counted(len(record.dropped), 'item')} with a correlation under {minimum:g}: "
             f"{in_words(list(record.dropped), 30)}. What follows is about the other "
-            f"{items.height - len(record.dropped):,}."
-            + (f" Alpha went from {change}." * (record.alpha is not None))
+            f"{items.height - len(record.dropped):,}.{alphas}"
         )
     if weak and not is_adaptive(record):
         yield (
@@ -116,8 +116,10 @@ def about_impact(record: ScreeningRecord) -> str:
     sizeable = pl.min_horizontal("n_reference", "n_focal") >= SMALLEST_GROUP
     row = rated.sort(sizeable, pl.col("cohen_d").abs()).row(-1, named=True)
     size = abs(row["cohen_d"])
-    higher, lower = (row["reference"], row["focal"])[:: 1 if row["cohen_d"] >= 0 else -1]
-    where = f"{row['group']}" + f", booklet '{row['form']}'" * bool(row["form"])
+    higher, lower = (
+        (row["reference"], row["focal"]) if row["cohen_d"] >= 0 else (row["focal"], row["reference"])
+    )
+    where = f"{row['group']}, booklet '{row['form']}'" if row["form"] else row["group"]
     text = f"The largest gap ({where}): " if rated.filter(sizeable).height > 1 else "The group "
     text += f"'{higher}' scores {size:.2f} SD above '{lower}' ({p_in_words(row['p'])}), "
     text += f"which explains {as_text(row['r2'], '.1%')} of the variance in scores. "
@@ -137,8 +139,8 @@ def about_dimtest(dimtest: Dimtest) -> str:
             " lack. With many examinees even a trivial departure is significant, so judge its size by DETECT."
             " If these items show DIF together, what they share may be the cause."
         )
-    caution = " With so few examinees it can miss one." * (dimtest.n < FEW_EXAMINEES)
-    where = f" in {subtest}" * dimtest.named
+    caution = " With so few examinees it can miss one." if dimtest.n < FEW_EXAMINEES else ""
+    where = f" in {subtest}" if dimtest.named else ""
     return f"DIMTEST finds no second ability{where} ({numbers}).{caution}"
 
 

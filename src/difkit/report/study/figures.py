@@ -37,7 +37,7 @@ def final_stage(table: pl.DataFrame) -> pl.DataFrame:
     return table if final.is_empty() else final
 
 
-def figures(record: StudyRecord) -> dict[str, Callable[[], Figure]]:
+def by_name(record: StudyRecord) -> dict[str, Callable[[], Figure]]:
     """Return a way to draw each figure, by name: "rates", each factor that varies, and "null-TEST"."""
     found: dict[str, Callable[[], Figure]] = {}
     for factor in record.factors:
@@ -165,7 +165,8 @@ def _against_chi_square(quantiles: pl.DataFrame, factors: list[str]) -> Figure:
     caption = (
         "Quantiles from the 10th to the 99th percentile. Points above the line mean too many false positives."
     )
-    caption += f" The first {MOST_PANELS} of {len(panels)} panels are shown." * (len(panels) > MOST_PANELS)
+    if len(panels) > MOST_PANELS:
+        caption += f" The first {MOST_PANELS} of {len(panels)} panels are shown."
     return Figure(
         plots, f"{quantiles['test'][0]} on fair items, against the chi-square", caption, min(3, len(plots))
     )

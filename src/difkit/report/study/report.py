@@ -19,7 +19,7 @@ from difkit.report.model.document import (
     counted,
 )
 from difkit.report.model.figure import Figure
-from difkit.report.study import figures as study_figures
+from difkit.report.study import figures
 from difkit.report.study.figures import final_stage
 from difkit.settings.reporting import ReportSettings
 from difkit.studies.record import StudyRecord
@@ -50,12 +50,7 @@ def main_table(record: StudyRecord) -> pl.DataFrame:
 
 
 def summary(record: StudyRecord, all_items: bool) -> list[Block]:
-    blocks: list[Block] = [
-        Heading(record.spec.title),
-        *_opening(record),
-        *_overall(record),
-        *_published(record),
-    ]
+    blocks = [Heading(record.spec.title), *_opening(record), *_overall(record), *_published(record)]
     means, conditions = _by_factor(record), _by_condition(record) if len(record.factors) > 1 else []
     others = [*_distributions(record), *_anova(record, main_effects=not all_items)]
     if all_items:
@@ -63,18 +58,20 @@ def summary(record: StudyRecord, all_items: bool) -> list[Block]:
     few_conditions = 0 < sum(len(table.frame) for table in conditions) <= MOST_TERMINAL_ROWS
     rates = [] if _distributions(record) else conditions if few_conditions else means
     shown = [table for table in (*rates, *others) if len(table.frame) <= MOST_TERMINAL_ROWS]
-    more = [Paragraph("--all shows more tables, and --out saves everything.", "note")] * bool(record.factors)
-    return [*blocks, *shown, _glossary(record), *more]
+    blocks += [*shown, _glossary(record)]
+    if record.factors:
+        blocks.append(Paragraph("--all shows more tables, and --out saves everything.", "note"))
+    return blocks
 
 
 def document(record: StudyRecord, settings: ReportSettings) -> Document:
-    figures = study_figures.figures(record)
-    nulls = [figures.pop(name) for name in list(figures) if name.startswith("null")]
-    blocks: list[Block] = [*_opening(record), figures.pop("rates")(), *_overall(record), _glossary(record)]
+    drawers = figures.by_name(record)
+    nulls = [drawers.pop(name) for name in list(drawers) if name.startswith("null")]
+    blocks: list[Block] = [*_opening(record), drawers.pop("rates")(), *_overall(record), _glossary(record)]
     interactions = _anova(record, main_effects=False)
     sections: dict[str, Sequence[Block]] = {
         "Beside the paper": _published(record),
-        "Each factor": [*(draw() for draw in figures.values()), *_by_factor(record)],
+        "Each factor": [*(draw() for draw in drawers.values()), *_by_factor(record)],
         "Null distributions": [*(draw() for draw in nulls), *_distributions(record)],
         "Analysis of variance": [
             *_anova(record, main_effects=True),
@@ -83,15 +80,16 @@ def document(record: StudyRecord, settings: ReportSettings) -> Document:
         "Details": _details(record),
     }
     for title, parts in sections.items():
-        blocks += [Heading(title), *parts] if parts else []
+        if parts:
+            blocks += [Heading(title), *parts]
     return Document(record.spec.title, blocks, f"A Monte Carlo study with difkit {record.version}")
 
 
 def figure(record: StudyRecord, name: str | None) -> Figure:
-    figures = study_figures.figures(record)
-    if name is not None and name not in figures:
-        raise InputError(f"This study has no plot '{name}'. {suggestion(name, figures)}")
-    return figures[name or study_figures.chief(figures)]()
+    drawers = figures.by_name(record)
+    if name is not None and name not in drawers:
+        raise InputError(f"This study has no plot '{name}'. {suggestion(name, drawers)}")
+    return drawers[name or figures.chief(drawers)]()
 
 
 def _opening(record: StudyRecord) -> list[Block]:
@@ -104,10 +102,8 @@ def _opening(record: StudyRecord) -> list[Block]:
     totals = overall.group_by("test", maintain_order=True).agg(pl.col("n", "failures").sum())
     test, judged, failures = totals.sort("failures", descending=True, maintain_order=True).row(0)
     failed = f"Up to {failures:,} of {judged + failures:,} fits failed ({test}); rates leave them out."
-    return [
-        *[Paragraph(spec.description)] * bool(spec.description),
-        Paragraph(f"{run} {failed if failures else 'No fit failed.'}"),
-    ]
+    texts = (spec.description, f"{run} {failed if failures else 'No fit failed.'}")
+    return [Paragraph(text) for text in texts if text]
 
 
 def _glossary(record: StudyRecord) -> Facts:
@@ -144,8 +140,10 @@ def _overall(record: StudyRecord) -> list[Block]:
             [rows.filter(dif_type="none"), worst, rows.filter(pl.col("dif_type") != "none")], how="diagonal"
         )
     keys = ["test", "stage"] if rows["stage"].n_unique() > 1 else ["test"]
-    caption = f"Share of items flagged, by their true DIF{' over all conditions' * (record.n_conditions > 1)}"
-    stages = " Stage first is before purification." * (len(keys) > 1)
+    caption = "Share of items flagged, by their true DIF"
+    if record.n_conditions > 1:
+        caption += " over all conditions"
+    stages = " Stage first is before purification." if "stage" in keys else ""
     return [_across(rows, "dif_type", keys, caption), Paragraph(_RATES_NOTE + stages, "note")]
 
 
@@ -227,7 +225,7 @@ def _anova(record: StudyRecord, *, main_effects: bool) -> list[Table]:
         Table(
             part.pivot("test", index=["term", "df"], values=["f", "p", "share"], separator=" "),
             columns,
-            f"Analysis of variance, true DIF {dif_type}{' or mixed' * (dif_type == 'nonuniform')}",
+            f"Analysis of variance, true DIF {dif_type}{' or mixed' if dif_type == 'nonuniform' else ''}",
             "Share is of the total sum of squares (Type II).",
         )
         for (dif_type,), part in rows.partition_by("dif_type", as_dict=True).items()
@@ -243,10 +241,9 @@ def _details(record: StudyRecord) -> list[Block]:
     design = [
         (f"{part}: {key}", _in_words(value)) for part, table in parts.items() for key, value in table.items()
     ]
-    blocks: list[Block] = [
-        Folded("Every rate", [every]),
-        *[Folded("The design", [Facts(design)])] * bool(design),
-    ]
+    blocks: list[Block] = [Folded("Every rate", [every])]
+    if design:
+        blocks.append(Folded("The design", [Facts(design)]))
     for name in record.source:
         command = f"difkit study {shlex.quote(name)} --replications {spec.replications} --seed {spec.seed}"
         blocks += [Paragraph("To run it again:"), Paragraph(command, "code")]
