@@ -11,7 +11,7 @@ from difkit.methods import classes
 from difkit.methods.status import FEWEST_EXAMINEES
 from difkit.settings.analysis import AnalyzeSettings
 
-# Each step that was taken, with the works that it rests on. report/analysis/write_up.toml words both.
+# Each step that was taken, with the works that it rests on. report/analysis/wording.toml words both.
 Steps = dict[str, tuple[str, ...]]
 
 _WORKS: Steps = {

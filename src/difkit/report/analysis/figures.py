@@ -20,7 +20,6 @@ from difkit.report.model.figure import (
     Plot,
     Points,
     Rule,
-    Values,
     intervals,
     series_style,
     shortened,
@@ -29,6 +28,7 @@ from difkit.report.model.figure import (
 # A longer test's items stand side by side, and only the flagged ones are named.
 _MOST_ROWS = 40
 _WIDEST_EFFECT = 3.0
+_EFFECT_AND_INTERVAL = ("effect", "effect_low", "effect_high")
 _BAND_TINTS = {"B": "#fdf5df", "C": "#fcf3f1"}
 _EFFECT_LABEL = "Effect at equal ability (log odds ratio)"
 
@@ -64,20 +64,20 @@ def _drawn(row: Row) -> bool:
     return row["effect"] is not None and row["severity"] is not None
 
 
-def _bands(view: Comparison, upright: bool) -> Iterator[Mark]:
+def _bands(view: Comparison, limit: float, upright: bool) -> Iterator[Mark]:
+    """Yield the classes' bands, and their letters."""
     moderate, large = view.record.procedure.limits["ets"]
     for grade, near, far in (("B", moderate, large), ("C", large, math.inf)):
         spans = [(near, far), (-far, -near)]
         whole = (-math.inf, math.inf)
         yield Boxes([(*whole, *s) if upright else (*s, *whole) for s in spans], _BAND_TINTS[grade])
     yield Rule(y=0, dash="solid") if upright else Rule(x=0, dash="solid")
-
-
-def _band_letters(view: Comparison, limit: float) -> Iterator[tuple[float, str]]:
-    moderate, large = view.record.procedure.limits["ets"]
-    for sign in (-1, 1):
-        yield from ((sign * (moderate + large) / 2, "B"), (sign * (large + limit) / 2, "C"))
-    yield 0, "A"
+    b, c = (moderate + large) / 2, (large + limit) / 2
+    for at, grade in ((-b, "B"), (-c, "C"), (b, "B"), (c, "C"), (0, "A")):
+        if upright:
+            yield Label(math.inf, at, grade, CLASS_COLORS[grade], "start", (3, 0))
+        else:
+            yield Label(at, -1.2, grade, CLASS_COLORS[grade], shift=(7 if grade == "A" else 0, 0))
 
 
 def _effects(placed: Sequence[tuple[int, Row]], limit: float, size: float, upright: bool) -> Iterator[Mark]:
@@ -88,43 +88,32 @@ def _effects(placed: Sequence[tuple[int, Row]], limit: float, size: float, uprig
         **{f"{grade}, {SEVERITY_WORDS[grade]} DIF": (grade, "flagged") for grade in FLAGS},
     }
     for label, (grade, evidence) in kinds.items():
-        chosen = [
-            (at, r)
-            for at, r in placed
-            if r["severity"] == grade and (grade != "A" or r["evidence"] == evidence)
-        ]
+        chosen = {at: row for at, row in placed if (row["severity"], row["evidence"]) == (grade, evidence)}
         if not chosen:
             continue
-        places, rows = zip(*chosen, strict=True)
-        effect, low, high = (
-            _within(limit, [r[c] for r in rows]) for c in ("effect", "effect_low", "effect_high")
-        )
+        places, rows = list(chosen), chosen.values()
+        effect, low, high = ([_within(limit, row[name]) for row in rows] for name in _EFFECT_AND_INTERVAL)
         tips = [
             f"{r['item']}: {as_text(r['effect'], '+.2f')} ({span(r['effect_low'], r['effect_high'])})"
             for r in rows
         ]
         shape = "ring" if evidence == "inconclusive" else CLASS_SHAPES[grade]
         color = CLASS_COLORS[grade]
-        yield intervals(
-            places, low, high, color if grade != "A" else FAINT if size > 5 else "#cbd2d9", upright=upright
-        )
+        faint = FAINT if size > 5 else "#cbd2d9"
+        yield intervals(places, low, high, faint if grade == "A" else color, upright=upright)
         x, y = (places, effect) if upright else (effect, places)
         yield Points(x, y, color, label, shape, size if grade == "A" else max(7, size + 2), tips)
 
 
-def _within(limit: float, values: Values) -> Values:
-    return [None if value is None else max(-limit, min(limit, value)) for value in values]
+def _within(limit: float, value: float | None) -> float | None:
+    return None if value is None else max(-limit, min(limit, value))
 
 
 def _listed(view: Comparison, limit: float) -> Plot:
     rows = sorted(filter(_drawn, view.items), key=lambda row: -row["effect"])
     letters = 22 if view.alone else 12
     marks = [
-        *_bands(view, upright=False),
-        *(
-            Label(at, -1.2, grade, CLASS_COLORS[grade], shift=(7 if grade == "A" else 0, 0))
-            for at, grade in _band_letters(view, limit)
-        ),
+        *_bands(view, limit, upright=False),
         *(
             Line([-limit, row["effect"]], [at, at], FAINT, dash="dotted", width=1)
             for at, row in enumerate(rows)
@@ -147,11 +136,7 @@ def _side_by_side(view: Comparison, limit: float) -> Plot:
     placed = [(at, row) for at, row in enumerate(view.items, 1) if _drawn(row)]
     count, height, top = len(view.items), 400 if view.alone else 340, 1.17 * limit
     marks = [
-        *_bands(view, upright=True),
-        *(
-            Label(math.inf, at, grade, CLASS_COLORS[grade], "start", (3, 0))
-            for at, grade in _band_letters(view, limit)
-        ),
+        *_bands(view, limit, upright=True),
         *_effects(placed, limit, 6 if count <= 120 else 4, upright=True),
         *_names(placed, top, 330 / count, height / (2 * top)),
         Label(-math.inf, top, f"↑ favours {shortened(view.reference)}", INK, "start", (6, -11)),
@@ -194,7 +179,7 @@ def _names(placed: Sequence[tuple[int, Row]], top: float, x_pixels: float, y_pix
 
 def _tip(row: Row, sign: float) -> float:
     """Return how far an item's interval reaches in one direction."""
-    return float(max(sign * (row[end] or 0) for end in ("effect", "effect_low", "effect_high")))
+    return float(max(sign * (row[end] or 0) for end in _EFFECT_AND_INTERVAL))
 
 
 def _score_axis(view: Comparison) -> Axis:
@@ -227,12 +212,8 @@ def item_plot(view: Comparison, row: Row, title: str = "") -> Plot:
         marks.append(Rule(x=row["crossing_score"], color=INK, label="curves cross", dash="dotted"))
     top = (row["n_categories"] or 2) - 1
     limits = (lowest - 0.02 * top, lowest + 1.02 * top)
-    y = (
-        Axis("Mean answer", limits, grid=True)
-        if ordered
-        else Axis("Share right", limits, format=".0%", grid=True)
-    )
-    return Plot(marks, _score_axis(view), y, title, 190)
+    label, form = ("Mean answer", ",g") if ordered else ("Share right", ".0%")
+    return Plot(marks, _score_axis(view), Axis(label, limits, format=form, grid=True), title, 190)
 
 
 def item_figure(views: Sequence[Comparison], item: str) -> Figure:
@@ -272,9 +253,6 @@ def _total_plots(view: Comparison) -> Iterator[Plot]:
     yield Plot(curves, _score_axis(view), total, "The two test curves" if view.alone else view.title, 200)
     gaps = [row["expected_reference"] - row["expected_focal"] for row in rows]
     reach = 1.15 * max(0.5, *map(abs, gaps))
-    gap = Axis(
-        f"Points: {shortened(view.reference)} minus {shortened(view.focal)}", (-reach, reach), grid=True
-    )
-    yield Plot(
-        [Rule(y=0, dash="solid"), Line(scores, gaps)], _score_axis(view), gap, "The gap between them", 200
-    )
+    label = f"Points: {shortened(view.reference)} minus {shortened(view.focal)}"
+    marks: list[Mark] = [Rule(y=0, dash="solid"), Line(scores, gaps)]
+    yield Plot(marks, _score_axis(view), Axis(label, (-reach, reach), grid=True), "The gap between them", 200)

@@ -4,18 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import median
 
-from difkit.analysis.followups.agreement import methods_run
 from difkit.analysis.record import AnalysisRecord
+from difkit.methods import registry
 from difkit.methods.status import ENOUGH_EXAMINEES
-from difkit.report.analysis.comparison import (
-    SEVERITY_WORDS,
-    Comparison,
-    Row,
-    further_methods,
-    is_ordered,
-    varies,
-    worst_first,
-)
+from difkit.report.analysis.comparison import SEVERITY_WORDS, Comparison, Row, is_ordered, varies, worst_first
 from difkit.report.model.document import NO_VALUE, as_text, counted, in_words
 
 # Status: (for a table, for a sentence, whose field is the procedure).
@@ -83,17 +75,15 @@ def directions_by_item(views: Sequence[Comparison]) -> Iterator[str]:
     for item, flags in flags_by_item(views).items():
         ways: dict[tuple[str, str], list[str]] = defaultdict(list)
         for view, row in flags:
-            way = {None: "varies", row["reference"]: "for"}.get(row["favors"], "against")
+            way = {
+                row["reference"]: "favours {reference} over {focal}",
+                row["focal"]: "favours {focal} over {reference}",
+                None: "sets {focal} apart from {reference} in a way that depends on the score",
+            }[row["favors"]]
             ways[way, view.reference].append(view.focal)
-        parts = []
-        for (way, reference), names in ways.items():
-            focal = in_words(names, 5)
-            phrases = {
-                "for": f"favours {reference} over {focal}",
-                "against": f"favours {focal} over {reference}",
-                "varies": f"sets {focal} apart from {reference} in a way that depends on the score",
-            }
-            parts.append(phrases[way])
+        parts = [
+            way.format(reference=name, focal=in_words(focals, 5)) for (way, name), focals in ways.items()
+        ]
         yield f"{item} {'; it '.join(parts)}."
 
 
@@ -182,11 +172,6 @@ def cautions(views: Sequence[Comparison]) -> Iterator[str]:
             f"With a reliability under {_LOW_ALPHA}, the total is a poor measure to match on. Check the scoring: "
             "raw answers need --key, and reverse-worded items --reverse."
         )
-    yield from _small_groups(views)
-    yield from record.notes
-
-
-def _small_groups(views: Sequence[Comparison]) -> Iterator[str]:
     small = {
         name: None
         for view in views
@@ -198,6 +183,7 @@ def _small_groups(views: Sequence[Comparison]) -> Iterator[str]:
             f"With fewer than {ENOUGH_EXAMINEES} examinees in a group ({in_words(list(small))}), power is "
             "low: real DIF is easily missed."
         )
+    yield from record.notes
 
 
 def unjudged(view: Comparison) -> Iterator[str]:
@@ -265,10 +251,9 @@ def chance(view: Comparison) -> Iterator[str]:
 
 def matching(view: Comparison) -> str:
     """Return which items formed the matching score."""
-    titles = {method.name: method.title for method in (*methods_run(()), *further_methods(view.record))}
     methods = defaultdict(list)
     for row in view.rows(view.record.purification):
-        methods[_anchor(view, row)].append(titles.get(row["method"]) or row["method"])
+        methods[_anchor(view, row)].append(registry.method(row["method"]).title)
     if view.about["verdict_anchor"] == "typical_half":
         half = in_words([item["item"] for item in view.items if item["anchor_verdict"]])
         methods[half].append("the verdict")

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import polars as pl
 
@@ -19,7 +20,7 @@ from difkit.report.analysis.comparison import (
     worst_first,
 )
 from difkit.report.analysis.item_texts import read_item_texts
-from difkit.report.analysis.vocabulary import NAMES, glossary
+from difkit.report.analysis.vocabulary import NAMES
 from difkit.report.model.document import (
     Block,
     Bullets,
@@ -55,14 +56,13 @@ def figure(record: AnalysisRecord, name: str | None) -> Figure:
         return figures.item_figure(views, name)
     if name in (None, "overview"):
         return figures.overview(views)
-    if name == _TEST_CURVES:
-        if total := figures.total_figure(views):
-            return total
-        raise InputError(
-            "There are no test curves, because no item is flagged. Plot the overview or an item instead."
-        )
+    if name != _TEST_CURVES:
+        choices = [*items, "overview", _TEST_CURVES]
+        raise InputError(f"There is no item '{name}' to plot. {suggestion(str(name), choices)}")
+    if total := figures.total_figure(views):
+        return total
     raise InputError(
-        f"There is no item '{name}' to plot. {suggestion(str(name), [*items, 'overview', _TEST_CURVES])}"
+        "There are no test curves, because no item is flagged. Plot the overview or an item instead."
     )
 
 
@@ -76,14 +76,14 @@ def summary(record: AnalysisRecord, all_items: bool) -> list[Block]:
         blocks += _prose(findings.directions(view))
         if view in listed:
             rows = sorted(view.items, key=worst_first) if all_items else view.flagged
-            frame, columns, note = tables.verdicts(record, rows)
-            blocks.append(Table(frame, columns, note=note if view is listed[-1] else ""))
+            table = tables.verdicts(record, rows)
+            blocks.append(table if view is listed[-1] else replace(table, note=""))
         blocks += _prose(findings.evidence(view), findings.unjudged(view), findings.chance(view))
         blocks += _prose(findings.score_effect(view))
     if lines := [line for view in views for line in technical.method_lines(view)]:
         blocks += [Heading("Other methods"), Bullets(lines)]
     blocks += tables.further_sections(record, brief=True)
-    blocks += [Heading("Who was compared"), Facts(list(_sample(record, views, counts=True)))]
+    blocks += [Heading("Who was compared"), Facts([*_compared(views), *_sample(record, views)])]
     if notes := list(findings.cautions(views)):
         blocks.append(Bullets(notes))
     if record.screening:
@@ -103,7 +103,7 @@ def document(record: AnalysisRecord, settings: ReportSettings) -> Document:
         *tables.further_sections(record, brief=False),
         Heading("Who was compared"),
         tables.groups(record),
-        Facts(list(_sample(record, views, counts=False))),
+        Facts(list(_sample(record, views))),
         *([Heading("Screening"), *screening.sections(record.screening)] if record.screening else []),
         Heading("Methods"),
         Paragraph(write_up.methods_paragraph(record, views)),
@@ -111,7 +111,7 @@ def document(record: AnalysisRecord, settings: ReportSettings) -> Document:
         Paragraph(write_up.command(record), "code"),
         Folded("References", [Paragraph(entry, "citation") for entry in write_up.references(record)]),
         Heading("Technical detail"),
-        Folded("Glossary", [Facts(glossary(record.procedure))]),
+        Folded("Glossary", [Facts(write_up.glossary(record))]),
         *technical.paper_comparisons(record),
         *technical.method_results(record),
         Folded("Settings", [Facts(list(_settings(record)))]),
@@ -130,29 +130,28 @@ def _prose(*parts: Iterator[str]) -> list[Block]:
     return [Paragraph(text)] if text else []
 
 
-def _sample(record: AnalysisRecord, views: Sequence[Comparison], counts: bool) -> Iterator[tuple[str, str]]:
-    for view in views if counts else ():
+def _compared(views: Sequence[Comparison]) -> Iterator[tuple[str, str]]:
+    for view in views:
         about = view.about
-        focal, reference = (
-            f"{about[side]} ({side}, {about[f'n_{side}']:,})" for side in ("focal", "reference")
-        )
+        focal, reference = (f"{about[s]} ({s}, {about[f'n_{s}']:,})" for s in ("focal", "reference"))
         yield "Compared", f"{about['group']}: {focal} with {reference}."
         if scores := findings.scores(view):
             yield "Scores", scores
         if about["blank_rate_focal"] or about["blank_rate_reference"]:
             yield "Blanks", findings.blanks(view)
-    if counts:
-        # Both ends are shown, because that is where a column that is no item usually stands.
-        names = item_names(record)
-        yield "Items", ", ".join(names if len(names) < 8 else [*names[:3], "...", *names[-3:]]) + "."
+    # Both ends are shown, because that is where a column that is no item usually stands.
+    names = item_names(views[0].record)
+    yield "Items", ", ".join(names if len(names) < 8 else [*names[:3], "...", *names[-3:]]) + "."
+
+
+def _sample(record: AnalysisRecord, views: Sequence[Comparison]) -> Iterator[tuple[str, str]]:
     yield from findings.left_out(record)
     anchors = [findings.matching(view) for view in views]
-    if len(set(anchors)) == 1:
-        yield "Matched on", anchors[0]
+    if len(set(anchors)) > 1:
+        for view, anchor in zip(views, anchors, strict=True):
+            yield "Matched on", f"({view.title}) {anchor}"
     else:
-        yield from (
-            ("Matched on", f"({view.title}) {text}") for view, text in zip(views, anchors, strict=True)
-        )
+        yield "Matched on", anchors[0]
     if record.survey:
         yield "Survey design", record.survey
 
@@ -181,16 +180,15 @@ def _opening(views: Sequence[Comparison]) -> Iterator[Block]:
 
 
 def _outcomes(view: Comparison) -> dict[str, int]:
-    found = Counter(
-        row["evidence"] if row["severity"] == "A" else row["severity"] or "-" for row in view.items
-    )
+    classes = Counter(row["severity"] for row in view.items)
+    unflagged = Counter(row["evidence"] for row in view.items if row["severity"] == "A")
     return {
-        "Large DIF (C)": found["C"],
-        "Moderate DIF (B)": found["B"],
-        "Cleared (A)": found["ruled_out"],
-        "Too few data to tell (A)": found["inconclusive"],
-        "Negligible (A)": found[None],
-        "Not judged": found["-"],
+        "Large DIF (C)": classes["C"],
+        "Moderate DIF (B)": classes["B"],
+        "Cleared (A)": unflagged["ruled_out"],
+        "Too few data to tell (A)": unflagged["inconclusive"],
+        "Negligible (A)": unflagged[None],
+        "Not judged": classes[None],
     }
 
 

@@ -1,12 +1,20 @@
 """The tables of an analysis that a committee reads: the items, the groups, and what the options add."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import polars as pl
 
 from difkit.analysis.followups.agreement import KEYS
 from difkit.analysis.record import AnalysisRecord
-from difkit.report.analysis.comparison import SIDES, Comparison, Row, comparison_titles, group_names
+from difkit.report.analysis.comparison import (
+    SIDES,
+    Comparison,
+    Row,
+    comparison_titles,
+    group_names,
+    is_ordered,
+)
 from difkit.report.analysis.findings import short_finding
 from difkit.report.analysis.vocabulary import title
 from difkit.report.model.document import Block, Column, Heading, Paragraph, Table, in_words, p_in_words
@@ -18,28 +26,24 @@ _FINDINGS_NOTE = (
 )
 
 
-def keyed(record: AnalysisRecord, frame: pl.DataFrame, columns: Sequence[Column], **options: object) -> Table:
-    """Return a table whose second column names the comparison, if there are several."""
-    if record.comparisons.height > 1:
-        titles = list(map(comparison_titles(record).get, frame.select(KEYS).iter_rows()))
-        frame = frame.with_columns(comparison=pl.Series(titles, dtype=pl.String))
-        columns = [columns[0], Column("comparison", "Comparison"), *columns[1:]]
-    return Table(frame, columns, **options)  # type: ignore[arg-type]
+def keyed(record: AnalysisRecord, table: Table) -> Table:
+    """Return the table with a second column that names the comparison, if there are several."""
+    if record.comparisons.height == 1:
+        return table
+    titles = list(map(comparison_titles(record).get, table.frame.select(KEYS).iter_rows()))
+    frame = table.frame.with_columns(comparison=pl.Series(titles, dtype=pl.String))
+    first, *rest = table.columns
+    return replace(table, frame=frame, columns=[first, Column("comparison", "Comparison"), *rest])
 
 
-def verdicts(record: AnalysisRecord, rows: Sequence[Row]) -> tuple[pl.DataFrame, list[Column], str]:
-    """Return the frame, columns and note that give these items' verdicts."""
+def verdicts(record: AnalysisRecord, rows: Sequence[Row]) -> Table:
+    """Return these items' verdicts."""
     ordered, names = "ordered" in record.procedure.steps, group_names(record)
-    numbers = ["difference", "effect", "effect_low", "effect_high", "mh_delta", "calibrated_p"]
-    texts = [*KEYS, "item", "severity"]
-    frame = pl.DataFrame(
-        [
-            *(pl.Series(name, [row[name] for row in rows], pl.String) for name in texts),
-            *(pl.Series(name, [row.get(name) for row in rows], pl.Float64) for name in numbers),
-            pl.Series("favors", [_favoured(row, names) for row in rows], pl.String),
-            pl.Series("finding", [short_finding(row) for row in rows], pl.String),
-        ]
-    ).with_columns(gap=pl.col("difference") * (1 if ordered else 100))
+    frame = pl.DataFrame(rows, record.items.schema).with_columns(
+        favors=pl.Series([_favoured(row, names) for row in rows], dtype=pl.String),
+        finding=pl.Series([short_finding(row) for row in rows], dtype=pl.String),
+        gap=pl.col("difference") * (1 if ordered else 100),
+    )
     columns = [
         ITEM,
         Column("severity", "Class", "class"),
@@ -57,7 +61,7 @@ def verdicts(record: AnalysisRecord, rows: Sequence[Row]) -> tuple[pl.DataFrame,
         f"Gap: {unit} at equal ability. Effect: log odds ratio, with its interval. Both are positive where "
         f"the item favours the {reference} group."
     )
-    return frame, columns, note
+    return Table(frame, columns, note=note)
 
 
 def _favoured(row: Row, names: dict[tuple[str, str], str]) -> str | None:
@@ -67,18 +71,12 @@ def _favoured(row: Row, names: dict[tuple[str, str], str]) -> str | None:
 
 
 def all_items(record: AnalysisRecord, views: Sequence[Comparison]) -> Table:
-    frame, columns, note = verdicts(record, [row for view in views for row in view.items])
-    columns.append(Column("mh_delta", "MH delta", "+.2f"))
+    table = verdicts(record, [row for view in views for row in view.items])
+    columns = [*table.columns, Column("mh_delta", "MH delta", "+.2f")]
     if record.cutoffs is not None:
         columns.append(Column("calibrated_p", "Calibrated p", "p"))
-    return keyed(
-        record,
-        frame,
-        columns,
-        caption="The verdict on each item",
-        note=f"{_FINDINGS_NOTE} {note}",
-        searchable=True,
-    )
+    note = f"{_FINDINGS_NOTE} {table.note}"
+    return keyed(record, Table(table.frame, columns, "The verdict on each item", note, searchable=True))
 
 
 def groups(record: AnalysisRecord) -> Table:
@@ -108,11 +106,9 @@ def groups(record: AnalysisRecord) -> Table:
 
 def steps(view: Comparison, row: Row) -> Table | None:
     """Return an ordered item's effect at each step of its scale."""
-    if view.record.steps is None:
+    if view.record.steps is None or not is_ordered(row):
         return None
     frame = view.part(view.record.steps).filter(item=row["item"])
-    if frame.height < 2:
-        return None
     lowest = view.record.lowest_code
     frame = frame.with_columns(answers=pl.format("{} or more", pl.col("step") + lowest))
     columns = [
@@ -173,16 +169,17 @@ def _bundles(record: AnalysisRecord, frame: pl.DataFrame, brief: bool) -> Table:
         Column("crossing_p", "p", "p", "Crossing"),
     ]
     note = "Beta is the reference group's advantage on the bundle at equal ability, in score points."
-    return keyed(
-        record, frame, columns, caption="" if brief else "Items tested together by SIBTEST", note=note
-    )
+    return keyed(record, Table(frame, columns, "" if brief else "Items tested together by SIBTEST", note))
 
 
 def _cutoffs(record: AnalysisRecord, frame: pl.DataFrame, brief: bool) -> Table:
     frame = frame.drop_nulls("chance_flags")
-    names = [name if brief else title(name) for name in frame["statistic"]]
+    if not brief:
+        frame = frame.with_columns(
+            pl.col("statistic").replace({name: title(name) for name in frame["statistic"]})
+        )
     columns = [
-        Column("name", "Statistic"),
+        Column("statistic", "Statistic"),
         Column("cutoff", "calibrated", ".3f", "Cut-off"),
         Column("published_cutoff", "published", ".3f", "Cut-off"),
         Column("chance_flags", "by chance", ".1f", "Items"),
@@ -193,10 +190,4 @@ def _cutoffs(record: AnalysisRecord, frame: pl.DataFrame, brief: bool) -> Table:
         "calibrated cut-off. The counts are of items past the published cut-off, or flagged by the rule."
     )
     caption = "" if brief else "What chance alone gives on a test like this one"
-    return keyed(
-        record,
-        frame.with_columns(name=pl.Series(names, dtype=pl.String)),
-        columns,
-        caption=caption,
-        note=note,
-    )
+    return keyed(record, Table(frame, columns, caption, note))

@@ -84,7 +84,7 @@ def _split(record: AnalysisRecord, method: Method, kind: str, names: list[str]) 
         chosen = names[part * len(names) // parts : (part + 1) * len(names) // parts]
         columns = [ITEM, *(described(record.items[name], f"{method.name}_") for name in chosen)]
         caption = f"{_capitalised(method.title)}: {kind}" + (", continued" if part else "")
-        yield keyed(record, record.items, columns, caption=caption, searchable=True)
+        yield keyed(record, Table(record.items, columns, caption, searchable=True))
 
 
 def _capitalised(text: str) -> str:
@@ -108,7 +108,7 @@ def _table(
         return Paragraph(f"{caption}: there are none.")
     rules = [name for name in ("rule", "first", "second") if name in frame.columns]
     named = [pl.Series(name, list(map(title, frame[name]))) for name in rules]
-    return keyed(record, frame.with_columns(named), columns, caption=caption, note=note)
+    return keyed(record, Table(frame.with_columns(named), columns, caption, note))
 
 
 def _paper_tables(record: AnalysisRecord, found: Agreement) -> Iterator[Block]:

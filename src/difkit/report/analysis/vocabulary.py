@@ -2,7 +2,6 @@
 
 import polars as pl
 
-from difkit.analysis.procedure import Procedure
 from difkit.methods.logistic import PAPER_TESTS
 from difkit.report.model.document import Column
 
@@ -32,50 +31,6 @@ NAMES = {
     "beta1_change_pct": "% change in β1",
 }
 _CAPITALS = {"mh", "gmh", "irt", "lrt", "se", "sd", "smd", "eb", "bd", "ets", "sibtest", "or"}
-
-_GLOSSARY = (
-    (
-        "DIF",
-        "Differential item functioning: people of equal ability have different chances on an item, "
-        "depending on their group. A difference between the groups' average scores is not DIF.",
-    ),
-    ("Focal, reference", "The group whose treatment is in question, and the group it is compared with."),
-    (
-        "Matching score",
-        "What stands for ability: usually the total score. Purifying it means leaving out the items that "
-        "show DIF.",
-    ),
-    ("A, B, C", "Negligible, moderate and large DIF. Items in class B or C are flagged for review."),
-    (
-        "Effect",
-        "The size of the DIF, as a log odds ratio. 0 is none, moderate starts at {ets[0]:.2f} and large at "
-        "{ets[1]:.2f}. A positive effect favours the reference group.",
-    ),
-    ("Interval", "The range of true values that fit the data. More examinees make it narrower."),
-    (
-        "Uniform, nonuniform, mixed",
-        "The advantage is the same at every level of ability; it changes with ability, so that the curves "
-        "can cross; or there is some of each.",
-    ),
-    (
-        "Cleared, cannot tell",
-        "An item that is not flagged is cleared only if the data show that its effect is less than moderate. "
-        "Otherwise more examinees are needed.",
-    ),
-    (
-        "p-value",
-        "How often chance alone would give a result this extreme on a fair item. Alone, it flags nothing.",
-    ),
-    (
-        "MH delta",
-        "The Mantel-Haenszel effect on the ETS scale: {ets_delta[0]:g} is moderate and {ets_delta[1]:g} large. "
-        "Its sign is the effect's opposite: a negative delta favours the reference group.",
-    ),
-)
-
-
-def glossary(procedure: Procedure) -> list[tuple[str, str]]:
-    return [(term, meaning.format(**procedure.limits)) for term, meaning in _GLOSSARY]
 
 
 def title(name: str) -> str:

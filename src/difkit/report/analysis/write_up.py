@@ -1,4 +1,4 @@
-"""The methods paragraph and its references, from the steps that the record holds, and the command."""
+"""The methods paragraph, references, glossary and command, from the decisions that the record holds."""
 
 import shlex
 import tomllib
@@ -23,6 +23,10 @@ def references(record: AnalysisRecord) -> list[str]:
     """Return the works that the methods paragraph cites, in alphabetical order."""
     works = _wording("works") | {method.in_text: method.citation for method in further_methods(record)}
     return sorted({works[key] for keys in _steps(record).values() for key in keys}, key=str.casefold)
+
+
+def glossary(record: AnalysisRecord) -> list[tuple[str, str]]:
+    return [(term, text.format(**record.procedure.limits)) for term, text in _wording("glossary").items()]
 
 
 def command(record: AnalysisRecord | ScreeningRecord, subcommand: str = "analyze") -> str:
@@ -55,7 +59,7 @@ def typed(value: object) -> str:
 
 
 def _wording(part: str) -> dict[str, str]:
-    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))[part]
+    return tomllib.loads(Path(__file__).with_name("wording.toml").read_text(encoding="utf-8"))[part]
 
 
 def _steps(record: AnalysisRecord) -> Steps:

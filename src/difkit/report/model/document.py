@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any, Literal
 
 import polars as pl
@@ -78,6 +79,11 @@ class Table:
 
     def is_numeric(self, column: Column) -> bool:
         return self.frame.schema[column.name].is_numeric()
+
+    def spans(self) -> list[tuple[str, int]]:
+        """Return each shared heading and how many columns it is over; nothing if no column has one."""
+        overs = [column.over for column in self.columns]
+        return [(over, len(list(same))) for over, same in groupby(overs)] if any(overs) else []
 
     def rows(self) -> Iterator[list[tuple[Any, str]]]:
         """Yield each row's cells as (value, text)."""

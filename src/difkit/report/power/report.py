@@ -3,20 +3,9 @@
 import polars as pl
 
 from difkit.errors import InputError
-from difkit.methods.distributions import Z
 from difkit.report.model.document import Block, Column, Document, Paragraph, Table
-from difkit.report.model.figure import (
-    FOCAL,
-    REFERENCE,
-    Axis,
-    Figure,
-    Line,
-    Mark,
-    Plot,
-    Points,
-    Rule,
-    intervals,
-)
+from difkit.report.model.figure import FOCAL, REFERENCE, Axis, Figure, Line, Mark, Plot, Points, Rule
+from difkit.report.study.figures import share_intervals
 from difkit.report.study.simulation import describe_population
 from difkit.settings.reporting import ReportSettings
 from difkit.studies.record import PowerRecord
@@ -63,11 +52,10 @@ def figure(record: PowerRecord, name: str | None) -> Figure:
         )
     by_sample = record.sought == "group_size"
     x = record.curve["group_size" if by_sample else "size"].to_list()
-    power, margin = record.curve["power"], Z * record.curve["se"]
-    fair = record.curve["false_positives"].to_list()
+    power, fair = record.curve["power"], record.curve["false_positives"].to_list()
     marks: list[Mark] = [
         Rule(y=record.settings.power, label="Wanted power"),
-        intervals(x, (power - margin).clip(0).to_list(), (power + margin).clip(0, 1).to_list(), REFERENCE),
+        share_intervals(x, power, record.curve["se"], REFERENCE, upright=True),
         Line(x, power.to_list(), REFERENCE, "DIF item found"),
         Points(x, power.to_list(), REFERENCE, "DIF item found"),
         Line(x, fair, FOCAL, "Fair items flagged", "dashed"),

@@ -4,7 +4,6 @@ import re
 from base64 import b64encode
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
-from itertools import groupby
 from pathlib import Path
 
 from difkit.report.model.document import (
@@ -116,33 +115,21 @@ def _block(block: Block) -> Markup:
             words = tag("div", _blocks(b for b in blocks if not isinstance(b, Figure | Folded)))
             figures = _blocks(b for b in blocks if isinstance(b, Figure))
             details = _blocks(b for b in blocks if isinstance(b, Folded))
-            return tag(
-                "article", head, tag("div", words, figures, class_="halves"), details, class_=grade or None
-            )
+            halves = tag("div", words, figures, class_="halves")
+            return tag("article", head, halves, details, class_=grade or None)
         case Folded(title, blocks, screen_only):
-            return tag(
-                "details",
-                tag("summary", _words(title)),
-                _blocks(blocks),
-                class_="screen" if screen_only else None,
-            )
+            summary = tag("summary", _words(title))
+            return tag("details", summary, _blocks(blocks), class_="screen" if screen_only else None)
 
 
 def _table(table: Table) -> Markup:
     kinds = ["n" if table.is_numeric(column) else None for column in table.columns]
-    rows = (
-        tag(
-            "tr",
-            (
-                _cell(*cell, column, kind, table)
-                for cell, column, kind in zip(row, table.columns, kinds, strict=True)
-            ),
-        )
-        for row in table.rows()
-    )
-    grid = tag(
-        "table", tag("thead", _head(table, kinds)), tag("tbody", rows), aria_label=table.caption or None
-    )
+    rows = []
+    for row in table.rows():
+        cells = zip(row, table.columns, kinds, strict=True)
+        rows.append(tag("tr", (_cell(*cell, column, kind, table) for cell, column, kind in cells)))
+    head = tag("thead", _head(table, kinds))
+    grid = tag("table", head, tag("tbody", rows), aria_label=table.caption or None)
     return tag(
         "div",
         tag("p", _words(table.caption), class_="title") if table.caption else "",
@@ -154,23 +141,13 @@ def _table(table: Table) -> Markup:
 
 
 def _head(table: Table, kinds: list[str | None]) -> Iterator[Markup]:
-    if any(column.over for column in table.columns):
-        spans = groupby(column.over for column in table.columns)
-        cells = (tag("th", _words(over), colspan=len(list(same))) for over, same in spans)
-        yield tag("tr", cells, class_="over")
-    yield tag(
-        "tr",
-        (
-            tag(
-                "th",
-                tag("button", _words(column.heading)) if table.searchable else _words(column.heading),
-                class_=kind,
-                scope="col",
-                data_column=column.name,
-            )
-            for column, kind in zip(table.columns, kinds, strict=True)
-        ),
-    )
+    if spans := table.spans():
+        yield tag("tr", (tag("th", _words(over), colspan=count) for over, count in spans), class_="over")
+    cells = []
+    for column, kind in zip(table.columns, kinds, strict=True):
+        heading = tag("button", _words(column.heading)) if table.searchable else _words(column.heading)
+        cells.append(tag("th", heading, class_=kind, scope="col", data_column=column.name))
+    yield tag("tr", cells)
 
 
 def _cell(value: object, text: str, column: Column, kind: str | None, table: Table) -> Markup:

@@ -39,16 +39,12 @@ _LETTER_PIXELS = 7.2
 
 def render(figure: Figure) -> Markup:
     legend = [tag("span", _swatch(marks), tag("bdi", label)) for label, marks in figure.legend().items()]
+    plots = [_plot(settled(p), p.title or figure.title or figure.caption or "Plot") for p in figure.plots]
     return tag(
         "figure",
         tag("p", figure.title, class_="title") if figure.title else "",
         tag("div", legend, class_="legend") if legend else "",
-        tag(
-            "div",
-            (_plot(settled(plot), plot.title or figure.title or figure.caption) for plot in figure.plots),
-            class_="plots",
-            style=f"--columns:{figure.columns}",
-        ),
+        tag("div", plots, class_="plots", style=f"--columns:{figure.columns}"),
         tag("figcaption", figure.caption) if figure.caption else "",
     )
 
@@ -66,23 +62,13 @@ def _plot(plot: Plot, description: str) -> Markup:
         *(Label(left, at, text, MUTED, "end", (-7, 0)) for at, text in y_ticks),
     ]
     margin = 10 + _LETTER_PIXELS * max((width(text) for _, text in y_ticks), default=0)
+    shapes = (_shapes(mark, plot) for mark in [*grid, *plot.marks, *ticks])
+    axes = tag("svg", shapes, class_="axes", height=f"{plot.height:g}", role="img", aria_label=description)
     return tag(
         "div",
         tag("p", plot.title, class_="name") if plot.title else "",
         tag("p", plot.y.label, class_="y") if plot.y.label else "",
-        tag(
-            "div",
-            tag(
-                "svg",
-                (shape for mark in [*grid, *plot.marks, *ticks] for shape in _shapes(mark, plot)),
-                class_="axes",
-                height=f"{plot.height:g}",
-                role="img",
-                aria_label=description or "Plot",
-            ),
-            tag("p", plot.x.label, class_="x"),
-            style=f"padding-left:{margin:.0f}px",
-        ),
+        tag("div", axes, tag("p", plot.x.label, class_="x"), style=f"padding-left:{margin:.0f}px"),
         class_="plot",
     )
 
@@ -146,21 +132,12 @@ def _inside(place: tuple[float, float]) -> bool:
 
 def _points(points: Points, plot: Plot) -> Markup:
     tips = points.tips or [""] * len(points.x)
-    markers = [
-        tag(
-            "svg",
-            tag(
-                "path",
-                tag("title", tip) if tip else "",
-                d=_SHAPES[points.shape],
-                transform=f"scale({size:.1f})",
-            ),
-            x=f"{place[0]}%",
-            y=f"{place[1]}%",
-        )
-        for x, y, size, tip in zip(points.x, points.y, points.sizes(), tips, strict=True)
-        if (place := _place(plot, x, y)) and _inside(place)
-    ]
+    markers = []
+    for x, y, size, tip in zip(points.x, points.y, points.sizes(), tips, strict=True):
+        if (place := _place(plot, x, y)) and _inside(place):
+            title = tag("title", tip) if tip else ""
+            shape = tag("path", title, d=_SHAPES[points.shape], transform=f"scale({size:.1f})")
+            markers.append(tag("svg", shape, x=f"{place[0]}%", y=f"{place[1]}%"))
     if points.shape == "ring":
         return tag("g", markers, fill="#fff", stroke=points.color, stroke_width=0.18)
     return tag("g", markers, fill=points.color)

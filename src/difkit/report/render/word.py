@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from itertools import groupby
 from typing import Any
 
 import docx
@@ -199,11 +198,7 @@ def _table_xml(table: Table) -> str:
     aligns = ["right" if table.is_numeric(column) else "left" for column in table.columns]
     ruled = (_w("tcBorders", _rule("bottom")), _w("vAlign", val="bottom"))
     head = [[_cell(c.heading, align, True, *ruled) for c, align in zip(table.columns, aligns, strict=True)]]
-    if any(column.over for column in table.columns):
-        spans = [
-            (over, _w("gridSpan", val=len(list(same))))
-            for over, same in groupby(c.over for c in table.columns)
-        ]
+    if spans := [(over, _w("gridSpan", val=count)) for over, count in table.spans()]:
         head.insert(0, [_cell(over, "center", True, span, *(ruled if over else ())) for over, span in spans])
     body = (
         _row(

@@ -16,6 +16,7 @@ from difkit.report.model.figure import (
     Plot,
     Points,
     Rule,
+    Values,
     intervals,
     series_style,
     shortened,
@@ -69,18 +70,16 @@ def _columns(plots: list[Plot]) -> int:
     return min(2, len(plots)) if len(plots) == 4 or long_labels else len(plots)
 
 
-def _bounds(rows: pl.DataFrame) -> tuple[list[float | None], list[float | None]]:
-    margin = Z * rows["se"]
-    return (rows["rate"] - margin).clip(0).to_list(), (rows["rate"] + margin).clip(0, 1).to_list()
-
-
-def _alpha(record: StudyRecord) -> float | None:
-    """Return the significance level, if all conditions share one."""
-    named = (levels for levels in record.spec.factors.values() if isinstance(levels, dict))
-    varies = "alpha" in record.spec.factors or any(
-        "alpha" in changes for levels in named for changes in levels.values()
+def _level(record: StudyRecord, dif_type: str, *, upright: bool) -> list[Mark]:
+    """Return the significance level for a panel of fair items, if all conditions share one."""
+    factors = record.spec.factors
+    named = (
+        changes for levels in factors.values() if isinstance(levels, dict) for changes in levels.values()
     )
-    return None if varies else float(record.spec.analysis.get("alpha", 0.05))
+    if dif_type != "none" or "alpha" in factors or any("alpha" in changes for changes in named):
+        return []
+    alpha, label = float(record.spec.analysis.get("alpha", 0.05)), "Significance level"
+    return [Rule(y=alpha, label=label) if upright else Rule(x=alpha, label=label)]
 
 
 def _rates(record: StudyRecord) -> Figure:
@@ -88,18 +87,14 @@ def _rates(record: StudyRecord) -> Figure:
     overall = final_stage(record.means).filter(pl.col("factor").is_null())
     for (dif_type,), rows in overall.partition_by("dif_type", as_dict=True).items():
         places = list(range(len(rows)))
-        marks: list[Mark] = [
-            intervals(places, *_bounds(rows), REFERENCE, upright=False),
+        marks = [
+            *_level(record, dif_type, upright=False),
+            share_intervals(places, rows["rate"], rows["se"], REFERENCE, upright=False),
             Points(rows["rate"].to_list(), places, REFERENCE),
         ]
-        if dif_type == "none" and (alpha := _alpha(record)):
-            marks.insert(0, Rule(x=alpha, label="Significance level"))
         tests = Axis("", (len(rows) - 0.5, -0.5), list(enumerate(rows["test"])))
-        plots.append(
-            Plot(
-                marks, _rate_axis(dif_type, rows, upright=False), tests, TITLES[dif_type], 60 + 22 * len(rows)
-            )
-        )
+        rate = _rate_axis(dif_type, rows, upright=False)
+        plots.append(Plot(marks, rate, tests, TITLES[dif_type], 60 + 22 * len(rows)))
     caption = "Over all conditions, with 95% Monte Carlo intervals."
     return Figure(plots, "Share of items flagged", caption, _columns(plots))
 
@@ -112,11 +107,7 @@ def _along_factor(record: StudyRecord, factor: str) -> Figure:
     for (dif_type,), rows in at_levels.partition_by("dif_type", as_dict=True).items():
         levels = rows["level"].unique(maintain_order=True).to_list()
         place = {level: float(level) if numeric else k for k, level in enumerate(levels)}
-        marks: list[Mark] = []
-        if dif_type == "none" and (alpha := _alpha(record)):
-            marks.append(
-                Rule(None if numeric else alpha, alpha if numeric else None, label="Significance level")
-            )
+        marks = _level(record, dif_type, upright=numeric)
         places = pl.col("level").replace_strict(place, return_dtype=pl.Float64)
         rows = rows.with_columns(place=places).sort("place")
         tests = record.spec.record.tests
@@ -128,18 +119,22 @@ def _along_factor(record: StudyRecord, factor: str) -> Figure:
             ticks = [(value, f"{value:,g}") for value in place.values()] if len(place) == 2 else None
             plots.append(Plot(marks, Axis(factor, ticks=ticks), rate, TITLES[dif_type]))
         else:
-            side = Axis(
-                "", (len(levels) - 0.5, -0.5), [(k, shortened(level)) for k, level in enumerate(levels)]
-            )
+            side = Axis("", (len(levels) - 0.5, -0.5), list(enumerate(map(shortened, levels))))
             plots.append(Plot(marks, rate, side, TITLES[dif_type], 70 + len(levels) * (16 + 7 * len(tests))))
     caption = "Averaged over any other factors, with 95% Monte Carlo intervals."
     return Figure(plots, f"Share of items flagged, by {factor}", caption, _columns(plots))
 
 
+def share_intervals(at: Values, share: pl.Series, se: pl.Series, color: str, *, upright: bool) -> Line:
+    """Return 95% Monte Carlo intervals."""
+    low, high = (share - Z * se).clip(0), (share + Z * se).clip(0, 1)
+    return intervals(at, low.to_list(), high.to_list(), color, upright=upright)
+
+
 def _series(rows: pl.DataFrame, index: int, label: str, nudge: float, *, curve: bool) -> list[Mark]:
     color, shape, dash = series_style(index)
     at, rate = (rows["place"] + nudge).to_list(), rows["rate"].to_list()
-    bars = intervals(at, *_bounds(rows), color, upright=curve)
+    bars = share_intervals(at, rows["rate"], rows["se"], color, upright=curve)
     if curve:
         return [bars, Line(at, rate, color, label, dash), Points(at, rate, color, label, shape)]
     return [bars, Points(rate, at, color, label, shape)]

@@ -76,8 +76,9 @@ def test_the_papers_tables_list_the_significant_items(noisy):
     assert (t3["both"] + t3["only_first"]).sum() == (items["wald_uniform_p"] < 0.05).sum()
 
 
-def test_adjusted_p_values_decide_where_there_are_any(rich):
-    listed = rich.agreement.tests.join(rich.items, on=["focal", "item"], suffix="_raw")
+def test_adjusted_p_values_decide_where_there_are_any():
+    result = difkit.analyze(as_frame(*exam(600, harder=[0.9])), group="group", adjust="bh")
+    listed = result.agreement.tests.join(result.items, on=["focal", "item"], suffix="_raw")
     assert listed.height and listed["lrt_uniform_p"].to_list() == listed["lrt_uniform_p_adjusted"].to_list()
 
 
