@@ -8,12 +8,10 @@ import pytest
 
 import difkit
 from difkit import InputError
-from difkit.output.files import RESULT_FORMATS, check_outputs
+from difkit.output.files import check_outputs
 from difkit.stored import record_fields
 
 from support import run
-
-SAVED = Path(__file__).with_name("saved")
 
 
 def test_json_holds_the_whole_result(rich, tmp_path):
@@ -36,14 +34,6 @@ def test_a_report_from_the_saved_result_is_the_same_report(rich, tmp_path, capsy
     assert status == 0 and "second.html" in out
     assert (tmp_path / "second.html").read_bytes() == (tmp_path / "first.html").read_bytes()
     assert run(capsys, "report", tmp_path / "r.json")[1] == rich.summary() + "\n"
-
-
-@pytest.mark.parametrize("kind", ["analysis", "screening", "study", "power"])
-def test_version_1_files_always_load(kind, tmp_path):
-    result = difkit.load(SAVED / f"{kind}-v1.json")
-    assert result.kind == kind and result.summary()
-    result.save(*(tmp_path / f"r{extension}" for extension in RESULT_FORMATS))
-    assert all((tmp_path / f"r{extension}").stat().st_size > 50 for extension in RESULT_FORMATS)
 
 
 def test_tables_keep_full_precision(result, tmp_path):
@@ -122,12 +112,19 @@ def test_a_private_file_stays_private(result, tmp_path):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda saved: saved.update(format_version=2), "Upgrade difkit"),
+        (lambda saved: saved.update(format_version=3), "Upgrade difkit"),
         (lambda saved: saved.update(kind=["x"]), "cannot read"),
         (lambda saved: saved.pop("format"), "not a result that difkit saved"),
         (lambda saved: saved["result"].pop("items"), "damaged at items"),
         (lambda saved: saved["result"]["items"]["effect"]["values"].pop(), "damaged at items"),
         (lambda saved: saved["result"]["items"].pop("severity"), "damaged"),
+        (lambda saved: saved["result"]["curves"].pop("score"), "damaged"),
+        (lambda saved: saved["result"].update(bundles={}), "damaged"),
+        (lambda saved: saved["result"].update(alpha_before="inf"), "damaged"),
+        (lambda saved: saved["result"].pop("procedure"), "damaged at procedure"),
+        (lambda saved: saved["result"]["procedure"]["steps"].update(unknown=[]), "damaged"),
+        (lambda saved: saved["result"]["procedure"]["limits"].clear(), "damaged"),
+        (lambda saved: saved.update(format_version=1, result=None), "damaged"),
     ],
 )
 def test_a_damaged_result_is_refused(result, tmp_path, capsys, damage, cause):

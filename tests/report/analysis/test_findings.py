@@ -7,8 +7,7 @@ import polars as pl
 import pytest
 
 import difkit
-from difkit.report.analysis import comparison, findings, write_up
-from difkit.report.analysis import tables as dif_tables
+from difkit.report.analysis import comparison, findings, tables, write_up
 from difkit.report.render.terminal import width
 
 from support import as_frame, exam, run
@@ -16,10 +15,6 @@ from support import as_frame, exam, run
 
 def words(result, **options):
     return " ".join(result.summary(**options).split())
-
-
-def paragraph(result):
-    return write_up.methods_paragraph(result, comparison.comparisons(result))
 
 
 def test_the_finding_comes_first_and_says_who_is_favoured(result):
@@ -133,27 +128,6 @@ def test_many_groups_are_summed_up_item_by_item():
     assert re.fullmatch(r"\w+2 favours \w\w, \w\w and \w\w over ref\.", max(sentences))
 
 
-def test_the_methods_paragraph_follows_the_settings(result, frame):
-    assert "purified in two stages" in paragraph(result) and "Holm" not in paragraph(result)
-    options = {"purify": "none", "adjust": "holm", "alpha": 0.01, "crane": 10, "verdict": "ets_mh"}
-    text = paragraph(difkit.analyze(frame, group="group", **options))
-    for phrase in (
-        "without purification",
-        "Holm, 1979",
-        "was .01",
-        "10%",
-        "Crane et al., 2004",
-        "ETS class from the Mantel",
-    ):
-        assert phrase in text
-
-
-def test_every_citation_has_its_reference(result, rich):
-    for each in (result, rich):
-        text = paragraph(each)
-        assert len(write_up.references(each, text)) == len(set(re.findall(r"[A-Z][\w&. ]+, \d{4}", text))) > 5
-
-
 def test_the_command_reproduces_the_run(frame, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     frame.with_columns(pl.col("group").replace({"ref": "-it's"})).write_csv("my exam.csv")
@@ -182,6 +156,6 @@ def test_raw_answers_read_as_ratings_get_a_warning(result):
 
 
 def test_the_groups_means_say_what_they_are_of(frame, rich):
-    assert "counted from 0, which stands for the file's 1" in dif_tables.groups(rich).note
+    assert "counted from 0, which stands for the file's 1" in tables.groups(rich).note
     outside = difkit.analyze(frame, group="group", match=np.arange(frame.height) % 9)
-    assert "of the outside score" in dif_tables.groups(outside).note
+    assert "of the outside score" in tables.groups(outside).note

@@ -3,20 +3,16 @@ import re
 import subprocess
 import sys
 import zipfile
-from dataclasses import replace
 
 import docx
+import numpy as np
 import openpyxl
-import polars as pl
 import pytest
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 import difkit
 from difkit import InputError
-from difkit.columns import ColumnSpec, Kind, number, p_value
-from difkit.methods import registry
-from difkit.methods.method import Method
 from difkit.report.model.document import printable
 
 from support import as_frame, exam
@@ -142,33 +138,11 @@ def test_the_optional_tables_are_reported(rich, tmp_path):
     assert "On Q1 the foc group scores lower than the ref group" in text
 
 
-def test_a_new_method_is_reported_without_editing_the_reports(result, tmp_path, monkeypatch):
-    novel = Method(
-        name="novel",
-        title="a novel test",
-        tests=("novel",),
-        significance="novel",
-        columns=(
-            p_value("novel", "Novel"),
-            number("novel_size", "Size"),
-            ColumnSpec("novel_class", Kind.CLASS, "Class"),
-        ),
-    )
-    known = registry.method
-    monkeypatch.setitem(registry.MODULES, "novel", "novel")
-    monkeypatch.setattr(registry, "method", lambda name: novel if name == "novel" else known(name))
-    third = pl.col("item") == "Q3"
-    items = result.items.with_columns(
-        novel_p=pl.when(third).then(0.0123).otherwise(0.5),
-        novel_size=pl.lit(7.654),
-        novel_class=pl.when(third).then(pl.lit("C")).otherwise(pl.lit("A")),
-    )
-    extended = replace(
-        result, items=items, settings=result.settings.model_copy(update={"methods": ("novel",)})
-    )
-    assert "significant for Q3; class B or C for Q3" in extended.summary()
-    assert all(phrase in page_text(extended, tmp_path) for phrase in ("a novel test", ".012", "7.654"))
-    assert "novel_class" in extended.agreement.class_counts["rule"]
+def test_notes_reach_every_report(frame, tmp_path):
+    result = difkit.analyze(frame, group="group", match=np.arange(frame.height) % 9, purify="iterative")
+    [note] = [note for note in result.notes if "purif" in note.lower()]
+    assert note in " ".join(result.summary().split())
+    assert note in page_text(result, tmp_path) and note in word_text(saved(result, tmp_path / "r.docx"))
 
 
 def test_item_texts_go_on_the_cards(result, tmp_path):

@@ -8,7 +8,7 @@ from polars.testing import assert_frame_equal
 
 import difkit
 from difkit.report.model.figure import Points
-from difkit.report.study import report as study_report
+from difkit.report.study import report
 
 from support import run
 
@@ -50,7 +50,7 @@ def test_one_click_opens_the_table_of_every_rate(result, tmp_path):
 
 
 def test_the_power_curve_shows_the_means(result):
-    panel = study_report.figure(result, "group_size").plots[1]
+    panel = report.figure(result, "group_size").plots[1]
     [points] = [mark for mark in panel.marks if isinstance(mark, Points) and mark.label == "mh"]
     means = result.means.filter(factor="group_size", dif_type="uniform", test="mh", stage="final").reverse()
     assert (panel.title, points.x, points.y) == ("Uniform DIF", [100, 200], means["rate"].to_list())

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import combinations, product
+from itertools import chain, combinations, product
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,11 @@ from difkit.methods.method import Method
 from difkit.settings.methods import MethodSettings
 
 KEYS = ("group", "reference", "focal")
+# By method: the p-values of no effect and of a negligible one, the log odds ratio, and its class.
+ETS_COLUMNS = {
+    "Mantel-Haenszel": ("mh_z_p", "mh_min_effect_p", "mh_log_or", "ets_mh"),
+    "Logistic regression": ("wald_uniform_p", "beta2_min_effect_p", "beta2", "ets_lr"),
+}
 # (Wald, likelihood ratio) for the same hypothesis.
 _SAME_HYPOTHESIS = (
     ("wald_uniform", "lrt_uniform"),
@@ -118,13 +123,11 @@ def _paper_tables(items: pl.DataFrame, alpha: float) -> dict[str, pl.DataFrame]:
     )
     # T4 decides nothing, not even who is listed.
     found = items.filter(uniform | nonuniform | significant("lrt_joint")).with_columns(pattern=pattern)
-    mantel_haenszel = ("mh_z_p", "mh_min_effect_p", "mh_log_or", "ets_mh")
-    logistic = ("wald_uniform_p", "beta2_min_effect_p", "beta2", "ets_lr")
     return {
         "tests": found.select(*KEYS, "item", "pattern", *(f"{test}_p" for test in PAPER_TESTS)),
         "r2_classes": found.select(*KEYS, "item", "pattern", *_R2_COLUMNS),
         "ets_classes": items.filter(significant("mh_z", "wald_uniform")).select(
-            *KEYS, "item", *mantel_haenszel, *logistic
+            *KEYS, "item", *chain(*ETS_COLUMNS.values())
         ),
     }
 

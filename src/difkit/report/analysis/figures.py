@@ -84,7 +84,6 @@ def _effects(placed: Sequence[tuple[int, Row]], limit: float, size: float, uprig
     kinds = {
         "A, cleared": ("A", "ruled_out"),
         "A, too few data to tell": ("A", "inconclusive"),
-        "A, negligible": ("A", None),
         **{f"{grade}, {SEVERITY_WORDS[grade]} DIF": (grade, "flagged") for grade in FLAGS},
     }
     for label, (grade, evidence) in kinds.items():

@@ -202,7 +202,7 @@ def short_finding(row: Row) -> str:
     """Return a table's word for an item: its kind of DIF, or why it is not flagged."""
     if row["severity"] is None:
         return STATUS_WORDS.get(row["status"], ("not judged",))[0]
-    return EVIDENCE_WORDS.get(row["evidence"], "not flagged") if row["severity"] == "A" else row["dif_type"]
+    return EVIDENCE_WORDS[row["evidence"]] if row["severity"] == "A" else row["dif_type"]
 
 
 def score_effect(view: Comparison) -> Iterator[str]:

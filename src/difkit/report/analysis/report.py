@@ -20,7 +20,7 @@ from difkit.report.analysis.comparison import (
     worst_first,
 )
 from difkit.report.analysis.item_texts import read_item_texts
-from difkit.report.analysis.vocabulary import NAMES
+from difkit.report.declared import title
 from difkit.report.model.document import (
     Block,
     Bullets,
@@ -80,8 +80,7 @@ def summary(record: AnalysisRecord, all_items: bool) -> list[Block]:
             blocks.append(table if view is listed[-1] else replace(table, note=""))
         blocks += _prose(findings.evidence(view), findings.unjudged(view), findings.chance(view))
         blocks += _prose(findings.score_effect(view))
-    if lines := [line for view in views for line in technical.method_lines(view)]:
-        blocks += [Heading("Other methods"), Bullets(lines)]
+    blocks += technical.method_findings(views, all_items)
     blocks += tables.further_sections(record, brief=True)
     blocks += [Heading("Who was compared"), Facts([*_compared(views), *_sample(record, views)])]
     if notes := list(findings.cautions(views)):
@@ -181,13 +180,12 @@ def _opening(views: Sequence[Comparison]) -> Iterator[Block]:
 
 def _outcomes(view: Comparison) -> dict[str, int]:
     classes = Counter(row["severity"] for row in view.items)
-    unflagged = Counter(row["evidence"] for row in view.items if row["severity"] == "A")
+    evidence = Counter(row["evidence"] for row in view.items)
     return {
         "Large DIF (C)": classes["C"],
         "Moderate DIF (B)": classes["B"],
-        "Cleared (A)": unflagged["ruled_out"],
-        "Too few data to tell (A)": unflagged["inconclusive"],
-        "Negligible (A)": unflagged[None],
+        "Cleared (A)": evidence["ruled_out"],
+        "Too few data to tell (A)": evidence["inconclusive"],
         "Not judged": classes[None],
     }
 
@@ -226,7 +224,7 @@ def _card(view: Comparison, row: Row, wording: str) -> Card:
     interval = f"95% interval {findings.span(row['effect_low'], row['effect_high'])}"
     by_class = defaultdict(list)
     for rule in HIGHEST_OF:
-        by_class[row[rule] or "no class"].append(NAMES[rule])
+        by_class[row[rule] or "no class"].append(title(rule))
     classes = (f"{grade} by {in_words(rules)}" for grade, rules in by_class.items())
     facts = [
         ("Kind of DIF", findings.KIND_WORDS.get(row["dif_type"], "unclear")),

@@ -16,7 +16,7 @@ from difkit.report.analysis.comparison import (
     is_ordered,
 )
 from difkit.report.analysis.findings import short_finding
-from difkit.report.analysis.vocabulary import title
+from difkit.report.declared import title
 from difkit.report.model.document import Block, Column, Heading, Paragraph, Table, in_words, p_in_words
 
 ITEM = Column("item", "Item")

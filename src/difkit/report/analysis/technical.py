@@ -1,33 +1,21 @@
 """The detail for specialists: each method's results, and the comparisons of Fidalgo et al. (2014)."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from difkit.analysis.followups.agreement import KEYS, Agreement, agreement, flagged, methods_run
+from difkit.analysis.followups.agreement import ETS_COLUMNS, KEYS, Agreement, agreement, flagged, methods_run
 from difkit.analysis.record import AnalysisRecord
 from difkit.methods.logistic import PAPER_TESTS
 from difkit.methods.method import Method
 from difkit.report.analysis.comparison import Comparison, further_methods
 from difkit.report.analysis.tables import ITEM, keyed
-from difkit.report.analysis.vocabulary import described, title
-from difkit.report.model.document import Block, Column, Folded, Paragraph, Table, in_words
+from difkit.report.declared import shown, title
+from difkit.report.model.document import Block, Bullets, Column, Folded, Heading, Paragraph, Table, in_words
 
 _MOST_COLUMNS = 9
-# A method's estimates are the columns that start with its name, and these.
-_ESTIMATES = {
-    "lr": (
-        "beta2",
-        "beta2_se",
-        "beta3",
-        "beta3_se",
-        "delta_r2_total",
-        "delta_mcfadden_total",
-        "beta1_change_pct",
-    ),
-    "mh": ("smd", "smd_effect"),
-}
+_CELLS = {"both": "both", "only_first": "first only", "only_second": "second only", "neither": "neither"}
 _TESTS_NOTE = (
     "Model 1 has the matching score, Model 2 adds the group (β2) and Model 3 their interaction (β3). "
     "T1, T2 and T5 compare Models 3 and 1, 2 and 1, and 3 and 2. T3 is Wald's test of β2 in Model 2, and "
@@ -35,63 +23,72 @@ _TESTS_NOTE = (
 )
 
 
-def method_lines(view: Comparison) -> Iterator[str]:
-    """Yield what each method that was asked for found, in a line."""
-    items = view.part(view.record.items)
-    for method in further_methods(view.record):
-        stem = method.significance or next(iter(method.tests), "")
-        p = next(iter(_present(items, [f"{stem}_p_adjusted", f"{stem}_p"])), None)
-        found = {"significant": items[p] < view.record.settings.alpha} if p else {}
-        if rules := _present(items, list(method.classes)):
-            found["class B or C"] = flagged(items[rules[0]])
-        names = {word: in_words(items.filter(rule)["item"].to_list()) for word, rule in found.items()}
-        text = "; ".join(f"{word} for {some or 'no item'}" for word, some in names.items())
-        yield f"{view.titled(_capitalised(method.title))}: {text or 'no item has a result'}."
+def method_findings(views: Sequence[Comparison], all_items: bool) -> Iterator[Block]:
+    """Yield what each further method found. One that neither tests nor classes items has only its values."""
+    record = views[0].record
+    if methods := further_methods(record):
+        yield Heading("Other methods")
+        yield Bullets([_finding(view, method) for view in views for method in methods])
+    for method in methods:
+        if all_items and not method.tests and not method.classes:
+            yield from _method_tables(record, method)
+
+
+def _finding(view: Comparison, method: Method) -> str:
+    items, name = view.part(view.record.items), view.titled(_capitalised(method.title))
+    if not method.tests and not method.classes:
+        return f"{name}: --all lists its values."
+    stem = method.significance or next(iter(method.tests), "")
+    found = {}
+    if p_values := _present(items, [f"{stem}_p_adjusted", f"{stem}_p"]):
+        found["significant"] = items[p_values[0]] < view.record.settings.alpha
+    if rules := _present(items, method.classes):
+        found["class B or C"] = flagged(items[rules[0]])
+    names = {word: in_words(items.filter(rule)["item"].to_list()) for word, rule in found.items()}
+    text = "; ".join(f"{word} for {some or 'no item'}" for word, some in names.items())
+    return f"{name}: {text or 'no item has a result'}."
 
 
 def method_results(record: AnalysisRecord) -> Iterator[Block]:
-    """Yield every registered method's tests, classes and estimates, for every item."""
-    items = record.items
-    for method in (*methods_run(()), *further_methods(record)):
-        tests = _present(items, [f"{stem}_{end}" for stem in method.tests for end in ("p", "p_adjusted")])
-        own = [
-            name
-            for name in items.columns
-            if name.startswith(f"{method.name}_") and not name.endswith("_adjusted")
-        ]
-        classes = _present(items, list(method.classes))
-        estimates = _present(items, [*own, *_ESTIMATES.get(method.name, ())])
-        kinds = {
-            "tests": tests,
-            "classes": classes,
-            "estimates": [n for n in estimates if n not in tests + classes],
-        }
-        if len(tests + classes) <= _MOST_COLUMNS:
-            kinds = {"classes and tests": classes + tests, "estimates": kinds["estimates"]}
-        if sum(map(len, kinds.values())) <= _MOST_COLUMNS:
-            kinds = {"results": [name for names in kinds.values() for name in names]}
-        tables = [table for kind, names in kinds.items() for table in _split(record, method, kind, names)]
-        heading = f"{_capitalised(method.title)}: every item"
-        yield Folded(
-            heading, tables or [Paragraph("No item has a result.")], screen_only=method.name in _ESTIMATES
-        )
+    """Yield every method's tests, classes and estimates for every item, and any tables of its own."""
+    further = further_methods(record)
+    for method in (*methods_run(()), *further):
+        tables: list[Block] = [*_method_tables(record, method)] or [Paragraph("No item has a result.")]
+        yield Folded(f"{_capitalised(method.title)}: every item", tables, screen_only=method not in further)
 
 
-def _split(record: AnalysisRecord, method: Method, kind: str, names: list[str]) -> Iterator[Table]:
-    """Yield the columns in tables of about equal width, each narrow enough for a page."""
-    parts = math.ceil(len(names) / _MOST_COLUMNS)
-    for part in range(parts):
-        chosen = names[part * len(names) // parts : (part + 1) * len(names) // parts]
-        columns = [ITEM, *(described(record.items[name], f"{method.name}_") for name in chosen)]
-        caption = f"{_capitalised(method.title)}: {kind}" + (", continued" if part else "")
-        yield keyed(record, Table(record.items, columns, caption, searchable=True))
+def _method_tables(record: AnalysisRecord, method: Method) -> Iterator[Table]:
+    for kind, names in _by_kind(record, method).items():
+        # The tables are of about equal width, and each is narrow enough for a page.
+        parts = math.ceil(len(names) / _MOST_COLUMNS)
+        for part in range(parts):
+            chosen = names[part * len(names) // parts : (part + 1) * len(names) // parts]
+            caption = f"{_capitalised(method.title)}: {kind}" + (", continued" if part else "")
+            yield keyed(record, Table(record.items, [ITEM, *map(shown, chosen)], caption, searchable=True))
+    for own in method.tables:
+        if (frame := record.method_tables.get(own.name)) is not None:
+            columns = [ITEM, *(shown(name, own.name) for name in frame.drop(*KEYS, "item").columns)]
+            yield keyed(record, Table(frame, columns, own.title, searchable=True))
+
+
+def _by_kind(record: AnalysisRecord, method: Method) -> dict[str, list[str]]:
+    """Return the method's columns that have values, together as far as they fit a page."""
+    tests = _present(record.items, [f"{stem}_{end}" for stem in method.tests for end in ("p", "p_adjusted")])
+    classes = _present(record.items, method.classes)
+    declared = _present(record.items, [column.name for column in method.columns if not column.detail])
+    estimates = [name for name in declared if name not in tests + classes]
+    if len(classes + tests + estimates) <= _MOST_COLUMNS:
+        return {"results": classes + tests + estimates}
+    if len(classes + tests) <= _MOST_COLUMNS:
+        return {"classes and tests": classes + tests, "estimates": estimates}
+    return {"tests": tests, "classes": classes, "estimates": estimates}
 
 
 def _capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def _present(items: pl.DataFrame, names: list[str]) -> list[str]:
+def _present(items: pl.DataFrame, names: Sequence[str]) -> list[str]:
     return [name for name in names if name in items.columns and items[name].null_count() < items.height]
 
 
@@ -102,7 +99,7 @@ def paper_comparisons(record: AnalysisRecord) -> Iterator[Block]:
 
 
 def _table(
-    record: AnalysisRecord, frame: pl.DataFrame, columns: list[Column], caption: str, note: str
+    record: AnalysisRecord, frame: pl.DataFrame, columns: list[Column], caption: str, note: str = ""
 ) -> Block:
     if frame.is_empty():
         return Paragraph(f"{caption}: there are none.")
@@ -123,15 +120,13 @@ def _paper_tables(record: AnalysisRecord, found: Agreement) -> Iterator[Block]:
     yield _table(
         record, found.tests, columns, "Items with significant DIF in logistic regression", _TESTS_NOTE
     )
+    changes = ("nonuniform", "uniform", "total")
     columns = [
         ITEM,
-        *(
-            Column(f"delta_r2_{part}", part, ".3f", "Nagelkerke ΔR²")
-            for part in ("nonuniform", "uniform", "total")
-        ),
-        Column("jodoin_gierl", "Jodoin-Gierl", "class"),
-        Column("beta1_change_pct", "% change in β1", ".1f"),
-        Column("crane", "Crane"),
+        *(Column(f"delta_r2_{part}", part, ".3f", "Nagelkerke ΔR²") for part in changes),
+        shown("jodoin_gierl"),
+        Column("beta1_change_pct", title("beta1_change_pct"), ".1f"),
+        shown("crane"),
     ]
     b, c = (f"{limit:.3f}".removeprefix("0") for limit in record.procedure.limits["jodoin_gierl"])
     note = (
@@ -139,13 +134,10 @@ def _paper_tables(record: AnalysisRecord, found: Agreement) -> Iterator[Block]:
     )
     yield _table(record, found.r2_classes, columns, "Effect sizes of the significant items", note)
     moderate, _ = record.procedure.limits["ets"]
-    overs = ["Mantel-Haenszel"] * 4 + ["Logistic regression"] * 4
-    parts = [("p (0)", "p"), (f"p ({moderate})", "p"), ("Log OR", "+.3f"), ("ETS", "class")] * 2
-    names = found.ets_classes.columns[len(KEYS) + 1 :]
-    columns = [
-        ITEM,
-        *(Column(name, *part, over) for name, part, over in zip(names, parts, overs, strict=True)),
-    ]
+    parts = [("p (0)", "p"), (f"p ({moderate})", "p"), ("Log OR", "+.3f"), ("ETS", "class")]
+    columns = [ITEM]
+    for over, names in ETS_COLUMNS.items():
+        columns += [Column(name, *part, over) for name, part in zip(names, parts, strict=True)]
     note = f"p (0) tests that the log odds ratio is zero, and p ({moderate}) that its size is at most {moderate}."
     yield _table(
         record, found.ets_classes, columns, "ETS classes of the items with significant uniform DIF", note
@@ -154,19 +146,12 @@ def _paper_tables(record: AnalysisRecord, found: Agreement) -> Iterator[Block]:
 
 def _agreement_tables(record: AnalysisRecord, found: Agreement) -> Iterator[Block]:
     counts = [Column(name, name.capitalize()) for name in ("rule", "a", "b", "c", "flagged", "judged")]
-    yield _table(record, found.class_counts, counts, "Items in each class, by rule", "")
-    rules = found.disagreements.drop(*KEYS, "item")
-    columns = [ITEM, *(described(rule) for rule in rules)]
-    yield _table(record, found.disagreements, columns, "Items that some rules flag and others do not", "")
+    yield _table(record, found.class_counts, counts, "Items in each class, by rule")
+    columns = [ITEM, *map(shown, found.disagreements.drop(*KEYS, "item").columns)]
+    yield _table(record, found.disagreements, columns, "Items that some rules flag and others do not")
 
     def pairs(first: str, second: str, over: str) -> list[Column]:
-        cells = {
-            "both": "both",
-            "only_first": "first only",
-            "only_second": "second only",
-            "neither": "neither",
-        }
-        counted = (Column(name, text, over=over) for name, text in cells.items())
+        counted = (Column(name, text, over=over) for name, text in _CELLS.items())
         return [Column("first", first), Column("second", second), *counted, Column("kappa", "Kappa", ".2f")]
 
     note = (
@@ -179,7 +164,7 @@ def _agreement_tables(record: AnalysisRecord, found: Agreement) -> Iterator[Bloc
         *pairs("Wald", "Likelihood ratio", "Significant by"),
         Column("largest_p_difference", "Largest gap in p"),
     ]
-    yield _table(record, found.wald_vs_lrt, columns, "Wald against likelihood-ratio tests", "")
+    yield _table(record, found.wald_vs_lrt, columns, "Wald against likelihood-ratio tests")
     columns = [
         Column("first", "Effect size"),
         Column("second", "With"),

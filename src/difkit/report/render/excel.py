@@ -12,11 +12,11 @@ import polars as pl
 import xlsxwriter
 from pydantic import BaseModel
 
+from difkit.report.declared import stored
 from difkit.report.model.document import (
     Block,
     Bullets,
     Card,
-    Column,
     Facts,
     Folded,
     Heading,
@@ -42,7 +42,7 @@ def render(record: Any, summary: Sequence[Block], main: pl.DataFrame) -> bytes:
         book = _Book(file)
         book.summary(summary)
         tables = dict(_tables(record))
-        first = next((name for name, frame in tables.items() if frame is main), "Results")
+        first = next((name for name, frame in tables.items() if frame is main), "results")
         for name, frame in ({first: main} | tables).items():
             book.data(name, frame)
         settings = [*_settings(record), ("difkit version", getattr(record, "version", __version__))]
@@ -51,9 +51,9 @@ def render(record: Any, summary: Sequence[Block], main: pl.DataFrame) -> bytes:
 
 
 def _tables(record: Any, prefix: str = "") -> Iterator[tuple[str, pl.DataFrame]]:
-    for name, value in record_fields(record).items():
+    for name, value in (record_fields(record) | getattr(record, "method_tables", {})).items():
         if isinstance(value, pl.DataFrame) and value.width:
-            yield f"{prefix}{name}".replace("_", " ").capitalize()[:31], value
+            yield prefix + name, value
         elif is_dataclass(value):
             yield from _tables(value, f"{prefix}{name} ")
 
@@ -82,17 +82,6 @@ def _number_format(form: str) -> str:
     signed, commas, places, kind = found.groups()
     digits = ("#,##0" if commas else "0") + ("." + "0" * int(places)).rstrip(".") + kind.removesuffix("f")
     return f"+{digits};-{digits};{digits}" if signed else digits
-
-
-def _described(column: pl.Series) -> Column:
-    if column.dtype == pl.String:
-        classes = column.name not in ("item", "group", "reference", "focal", "favors", "favors_high")
-        return Column(
-            column.name, format="class" if classes and column.is_in(CLASS_COLORS.keys()).all() else ""
-        )
-    if column.dtype != pl.Float64:
-        return Column(column.name)
-    return Column(column.name, format="p" if re.search("(^|_)p(_adjusted)?$", column.name) else ".3f")
 
 
 class _Book:
@@ -128,8 +117,8 @@ class _Book:
         return top + 1 + table.frame.height
 
     def data(self, name: str, frame: pl.DataFrame) -> None:
-        sheet = self.file.add_worksheet(name)
-        self.table(sheet, 0, Table(frame, [_described(column) for column in frame]))
+        sheet = self.file.add_worksheet(name.replace("_", " ").capitalize()[:31])
+        self.table(sheet, 0, Table(frame, [stored(column, name) for column in frame]))
         for place, column in enumerate(frame):
             texts = column.drop_nulls().unique() if column.dtype == pl.String else ()
             sheet.set_column(place, place, 5 + min(40, max(6, *map(width, [column.name, *texts]))))
