@@ -29,13 +29,14 @@ PARTS = TableSpec(
 def novel(table, settings):
     rows = len(table)
     parts = PARTS.of(size=np.tile([4321, 8765], (rows, 1)), part_p=np.full((rows, 2), 0.0456))
-    return {"novel_p": np.full(rows, 0.0123), "parts": parts}
+    grades = np.where(np.arange(rows) == 2, 2, 0).astype(np.int8)
+    return {"novel_p": np.full(rows, 0.0123), "novel_class": grades, "parts": parts}
 
 
 METHOD = Method(
     name="novel",
     title="a novel test",
-    columns=(p_value("novel", "Novel"),),
+    columns=(p_value("novel", "Novel"), ColumnSpec("novel_class", Kind.CLASS, "Novel class")),
     tables=(PARTS,),
     tests=("novel",),
     from_tables=novel,
@@ -93,11 +94,12 @@ def test_the_manuals_example_shows_its_columns_in_every_format(analysed_with, tm
 
 def test_a_methods_own_table_is_reported(analysed_with, tmp_path):
     result = analysed_with("novel", WITH_A_TABLE)
-    assert "A novel test: significant for Q1, Q2" in result.summary()
+    assert "Q7 and 7 more; class B or C for Q3." in " ".join(result.summary().split())
+    assert "novel_class" in result.agreement.class_counts["rule"]
     assert difkit.load(tmp_path / "r.json").method_tables["parts"].equals(result.method_tables["parts"])
     cells = sheet(tmp_path, "Parts")
     assert [cell.value for cell in cells["size"]] == [4321, 8765] * 14
     assert "<.001" in cells["part_p"][0].number_format
     for rows in report_rows(tmp_path):
         assert ["Item", "Part's size", "Part's p"] in rows
-        assert ["Q1", "8,765", ".046"] in rows and ["Q1", ".012"] in rows
+        assert ["Q1", "8,765", ".046"] in rows and ["Q3", "C", ".012"] in rows

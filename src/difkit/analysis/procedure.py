@@ -58,6 +58,7 @@ def procedure_of(
             "ets_delta": (classes.DELTA_MODERATE, classes.DELTA_LARGE),
             "ets_ordered": (classes.SMD_MODERATE, classes.SMD_LARGE),
             "jodoin_gierl": (classes.R2_MODERATE, classes.R2_LARGE),
+            "zumbo_thomas": (classes.ZUMBO_MODERATE, classes.ZUMBO_LARGE),
         },
         crossing_share_of_alpha=CROSSING_SHARE_OF_ALPHA,
         fewest_examinees=FEWEST_EXAMINEES,

@@ -19,6 +19,7 @@ _PROCEDURE_1 = Procedure(
         "ets_delta": (1.0, 1.5),
         "ets_ordered": (0.17, 0.25),
         "jodoin_gierl": (0.035, 0.070),
+        "zumbo_thomas": (0.13, 0.26),
     },
     crossing_share_of_alpha=0.1,
     fewest_examinees=20,

@@ -75,9 +75,8 @@ class Comparison:
 
     def sides(self, label: str) -> tuple[str, str]:
         """Return the names of the group with this label and of the other."""
-        return (
-            (self.reference, self.focal) if label == self.about["reference"] else (self.focal, self.reference)
-        )
+        other = self.focal if label == self.about["reference"] else self.reference
+        return self.name(label), other
 
     def titled(self, text: str) -> str:
         """Return `text`, with the comparison's title if there are several."""

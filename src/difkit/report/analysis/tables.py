@@ -16,7 +16,7 @@ from difkit.report.analysis.comparison import (
     is_ordered,
 )
 from difkit.report.analysis.findings import short_finding
-from difkit.report.declared import title
+from difkit.report.declared import shown, title
 from difkit.report.model.document import Block, Column, Heading, Paragraph, Table, in_words, p_in_words
 
 ITEM = Column("item", "Item")
@@ -74,7 +74,7 @@ def all_items(record: AnalysisRecord, views: Sequence[Comparison]) -> Table:
     table = verdicts(record, [row for view in views for row in view.items])
     columns = [*table.columns, Column("mh_delta", "MH delta", "+.2f")]
     if record.cutoffs is not None:
-        columns.append(Column("calibrated_p", "Calibrated p", "p"))
+        columns.append(shown("calibrated_p"))
     note = f"{_FINDINGS_NOTE} {table.note}"
     return keyed(record, Table(table.frame, columns, "The verdict on each item", note, searchable=True))
 

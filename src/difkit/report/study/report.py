@@ -197,17 +197,14 @@ def _distributions(record: StudyRecord) -> list[Table]:
         Column("above_99", ">99%"),
     ]
     tables = []
-    for (test, df), rows in (
-        final_stage(record.distributions).partition_by("test", "df", as_dict=True).items()
-    ):
+    for (test, df), rows in final_stage(record.distributions).group_by("test", "df", maintain_order=True):
         note = (
             f"That chi-square has mean {df} and SD {(2 * df) ** 0.5:.2f}. KS is the Kolmogorov-Smirnov "
             "distance from it. The last columns count values above its percentiles, of up to "
             f"{rows.select(pl.max('n')).item():,}."
         )
-        tables.append(
-            Table(rows, columns, f"{test} on fair items, against the chi-square with {df} df", note)
-        )
+        caption = f"{test} on fair items, against the chi-square with {df} df"
+        tables.append(Table(rows, columns, caption, note))
     return tables
 
 
