@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import cache, cached_property
 from typing import Any
 
@@ -14,7 +14,7 @@ from difkit.arrays import Array, Bools
 Columns = dict[str, Array]
 
 
-class Kind(Enum):
+class Kind(IntEnum):
     """What a column's values mean."""
 
     NUMBER = auto()

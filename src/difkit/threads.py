@@ -4,9 +4,9 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager
 from functools import cache
 from itertools import chain, islice
+from threading import Lock
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -29,7 +29,7 @@ def in_threads(work: Callable[[Job], Done], jobs: Iterable[Job]) -> Iterator[Don
     remaining = iter(jobs)
     head = list(islice(remaining, 2))
     threads = thread_count() if len(head) > 1 else 1
-    with one_blas_thread():
+    with one_blas_thread:
         if threads == 1:
             yield from map(work, chain(head, remaining))
             return
@@ -43,9 +43,28 @@ def in_threads(work: Callable[[Job], Done], jobs: Iterable[Job]) -> Iterator[Don
                 yield running.popleft().result()
 
 
-def one_blas_thread() -> AbstractContextManager[object]:
-    """BLAS's own threads gain nothing on small products, and on a busy machine they cost a hundredfold."""
-    return _libraries().limit(limits=1, user_api="blas")
+class _OneBlasThread:
+    """The limit is the whole process's, so the first caller to enter sets it and the last to leave lifts it."""
+
+    def __init__(self) -> None:
+        self._lock, self._callers = Lock(), 0
+        self._limit: Any = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._callers:
+                self._limit = _libraries().limit(limits=1, user_api="blas")
+            self._callers += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._callers -= 1
+            if not self._callers:
+                self._limit.restore_original_limits()
+
+
+# BLAS's own threads gain nothing on small products, and on a busy machine they cost a hundredfold.
+one_blas_thread = _OneBlasThread()
 
 
 @cache

@@ -21,6 +21,7 @@ from difkit.data.names import select
 from difkit.data.responses import Comparisons, Responses
 from difkit.errors import InputError, listing
 from difkit.settings.analysis import AnalyzeSettings
+from difkit.threads import one_blas_thread
 
 _COMPARISON_COLUMNS = (
     *GROUP_COLUMNS,
@@ -41,9 +42,9 @@ def analyze_responses(
     """Analyse every comparison of every group column."""
     check_compatible(responses, settings)
     screened, responses = _screen(responses, settings)
-    tables: dict[str, Any] = stacked(
-        [_analyze_grouping(responses, g, settings) for g in range(len(responses.groupings))]
-    )
+    with one_blas_thread:
+        parts = [_analyze_grouping(responses, g, settings) for g in range(len(responses.groupings))]
+    tables: dict[str, Any] = stacked(parts)
     fields = AnalysisRecord.__dataclass_fields__
     return AnalysisRecord(
         **{name: table for name, table in tables.items() if name in fields},

@@ -1,7 +1,7 @@
 """Turn arrays of results into the record's tables, by their columns' declarations."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import count
 
 import numpy as np
 import polars as pl
@@ -12,15 +12,22 @@ from difkit.data.responses import Comparisons
 from difkit.methods.classes import LETTERS
 from difkit.tables.table import REFERENCE
 
+ITEM, GROUP = ColumnSpec("item", Kind.TEXT, "Item"), ColumnSpec("group", Kind.TEXT, "Group column")
+_PAIR = ColumnSpec("reference", Kind.SIDE, "Reference"), ColumnSpec("focal", Kind.SIDE, "Focal")
 _STEP = ColumnSpec("step", Kind.INTEGER, "Step")
 _VOCABULARIES: dict[Kind, Sequence[str | bool]] = {Kind.CLASS: LETTERS, Kind.FLAG: (False, True)}
+_TYPES = {
+    **dict.fromkeys(FLOAT_KINDS, "number"),
+    **dict.fromkeys((Kind.BOOLEAN, Kind.FLAG), "boolean"),
+    Kind.INTEGER: "integer",
+}
 
 
 def by_comparison(comparisons: Comparisons, specs: Sequence[ColumnSpec], columns: Columns) -> pl.DataFrame:
     """Return columns shaped (comparison, ...) as a table with a row for each element."""
-    shape = columns[specs[0].name].shape
-    pairs = comparisons.pairs.repeat(np.prod(shape[1:], dtype=int), axis=0)
-    return pl.DataFrame(_keys(comparisons, pairs) + declared_series(specs, columns))
+    comparison = np.ones(columns[specs[0].name].shape, bool).nonzero()[0]
+    keyed = _keys(comparisons, comparisons.pairs[comparison]) | columns
+    return frame((GROUP, *_PAIR, *specs), keyed, comparisons.column.labels)
 
 
 def by_item(
@@ -28,16 +35,15 @@ def by_item(
 ) -> pl.DataFrame:
     """Return columns shaped (comparison, item, ...) as a table with a row for each element that is kept."""
     comparison, item, *_ = (np.ones(columns[specs[0].name].shape, bool) if keep is None else keep).nonzero()
-    pairs, labels = comparisons.pairs[comparison], comparisons.column.labels
-    flat = {
-        spec.name: columns[spec.name].ravel() if keep is None else columns[spec.name][keep] for spec in specs
-    }
+    pairs = comparisons.pairs[comparison]
+    flat = _keys(comparisons, pairs) | {"item": np.array(comparisons.responses.items, object)[item]}
     for spec in specs:
+        flat[spec.name] = values = columns[spec.name] if keep is None else columns[spec.name][keep]
         if spec.kind is Kind.SIDE:
-            side = flat[spec.name]
-            flat[spec.name] = np.where(side < 0, -1, np.where(side == REFERENCE, *pairs.T))
-    keys = [words("item", comparisons.responses.items, item), *_keys(comparisons, pairs)]
-    return pl.DataFrame(keys + declared_series(specs, flat, labels))
+            flat[spec.name] = np.where(
+                values.ravel() < 0, -1, np.where(values.ravel() == REFERENCE, *pairs.T)
+            )
+    return frame((ITEM, GROUP, *_PAIR, *specs), flat, comparisons.column.labels)
 
 
 def own_table(comparisons: Comparisons, spec: TableSpec, table: Array) -> pl.DataFrame | None:
@@ -58,27 +64,21 @@ def own_table(comparisons: Comparisons, spec: TableSpec, table: Array) -> pl.Dat
     return by_item(comparisons, (_STEP, *spec.columns), {"step": step, **columns}, exists)
 
 
-def declared_series(
-    specs: Sequence[ColumnSpec], columns: Columns, labels: Sequence[str] = ()
-) -> list[pl.Series]:
+def frame(specs: Sequence[ColumnSpec], columns: Columns, labels: Sequence[str] = ()) -> pl.DataFrame:
     """Return the declared columns, flattened. A side is already an index into `labels`."""
-    size = columns[specs[0].name].size
+    parts: dict[str, list[Array]] = defaultdict(list)
+    places = []
+    for spec in specs:
+        values, vocabulary = columns[spec.name], _VOCABULARIES.get(spec.kind) or spec.words
+        if vocabulary or spec.kind is Kind.SIDE:
+            values = np.array([*(vocabulary or labels), None], object).take(values)
+        stored = _TYPES.get(spec.kind, "text")
+        places.append((spec.name, stored, len(parts[stored])))
+        parts[stored].append(values)
     # polars makes one long column and slices it several times faster than it makes many short ones.
-    numbers = [columns[spec.name] for spec in specs if spec.kind in FLOAT_KINDS]
-    joined = pl.Series(np.concatenate(numbers or [np.zeros(0)], axis=None, dtype=float), nan_to_null=True)
-    starts = count(0, size)
-    return [
-        joined.slice(next(starts), size).alias(spec.name)
-        if spec.kind in FLOAT_KINDS
-        else _series(spec, columns[spec.name].ravel(), labels)
-        for spec in specs
-    ]
-
-
-def words(name: str, vocabulary: Sequence[str | bool], codes: Ints) -> pl.Series:
-    """Return the words at these indices; -1 gives null."""
-    kind = pl.Boolean if isinstance(vocabulary[0], bool) else pl.String
-    return pl.Series(name, np.array([*vocabulary, None], object).take(codes).tolist(), kind)
+    joined = {stored: _series(stored, np.concatenate(some, axis=None)) for stored, some in parts.items()}
+    size = columns[specs[0].name].size
+    return pl.DataFrame([joined[stored].slice(at * size, size).rename(name) for name, stored, at in places])
 
 
 def stacked(tables: Sequence[Mapping[str, pl.DataFrame | None]]) -> dict[str, pl.DataFrame]:
@@ -91,19 +91,16 @@ def stacked(tables: Sequence[Mapping[str, pl.DataFrame | None]]) -> dict[str, pl
     return {name: some[0] if len(some) == 1 else pl.concat(some) for name, some in parts.items()}
 
 
-def _keys(comparisons: Comparisons, pairs: Ints) -> list[pl.Series]:
-    column = comparisons.column
-    sides = [words(name, column.labels, pairs[:, side]) for side, name in enumerate(("reference", "focal"))]
-    return [pl.Series("group", [column.name] * len(pairs), pl.String), *sides]
+def _keys(comparisons: Comparisons, pairs: Ints) -> Columns:
+    group = np.array([comparisons.column.name], object).repeat(len(pairs))
+    return {"group": group, "reference": pairs[:, 0], "focal": pairs[:, 1]}
 
 
-def _series(spec: ColumnSpec, values: Array, labels: Sequence[str]) -> pl.Series:
-    if spec.kind is Kind.TEXT:
-        return pl.Series(spec.name, values.tolist(), pl.String)
-    if spec.kind is Kind.BOOLEAN:
-        return pl.Series(spec.name, values)
-    if spec.kind is Kind.INTEGER:
-        known = values >= 0
-        whole = pl.Series(spec.name, np.where(known, values, 0).astype(np.int64, copy=False))
-        return whole if known.all() else whole.scatter((~known).nonzero()[0], None)
-    return words(spec.name, _VOCABULARIES.get(spec.kind) or spec.words or labels, values)
+def _series(stored: str, values: Array) -> pl.Series:
+    if stored == "number":
+        return pl.Series(values.astype(float, copy=False), nan_to_null=True)
+    if stored != "integer":
+        return pl.Series(values.tolist(), dtype=pl.String if stored == "text" else pl.Boolean)
+    known = values >= 0
+    whole = pl.Series(np.where(known, values, 0).astype(np.int64, copy=False))
+    return whole if known.all() else whole.scatter((~known).nonzero()[0], None)

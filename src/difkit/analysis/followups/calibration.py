@@ -63,7 +63,7 @@ def calibrate(comparisons: Comparisons, settings: AnalyzeSettings, final: Column
         real = {name: values[index] for name, values in final.items()}
         observed = _statistics(real, published)
         simulated = np.empty((0, *observed.shape), np.float32)
-        with one_blas_thread():
+        with one_blas_thread:
             if fit := fit_comparison(samples, _fair_items(real), settings):
                 comparison = replace(comparisons, pairs=comparisons.pairs[index : index + 1])
                 imitations = Imitations.of(comparison, fit, settings.seed)

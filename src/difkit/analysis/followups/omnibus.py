@@ -8,7 +8,7 @@ import polars as pl
 
 from difkit.analysis.engine import Outcome
 from difkit.analysis.purification import FEWEST_ANCHOR_ITEMS
-from difkit.analysis.tabulate import declared_series, words
+from difkit.analysis.tabulate import GROUP, ITEM, frame
 from difkit.arrays import Bools
 from difkit.columns import Columns, ColumnSpec, Kind, chi2_columns
 from difkit.data.responses import Responses
@@ -63,9 +63,8 @@ def omnibus_table(outcome: Outcome) -> pl.DataFrame | None:
     found |= {"n_groups": found["n_groups"].clip(0), "anchor": anchor & responses.matched_on.from_items}
     if adjust := outcome.job.settings.adjust:
         found |= {f"{test}_p_adjusted": adjusted(found[f"{test}_p"], adjust) for test in TESTS}
-    items = np.arange(len(anchor))
-    keys = [words("item", responses.items, items), words("group", [grouping.name], 0 * items)]
-    return pl.DataFrame(keys + declared_series(columns(bool(adjust)), found))
+    found |= {"item": np.array(responses.items, object), "group": np.full(len(anchor), grouping.name, object)}
+    return frame([ITEM, GROUP, *columns(bool(adjust))], found)
 
 
 def _common_anchor(outcome: Outcome) -> Bools:

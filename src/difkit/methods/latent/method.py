@@ -40,7 +40,7 @@ def latent_tests(matching: Matching, settings: MethodSettings) -> Columns:
     studied = np.isin(range(shape[1]), range(shape[1]) if matching.studied is None else matching.studied)
     found = []
     for samples, anchor in zip(paired_samples(comparisons), matching.anchors, strict=True):
-        with one_blas_thread():
+        with one_blas_thread:
             found.append(_one_comparison(samples, anchor, studied, settings, matching.final))
         progress.advance("Fitting the latent model", len(found), shape[0])
     columns = {name: np.array([one[name] for one in found]) for name in found[0]}
