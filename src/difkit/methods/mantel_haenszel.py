@@ -6,7 +6,16 @@ A positive log odds ratio or mean difference counts against the focal group; del
 import numpy as np
 
 from difkit.arrays import Floats
-from difkit.columns import Columns, ColumnSpec, Kind, chi2_columns, estimate_columns, number, p_value
+from difkit.columns import (
+    Columns,
+    ColumnSpec,
+    Kind,
+    chi2_columns,
+    estimate_columns,
+    in_detail,
+    number,
+    p_value,
+)
 from difkit.methods import classes
 from difkit.methods.distributions import chi2_test, estimate, two_sided
 from difkit.methods.method import Method, PValues
@@ -132,7 +141,7 @@ COLUMNS = (
     number("mh_z", "MH z", "The log odds ratio over its standard error, and its two-sided p"),
     p_value("mh_z", "MH z"),
     p_value("mh_min_effect", "MH minimum effect", "As `beta2_min_effect_p`"),
-    *chi2_columns("gmh", "GMH", "For [ordered items](ordered.md); null for 0/1 items"),
+    *in_detail(chi2_columns("gmh", "GMH", "For [ordered items](ordered.md); null for 0/1 items"), "_p"),
     number("smd", "SMD"),
     number("smd_effect", "SMD / SD"),
     ColumnSpec("ets_mh", Kind.CLASS, "ETS (MH)"),
