@@ -24,5 +24,7 @@ def test_examples_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     module = import_module(name)
     failed, attempted = doctest.testmod(module, extraglobs={"difkit": difkit, "np": np, "pl": pl})
-    assert attempted > 0 or "SKIP" in Path(module.__file__).read_text("utf-8")
-    assert failed == 0
+    source = Path(module.__file__).read_text("utf-8")
+    assert "+SKIP" not in source
+    # The count also catches an example that stands where doctest does not look.
+    assert (failed, attempted) == (0, source.count(">>> "))
