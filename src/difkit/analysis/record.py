@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from difkit.analysis.procedure import Procedure
+from difkit.cautions import Caution
 from difkit.screening.record import ScreeningRecord
 from difkit.settings.analysis import AnalyzeSettings
 from difkit.stored import Frame
@@ -48,5 +49,7 @@ class AnalysisRecord:
     dropped: dict[str, float | None] = field(default_factory=dict)
     alpha_before: float | None = None
     alpha_after: float | None = None
+    # What looks wrong in the data. Notes are lesser.
+    cautions: tuple[Caution, ...] = ()
     notes: tuple[str, ...] = ()
     version: str = __version__

@@ -58,6 +58,7 @@ def analyze_responses(
         missing=responses.missing,
         survey=responses.survey.description if responses.survey else None,
         left_out=responses.left_out,
+        cautions=responses.cautions,
         notes=responses.notes + ignored_settings(responses, settings) + omnibus_notes(responses),
     )
 

@@ -7,6 +7,8 @@ from difkit.analysis.record import AnalysisRecord
 from difkit.analysis.run import analyze_responses
 from difkit.api import signatures
 from difkit.api.result import Result
+from difkit.cautions import stop_at
+from difkit.checks import checked
 from difkit.data import input_paths, load_responses, source_names, split_columns
 from difkit.errors import InputError
 from difkit.settings.analysis import AnalyzeSettings
@@ -52,5 +54,7 @@ def analyze(data: Any, **options: Any) -> Analysis:
     if not settings.group:
         raise InputError("Name the column that holds each examinee's group with --group.")
     responses = load_responses(data, settings, columns, keep_answers=settings.screen)
+    responses = checked(responses, settings)
+    stop_at(responses.cautions, as_is=settings.as_is)
     record = analyze_responses(responses, settings, source_names(data))
     return Analysis.of(record, input_paths(data, settings))

@@ -4,6 +4,7 @@ from typing import Any
 
 from difkit.api import signatures
 from difkit.api.result import Result
+from difkit.checks import checked
 from difkit.data import input_paths, load_responses, source_names, split_columns
 from difkit.screening.record import ScreeningRecord
 from difkit.screening.run import screen_responses
@@ -34,5 +35,5 @@ def screen(data: Any, **options: Any) -> Screening:
     named, columns = split_columns(options)
     settings = ScreenCommandSettings.parse(named)
     responses = load_responses(data, settings, columns, keep_answers=True)
-    record = screen_responses(responses, settings, source_names(data))
+    record = screen_responses(checked(responses, settings), settings, source_names(data))
     return Screening.of(record, input_paths(data, settings))

@@ -51,6 +51,7 @@ def analyze(
     levels: Label | Iterable[Label] | None = (),
     max_score: int | None = None,
     reverse: Label | Iterable[Label] | None = (),
+    as_is: bool = False,
     weights: str | Array | None = None,
     cluster: str | Array | None = None,
     replicate_weights: str | Array | Mapping[str, Array] | None = (),
@@ -115,6 +116,7 @@ def analyze(
         levels: A rating scale's answers from lowest to highest, such as never,sometimes,often.
         max_score: The scale's highest code. Vouches for rare or unused codes up to it.
         reverse: Reverse-worded items, whose scale is turned round.
+        as_is: Go on although the scores look wrong. The output still says what looked wrong.
         weights: Sampling weights. Standard errors become design-based.
         cluster: The primary sampling unit, such as the school.
         replicate_weights: Columns of replicate weights.
@@ -262,6 +264,7 @@ def screen(
     levels: Label | Iterable[Label] | None = (),
     max_score: int | None = None,
     reverse: Label | Iterable[Label] | None = (),
+    as_is: bool = False,
     weights: str | Array | None = None,
     cluster: str | Array | None = None,
     replicate_weights: str | Array | Mapping[str, Array] | None = (),
@@ -304,6 +307,7 @@ def screen(
         levels: A rating scale's answers from lowest to highest, such as never,sometimes,often.
         max_score: The scale's highest code. Vouches for rare or unused codes up to it.
         reverse: Reverse-worded items, whose scale is turned round.
+        as_is: Go on although the scores look wrong. The output still says what looked wrong.
         weights: Sampling weights. Standard errors become design-based.
         cluster: The primary sampling unit, such as the school.
         replicate_weights: Columns of replicate weights.

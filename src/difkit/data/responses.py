@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from difkit.arrays import Array, Floats, Ints
+from difkit.cautions import Caution
 
 BLANK = -1
 NO_GROUP = -1
@@ -138,6 +139,8 @@ class Responses:
     left_out: tuple[tuple[str, int], ...] = ()
     # Sentences for the user, such as which columns were skipped.
     notes: tuple[str, ...] = ()
+    # What looks wrong. An analysis stops at some of them.
+    cautions: tuple[Caution, ...] = ()
     # Only for raw answers read with `keep_answers`: each item's answers, sorted, and which of them are right.
     options: tuple[tuple[str, ...], ...] = ()
     keyed: tuple[tuple[bool, ...], ...] = ()

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from difkit.cautions import Caution
 from difkit.settings.screening import ScreenCommandSettings
 from difkit.stored import Frame
 from difkit.version import __version__
@@ -90,6 +91,8 @@ class ScreeningRecord:
     alpha_before: float | None = None
     # Sentences on how blanks, booklets, ordered items and weights were handled.
     treatment: tuple[str, ...] = ()
+    # What looks wrong in the data.
+    cautions: tuple[Caution, ...] = ()
     # Sentences from reading the data, such as which columns were skipped.
     notes: tuple[str, ...] = ()
     version: str = __version__

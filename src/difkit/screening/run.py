@@ -52,6 +52,7 @@ def screen_responses(
         dropped=reduced.dropped,
         alpha_before=reduced.alpha_before,
         treatment=(*_treatment(responses, adaptive, rest.alpha), *notes),
+        cautions=responses.cautions,
         notes=responses.notes,
     )
 

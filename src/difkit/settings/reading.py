@@ -35,6 +35,9 @@ class ReadSettings(Settings):
         None, "N", "The scale's highest code. Vouches for rare or unused codes up to it.", ge=1, le=127
     )
     reverse: Texts = option((), "SPEC", "Reverse-worded items, whose scale is turned round.")
+    as_is: bool = option(
+        False, None, "Go on although the scores look wrong. The output still says what looked wrong."
+    )
     weights: Column = option(None, "COL", "Sampling weights. Standard errors become design-based.")
     cluster: Column = option(None, "COL", "The primary sampling unit, such as the school.")
     replicate_weights: Columns = option((), "SPEC", "Columns of replicate weights.")
