@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from difkit.analysis.parts.names import Failure, PartName
 from difkit.analysis.procedure import Procedure
 from difkit.cautions import Caution
 from difkit.screening.record import ScreeningRecord
@@ -16,6 +17,9 @@ class AnalysisRecord:
 
     Every table but `omnibus` starts its rows with `group`, `reference` and `focal`, after `item` if it has one.
     A table that was not asked for, or does not apply, is None.
+
+    In a result with `parts`, the columns `test`, `subset` and `scale` come first, where they apply. The other
+    fields then only sum the parts up, and `parts.joining.split` gives each part's own.
     """
 
     items: Frame
@@ -53,3 +57,18 @@ class AnalysisRecord:
     cautions: tuple[Caution, ...] = ()
     notes: tuple[str, ...] = ()
     version: str = __version__
+
+    parts: tuple["Part", ...] = ()
+    # The tests and subsets that could not be analysed.
+    failures: tuple[Failure, ...] = ()
+    # The title and file name of the recipe that was run.
+    title: str | None = None
+    recipe: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """One test, subset or scale. Its `facts` have tables without rows: the rows are in the whole's tables."""
+
+    name: PartName
+    facts: AnalysisRecord

@@ -1,0 +1,1 @@
+"""Several analyses as one result: the tests of a recipe, the subsets of --by, and the scales."""
