@@ -40,6 +40,13 @@ def analyze(
     group: str | Array | Mapping[str, Array] | None = (),
     reference: Label | Iterable[Label] | None = (),
     focal: Label | Iterable[Label] | None = (),
+    covariate: str | Array | Mapping[str, Array] | None = (),
+    by: str | Array | None = None,
+    where: Label | Iterable[Label] | None = (),
+    bands: Label | Iterable[Label] | None = (),
+    labels: Label | Iterable[Label] | None = (),
+    id: str | Array | None = None,
+    join: PathLike | Array | Mapping[Any, Any] | None = None,
     items: Label | Iterable[Label] | None = (),
     exclude: Label | Iterable[Label] | None = (),
     match: str | Array | None = None,
@@ -54,6 +61,7 @@ def analyze(
     as_is: bool = False,
     weights: str | Array | None = None,
     cluster: str | Array | None = None,
+    strata: str | Array | None = None,
     replicate_weights: str | Array | Mapping[str, Array] | None = (),
     replicate_method: Literal['fay', 'brr', 'jk1', 'jk2', 'jk2-full'] | None = None,
     fay: float = 0.5,
@@ -78,6 +86,7 @@ def analyze(
     screen: bool = False,
     calibrate: bool = False,
     calibrate_replications: int = 200,
+    person_scores: PathLike | None = None,
     cut_score: float | None = None,
     seed: int = 1,
     min_discrimination: float | None = None,
@@ -102,9 +111,18 @@ def analyze(
     report for those who review it.
 
     Args:
-        group: The column that holds each examinee's group. May be a list.
+        group: The column of each examinee's group; a+b crosses two, and file makes each file a group. May be
+            a list.
         reference: The group that the others are compared with. Default: the largest.
         focal: Compare only this group with the reference. May be a list.
+        covariate: Test this column too, with every group and covariate adjusted for the others. May be a
+            list.
+        by: Make a separate analysis for each value of this column.
+        where: Keep these rows. Also !=, <, <=, > and >=, and a,b for either. May be a list.
+        bands: Cut a column into bands: age=40,65 is under 40, 40 to under 65, and 65 or over.
+        labels: Names for a column's codes, such as sex:1=male,2=female.
+        id: The column that identifies each examinee.
+        join: Take further columns from this file, by `id`.
         items: The item columns: names, globs (Q*) and ranges (Q1:Q40).
         exclude: Columns that are not items.
         match: Match on this outside score instead of the test's own.
@@ -119,6 +137,7 @@ def analyze(
         as_is: Go on although the scores look wrong. The output still says what looked wrong.
         weights: Sampling weights. Standard errors become design-based.
         cluster: The primary sampling unit, such as the school.
+        strata: The sampling strata. Clusters are nested in them.
         replicate_weights: Columns of replicate weights.
         replicate_method: How the replicates were made: fay in PISA, jk2-full in TIMSS since 2015, jk2 in
             TIMSS before.
@@ -144,6 +163,7 @@ def analyze(
         screen: Add the full screening: items, reliability, impact, dimensionality.
         calibrate: Find cut-offs for this test by simulating it without DIF.
         calibrate_replications: Data sets that `calibrate` simulates.
+        person_scores: With --match-irt, write each person's scores.
         cut_score: The pass mark, to see what DIF does to pass rates.
         seed: Seed of every random step, so that a rerun gives the same answer.
         min_discrimination: First drop items whose corrected item-total correlation is below this.
@@ -253,6 +273,13 @@ def screen(
     group: str | Array | Mapping[str, Array] | None = (),
     reference: Label | Iterable[Label] | None = (),
     focal: Label | Iterable[Label] | None = (),
+    covariate: str | Array | Mapping[str, Array] | None = (),
+    by: str | Array | None = None,
+    where: Label | Iterable[Label] | None = (),
+    bands: Label | Iterable[Label] | None = (),
+    labels: Label | Iterable[Label] | None = (),
+    id: str | Array | None = None,
+    join: PathLike | Array | Mapping[Any, Any] | None = None,
     items: Label | Iterable[Label] | None = (),
     exclude: Label | Iterable[Label] | None = (),
     match: str | Array | None = None,
@@ -267,6 +294,7 @@ def screen(
     as_is: bool = False,
     weights: str | Array | None = None,
     cluster: str | Array | None = None,
+    strata: str | Array | None = None,
     replicate_weights: str | Array | Mapping[str, Array] | None = (),
     replicate_method: Literal['fay', 'brr', 'jk1', 'jk2', 'jk2-full'] | None = None,
     fay: float = 0.5,
@@ -293,9 +321,18 @@ def screen(
     A DETECT value under 0.2 means that the items measure essentially one ability.
 
     Args:
-        group: The column that holds each examinee's group. May be a list.
+        group: The column of each examinee's group; a+b crosses two, and file makes each file a group. May be
+            a list.
         reference: The group that the others are compared with. Default: the largest.
         focal: Compare only this group with the reference. May be a list.
+        covariate: Test this column too, with every group and covariate adjusted for the others. May be a
+            list.
+        by: Make a separate analysis for each value of this column.
+        where: Keep these rows. Also !=, <, <=, > and >=, and a,b for either. May be a list.
+        bands: Cut a column into bands: age=40,65 is under 40, 40 to under 65, and 65 or over.
+        labels: Names for a column's codes, such as sex:1=male,2=female.
+        id: The column that identifies each examinee.
+        join: Take further columns from this file, by `id`.
         items: The item columns: names, globs (Q*) and ranges (Q1:Q40).
         exclude: Columns that are not items.
         match: Match on this outside score instead of the test's own.
@@ -310,6 +347,7 @@ def screen(
         as_is: Go on although the scores look wrong. The output still says what looked wrong.
         weights: Sampling weights. Standard errors become design-based.
         cluster: The primary sampling unit, such as the school.
+        strata: The sampling strata. Clusters are nested in them.
         replicate_weights: Columns of replicate weights.
         replicate_method: How the replicates were made: fay in PISA, jk2-full in TIMSS since 2015, jk2 in
             TIMSS before.

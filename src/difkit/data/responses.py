@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields, replace
-from typing import ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from difkit.arrays import Array, Floats, Ints
 from difkit.cautions import Caution
+
+if TYPE_CHECKING:
+    import polars as pl
 
 BLANK = -1
 NO_GROUP = -1
@@ -34,6 +37,12 @@ class Chunk:
     cluster: Ints | None = None
     # (examinee, item): the raw answer as an index into that item's `Responses.options`, or BLANK.
     answers: NDArray[np.int8] | None = None
+    # An index into `Responses.subsets`.
+    subset: Ints | None = None
+    # (examinee, covariate): the value, or an index into the covariate's labels. NaN if unknown.
+    covariates: Floats | None = None
+    # 0 up to `Responses.n_rows` - 1. Only if the settings' `keeps_rows`.
+    row: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -64,6 +73,17 @@ class Grouping:
 
 
 @dataclass(frozen=True)
+class Covariate:
+    """One covariate's column."""
+
+    name: str
+    # None if it is continuous.
+    labels: tuple[str, ...] | None = None
+    # For a categorical one: its labels' sizes, and which of them are compared.
+    grouping: Grouping | None = None
+
+
+@dataclass(frozen=True)
 class Survey:
     """How the sample was drawn. With neither clusters nor replicates, each examinee is a sampling unit."""
 
@@ -73,6 +93,8 @@ class Survey:
     replicate_factor: float = 1.0
     # The design in words, such as "80 replicate weights, Fay's BRR with 0.5".
     description: str = "sampling weights"
+    # (cluster,) Each cluster's stratum, ascending. With strata and no clusters, each examinee is a cluster.
+    strata: Ints | None = None
 
 
 @dataclass(frozen=True)
@@ -144,6 +166,13 @@ class Responses:
     # Only for raw answers read with `keep_answers`: each item's answers, sorted, and which of them are right.
     options: tuple[tuple[str, ...], ...] = ()
     keyed: tuple[tuple[bool, ...], ...] = ()
+    # The values of --by.
+    subsets: tuple[str, ...] = ()
+    covariates: tuple[Covariate, ...] = ()
+    # With `Chunk.row`: the data's rows, those left out too, and their identifiers if a column is named for them.
+    # In long data these are the examinees, as they first appear.
+    n_rows: int = 0
+    ids: "pl.Series | None" = None
 
     def people(self) -> Iterable[Chunk]:
         """Return the examinees in the cheapest form, for work that reads none of their scores."""

@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import model_validator
 
 from difkit.errors import InputError, Remedy
-from difkit.settings.base import Settings, flag, option
+from difkit.settings.base import File, Settings, flag, option
 from difkit.settings.methods import MethodSettings
 from difkit.settings.reading import ReadSettings
 from difkit.settings.screening import ScreenSettings
@@ -17,11 +17,16 @@ class FollowUpSettings(Settings):
     screen: bool = option(False, None, "Add the full screening: items, reliability, impact, dimensionality.")
     calibrate: bool = option(False, None, "Find cut-offs for this test by simulating it without DIF.")
     calibrate_replications: int = option(200, "N", "Data sets that --calibrate simulates.", ge=20, le=100_000)
+    person_scores: File = option(None, "FILE", "With --match-irt, write each person's scores.")
     cut_score: float | None = option(None, "SCORE", "The pass mark, to see what DIF does to pass rates.")
 
 
 class AnalyzeSettings(ScreenSettings, FollowUpSettings, MethodSettings, ReadSettings):
     """Every option of `analyze`."""
+
+    @property
+    def keeps_rows(self) -> bool:
+        return self.person_scores is not None
 
     @model_validator(mode="after")
     def _no_option_is_ignored(self) -> Self:

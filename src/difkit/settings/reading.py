@@ -7,17 +7,37 @@ from difkit.settings.base import AnyCase, CommaList, Phrases, Settings, Takes, T
 # In Python, a column's values may stand in place of its name.
 Column = Annotated[Text, Takes("str | Array | None")]
 Columns = Annotated[Texts, Takes("str | Array | Mapping[str, Array] | None")]
+Table = Annotated[Text, Takes("PathLike | Array | Mapping[Any, Any] | None")]
 Key = Annotated[Text, Takes("PathLike | Array | Mapping[Any, Any] | None")]
 
 
 class ReadSettings(Settings):
     """Reading the data"""
 
-    group: Columns = option((), "COL", "The column that holds each examinee's group. May be repeated.")
+    group: Columns = option(
+        (),
+        "COL",
+        "The column of each examinee's group; a+b crosses two, and file makes each file a group. May be repeated.",
+    )
     reference: Texts = option(
         (), "LABEL", "The group that the others are compared with. Default: the largest."
     )
     focal: Texts = option((), "LABEL", "Compare only this group with the reference. May be repeated.")
+    covariate: Columns = option(
+        (),
+        "COL",
+        "Test this column too, with every group and covariate adjusted for the others. May be repeated.",
+    )
+    by: Column = option(None, "COL", "Make a separate analysis for each value of this column.")
+    where: Texts = option(
+        (), "COL=VALUE", "Keep these rows. Also !=, <, <=, > and >=, and a,b for either. May be repeated."
+    )
+    bands: Texts = option(
+        (), "COL=CUTS", "Cut a column into bands: age=40,65 is under 40, 40 to under 65, and 65 or over."
+    )
+    labels: Texts = option((), "COL:CODE=NAME", "Names for a column's codes, such as sex:1=male,2=female.")
+    id: Column = option(None, "COL", "The column that identifies each examinee.")
+    join: Table = option(None, "FILE", "Take further columns from this file, by --id.")
     items: Texts = option((), "SPEC", "The item columns: names, globs (Q*) and ranges (Q1:Q40).")
     exclude: Texts = option((), "SPEC", "Columns that are not items.")
     match: Column = option(None, "COL", "Match on this outside score instead of the test's own.")
@@ -40,6 +60,7 @@ class ReadSettings(Settings):
     )
     weights: Column = option(None, "COL", "Sampling weights. Standard errors become design-based.")
     cluster: Column = option(None, "COL", "The primary sampling unit, such as the school.")
+    strata: Column = option(None, "COL", "The sampling strata. Clusters are nested in them.")
     replicate_weights: Columns = option((), "SPEC", "Columns of replicate weights.")
     replicate_method: Annotated[Literal["fay", "brr", "jk1", "jk2", "jk2-full"] | None, AnyCase] = option(
         None,
@@ -59,3 +80,8 @@ class ReadSettings(Settings):
     sheet: Text = option(None, "NAME", "The workbook's sheet, by name or by number from 1.")
     no_header: bool = option(False, None, "The first row holds data. Columns are named V1, V2 and so on.")
     encoding: Text = option(None, "NAME", "The text's encoding, if not UTF-8, UTF-16 or Windows-1252.")
+
+    @property
+    def keeps_rows(self) -> bool:
+        """Whether each examinee's place in the data is needed."""
+        return False

@@ -80,6 +80,10 @@ class CellTable:
     # By column: the label of each code, as SPSS and Stata files declare them.
     value_labels: Mapping[int, Mapping[str, str]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    # By column: what it asks, from a variable label or a further header row.
+    wording: Mapping[int, str] = field(default_factory=dict)
+    # Columns that are items only if the user names them so, such as those of a joined file.
+    aside: frozenset[int] = frozenset()
 
     @classmethod
     def whole(cls, names: Sequence[str], rows: RowBatch, **rest: Any) -> Self:

@@ -10,6 +10,7 @@ import polars as pl
 from difkit import progress
 from difkit.data import limits
 from difkit.data.formats.table import CellTable, RowBatch, column_names
+from difkit.data.names import tidy
 from difkit.data.values import as_text
 from difkit.errors import InputError
 
@@ -68,7 +69,8 @@ def read_package(content: bytes, kind: str, encoding: str | None, source: str) -
         if name in meta.variable_value_labels
     }
     rows = RowBatch(columns, range(1, frame.height + 1), source)
-    return CellTable.whole(column_names(frame.columns), rows, value_labels=labels)
+    wording = {i: tidy(label) for i, label in enumerate(meta.column_labels) if label and label.strip()}
+    return CellTable.whole(column_names(frame.columns), rows, value_labels=labels, wording=wording)
 
 
 def _without(column: pl.Series, ranges: Sequence[dict[str, Any]]) -> pl.Series:
