@@ -22,7 +22,7 @@ from difkit.columns import ColumnSpec, Kind, TableSpec, p_value
 from difkit.methods.method import Method
 
 PARTS = TableSpec(
-    "parts", "Each part", (ColumnSpec("size", Kind.INTEGER, "Part's size"), p_value("part", "Part's"))
+    "pieces", "Each part", (ColumnSpec("size", Kind.INTEGER, "Part's size"), p_value("part", "Part's"))
 )
 
 
@@ -30,7 +30,7 @@ def novel(table, settings):
     rows = len(table)
     parts = PARTS.of(size=np.tile([4321, 8765], (rows, 1)), part_p=np.full((rows, 2), 0.0456))
     grades = np.where(np.arange(rows) == 2, 2, 0).astype(np.int8)
-    return {"novel_p": np.full(rows, 0.0123), "novel_class": grades, "parts": parts}
+    return {"novel_p": np.full(rows, 0.0123), "novel_class": grades, "pieces": parts}
 
 
 METHOD = Method(
@@ -96,8 +96,8 @@ def test_a_methods_own_table_is_reported(analysed_with, tmp_path):
     result = analysed_with("novel", WITH_A_TABLE)
     assert "Q7 and 7 more; class B or C for Q3." in " ".join(result.summary().split())
     assert "novel_class" in result.agreement.class_counts["rule"]
-    assert difkit.load(tmp_path / "r.json").method_tables["parts"].equals(result.method_tables["parts"])
-    cells = sheet(tmp_path, "Parts")
+    assert difkit.load(tmp_path / "r.json").method_tables["pieces"].equals(result.method_tables["pieces"])
+    cells = sheet(tmp_path, "Pieces")
     assert [cell.value for cell in cells["size"]] == [4321, 8765] * 14
     assert "<.001" in cells["part_p"][0].number_format
     for rows in report_rows(tmp_path):

@@ -2,15 +2,13 @@
 
 import io
 import os
-import re
-import shlex
 import sys
-from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Any, NoReturn
+from typing import NoReturn
 
-from difkit.errors import InputError, Remedy, suggestion
+from difkit.errors import InputError, suggestion
 from difkit.version import __version__
 
 # Each is the module of that name in this package, which defines COMMAND.
@@ -80,6 +78,7 @@ def _run(arguments: list[str]) -> str:
 
     from difkit.cli.options import add_settings
     from difkit.cli.progress_bar import progress_bar
+    from difkit.settings.spelling import worded
 
     command = import_module(f"difkit.cli.{name}").COMMAND
     parser = _Parser(
@@ -108,28 +107,5 @@ def _run(arguments: list[str]) -> str:
         with progress_bar():
             return command.run(dict(vars(options)))
     except InputError as error:
-        ways = [_worded(remedy, options, command.settings) for remedy in error.remedies]
+        ways = [worded(remedy, command.settings, vars(options)) for remedy in error.remedies]
         raise InputError("\n\n".join([error.cause, *ways])) from None
-
-
-def _worded(remedy: Remedy, given: Namespace, settings: Any) -> str:
-    """Return a remedy as options to paste. One that was given must go first, since many add up if repeated."""
-    from difkit.settings.base import flag
-
-    lines = [f"{remedy.label}:", *(f"  remove {flag(name)}" for name in remedy.settings if name in given)]
-    for name, value in remedy.settings.items():
-        if value is not None and value != settings.model_fields[name].default:
-            values = value if isinstance(value, list | tuple) else [value]
-            lines += [f"  add {_typed(flag(name), value)}" for value in values]
-    return "\n".join(lines)
-
-
-def _typed(option: str, value: object) -> str:
-    if value is True:
-        return option
-    text = str(value)
-    joint = "=" if text.startswith("-") else " "
-    if re.fullmatch(r"[\w.,:=/+-]+", text):
-        return option + joint + text
-    # Every common shell accepts double quotation marks, but a few characters stay active inside them.
-    return option + joint + (shlex.quote(text) if re.search(r'["$`\\!]', text) else f'"{text}"')

@@ -1,11 +1,11 @@
 """`difkit simulate`: write a data set with known DIF."""
 
-import shlex
 from typing import Any
 
 from difkit.cli.command import Command, add_out
 from difkit.errors import InputError
 from difkit.settings.simulation import SimulateSettings
+from difkit.settings.spelling import quoted
 
 
 def _run(options: dict[str, Any]) -> str:
@@ -19,7 +19,7 @@ def _run(options: dict[str, Any]) -> str:
     exam = simulate(**options)
     exam.save(*outputs)
     written = [f"Wrote {path}, and its true parameters to {parameters_path(path)}" for path in outputs]
-    command = f"difkit analyze {shlex.quote(outputs[0])} --group group --reference reference"
+    command = f"difkit analyze {quoted(outputs[0])} --group group --reference reference"
     return "\n".join([repr(exam), "", *written, "To analyse it:", f"  {command}"])
 
 

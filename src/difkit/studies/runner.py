@@ -1,15 +1,15 @@
 """Cut a study into batches, and run them here, on all cores or on a Dask cluster."""
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from itertools import chain, islice
-from typing import Any
 
-from difkit.errors import InputError, Remedy
+from difkit.errors import InputError
 from difkit.settings.study import StudySpec, WorkerSettings
 from difkit.studies.conditions import Condition
 from difkit.studies.replicate import Batch, BatchResult, make_batch, run_batch
 from difkit.studies.totals import RunningTotals, count_series
+from difkit.workers import in_workers
 
 # Responses and count-table cells in a batch. It bounds a worker's memory, and changes no result.
 BATCH_CELLS = 8_000_000
@@ -54,36 +54,6 @@ def _batches(spec: StudySpec, conditions: Sequence[Condition], done: Sequence[in
 
 
 def _results(batches: Iterator[Batch], settings: WorkerSettings) -> Generator[BatchResult, None, None]:
-    """Yield the batches' results in order."""
+    """Return the batches' results in order."""
     head = list(islice(batches, WORTH_SHARING))
-    workers = settings.workers or (-1 if len(head) == WORTH_SHARING else 1)
-    work: Iterable[Batch] = chain(head, batches)
-    if workers == 1 and settings.scheduler is None:
-        yield from map(run_batch, work)
-        return
-
-    import joblib
-
-    with ExitStack() as stack:
-        if settings.scheduler is None:
-            # The workers fill the cores, so each must keep to one thread.
-            stack.enter_context(joblib.parallel_config("loky", inner_max_num_threads=1, max_nbytes=None))
-        else:
-            stack.enter_context(_dask_client(settings.scheduler))
-            stack.enter_context(joblib.parallel_config("dask"))
-            workers = settings.workers or -1
-        parallel = joblib.Parallel(workers, return_as="generator", batch_size=1)
-        yield from parallel(joblib.delayed(run_batch)(batch) for batch in work)
-
-
-def _dask_client(address: str) -> Any:
-    here = Remedy("Run on this computer", {"scheduler": None})
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError("--scheduler needs Dask, which comes with the extra difkit[dask].", here) from None
-    try:
-        return Client(address)  # type: ignore[no-untyped-call]
-    except (OSError, ValueError, RuntimeError) as error:
-        cause = f"No Dask scheduler answered at '{address}': {error}. Give the address that it printed."
-        raise InputError(cause, here) from None
+    return in_workers(run_batch, chain(head, batches), settings, worth_sharing=len(head) == WORTH_SHARING)

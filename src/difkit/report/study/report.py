@@ -1,6 +1,5 @@
 """The report of a Monte Carlo study."""
 
-import shlex
 from collections.abc import Sequence
 
 import polars as pl
@@ -22,6 +21,7 @@ from difkit.report.model.figure import Figure
 from difkit.report.study import figures
 from difkit.report.study.figures import final_stage
 from difkit.settings.reporting import ReportSettings
+from difkit.settings.spelling import quoted
 from difkit.studies.record import StudyRecord
 from difkit.studies.recorded import methods_of
 
@@ -242,7 +242,7 @@ def _details(record: StudyRecord) -> list[Block]:
     if design:
         blocks.append(Folded("The design", [Facts(design)]))
     for name in record.source:
-        command = f"difkit study {shlex.quote(name)} --replications {spec.replications} --seed {spec.seed}"
+        command = f"difkit study {quoted(name)} --replications {spec.replications} --seed {spec.seed}"
         blocks += [Paragraph("To run it again:"), Paragraph(command, "code")]
     return blocks
 
