@@ -49,12 +49,16 @@ def analyze(
     join: PathLike | Array | Mapping[Any, Any] | None = None,
     items: Label | Iterable[Label] | None = (),
     exclude: Label | Iterable[Label] | None = (),
+    item_map: PathLike | Array | None = None,
+    scale: str | Iterable[str] | Mapping[Any, Any] | None = (),
+    field_test: Label | Iterable[Label] | None = (),
     match: str | Array | None = None,
     form: str | Array | None = None,
     missing: Literal['match', 'wrong', 'drop'] | None = None,
     missing_codes: Label | Iterable[Label] | None = (),
     key: PathLike | Array | Mapping[Any, Any] | None = None,
     correct: Label | None = None,
+    recode: str | Iterable[str] | Mapping[Any, Any] | None = (),
     levels: Label | Iterable[Label] | None = (),
     max_score: int | None = None,
     reverse: Label | Iterable[Label] | None = (),
@@ -125,12 +129,16 @@ def analyze(
         join: Take further columns from this file, by `id`.
         items: The item columns: names, globs (Q*) and ranges (Q1:Q40).
         exclude: Columns that are not items.
+        item_map: A table with a row for each item: its role, scale, key, recode, reverse and text.
+        scale: A subscale, matched on its own items. May be a list. Written as NAME=SPEC.
+        field_test: Items that are studied, and do not count in the score.
         match: Match on this outside score instead of the test's own.
         form: The column that says which booklet each examinee took.
         missing: What a blank means. Default: match, or wrong where answers are marked against a key.
         missing_codes: Values that stand for a blank.
-        key: Mark raw answers against this key, or KEY for a row so labelled.
-        correct: The code for a right answer, in data coded 1/2 or Y/N.
+        key: Mark raw answers against a key: a file, a string such as ACBD, or KEY for a row so labelled.
+        correct: The code for a right answer, such as Y. The other codes are wrong.
+        recode: What codes score, such as 10=1,70=0,96=blank.
         levels: A rating scale's answers from lowest to highest, such as never,sometimes,often.
         max_score: The scale's highest code. Vouches for rare or unused codes up to it.
         reverse: Reverse-worded items, whose scale is turned round.
@@ -282,12 +290,16 @@ def screen(
     join: PathLike | Array | Mapping[Any, Any] | None = None,
     items: Label | Iterable[Label] | None = (),
     exclude: Label | Iterable[Label] | None = (),
+    item_map: PathLike | Array | None = None,
+    scale: str | Iterable[str] | Mapping[Any, Any] | None = (),
+    field_test: Label | Iterable[Label] | None = (),
     match: str | Array | None = None,
     form: str | Array | None = None,
     missing: Literal['match', 'wrong', 'drop'] | None = None,
     missing_codes: Label | Iterable[Label] | None = (),
     key: PathLike | Array | Mapping[Any, Any] | None = None,
     correct: Label | None = None,
+    recode: str | Iterable[str] | Mapping[Any, Any] | None = (),
     levels: Label | Iterable[Label] | None = (),
     max_score: int | None = None,
     reverse: Label | Iterable[Label] | None = (),
@@ -335,12 +347,16 @@ def screen(
         join: Take further columns from this file, by `id`.
         items: The item columns: names, globs (Q*) and ranges (Q1:Q40).
         exclude: Columns that are not items.
+        item_map: A table with a row for each item: its role, scale, key, recode, reverse and text.
+        scale: A subscale, matched on its own items. May be a list. Written as NAME=SPEC.
+        field_test: Items that are studied, and do not count in the score.
         match: Match on this outside score instead of the test's own.
         form: The column that says which booklet each examinee took.
         missing: What a blank means. Default: match, or wrong where answers are marked against a key.
         missing_codes: Values that stand for a blank.
-        key: Mark raw answers against this key, or KEY for a row so labelled.
-        correct: The code for a right answer, in data coded 1/2 or Y/N.
+        key: Mark raw answers against a key: a file, a string such as ACBD, or KEY for a row so labelled.
+        correct: The code for a right answer, such as Y. The other codes are wrong.
+        recode: What codes score, such as 10=1,70=0,96=blank.
         levels: A rating scale's answers from lowest to highest, such as never,sometimes,often.
         max_score: The scale's highest code. Vouches for rare or unused codes up to it.
         reverse: Reverse-worded items, whose scale is turned round.

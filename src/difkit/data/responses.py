@@ -1,7 +1,7 @@
 """Validated responses: what every reader produces and every statistic starts from."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
@@ -173,6 +173,14 @@ class Responses:
     # In long data these are the examinees, as they first appear.
     n_rows: int = 0
     ids: "pl.Series | None" = None
+    # By item, for those whose wording is known.
+    texts: dict[str, str] = field(default_factory=dict)
+    # Each subscale's items, field-test items among them. An item may be in several scales, or in none.
+    scales: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    # The items that are studied, and do not count in the score.
+    field_test: tuple[str, ...] = ()
+    # (item,): `lowest_code` for each item, where it differs between the scales.
+    lowest_codes: Ints | None = None
 
     def people(self) -> Iterable[Chunk]:
         """Return the examinees in the cheapest form, for work that reads none of their scores."""
@@ -180,7 +188,9 @@ class Responses:
 
     def select(self, keep: Ints) -> Self:
         """Return the responses to the items at these indices."""
-        chunks = self.chunks
+        chunks, kept = self.chunks, {self.items[i] for i in keep}
+        scales = {name: tuple(filter(kept.__contains__, items)) for name, items in self.scales.items()}
+        lowest = None if self.lowest_codes is None else self.lowest_codes[keep]
 
         def narrowed(chunk: Chunk) -> Chunk:
             answers = None if chunk.answers is None else chunk.answers.take(keep, axis=1)
@@ -190,6 +200,10 @@ class Responses:
             self,
             items=tuple(self.items[i] for i in keep),
             top=self.top[keep],
+            scales={name: items for name, items in scales.items() if items},
+            field_test=tuple(filter(kept.__contains__, self.field_test)),
+            lowest_codes=lowest,
+            lowest_code=self.lowest_code if lowest is None else int(lowest.min()),
             chunks=lambda: map(narrowed, chunks()),
             matched_on=self.matched_on.select(keep),
             options=self.options and tuple(self.options[i] for i in keep),

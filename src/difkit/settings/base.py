@@ -30,6 +30,13 @@ def _split_if_alone(value: object) -> tuple[str, ...]:
     return _split_commas(texts) if len(texts) == 1 else texts
 
 
+def _as_pairs(value: object) -> object:
+    if not isinstance(value, Mapping):
+        return value
+    joined = {name: "blank" if given is None else ",".join(_as_texts(given)) for name, given in value.items()}
+    return [f"{name}={text}" for name, text in joined.items()]
+
+
 def _lower(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
@@ -47,6 +54,8 @@ Texts = Annotated[tuple[str, ...], BeforeValidator(_as_texts), Takes("Label | It
 CommaList = Annotated[Texts, BeforeValidator(_split_commas)]
 # One comma-separated list, or several values that may hold commas.
 Phrases = Annotated[Texts, BeforeValidator(_split_if_alone)]
+# Texts such as NAME=VALUE, which Python may also give as a mapping.
+Pairs = Annotated[Texts, BeforeValidator(_as_pairs), Takes("str | Iterable[str] | Mapping[Any, Any] | None")]
 # Put beside a Literal, so that the choice may be typed in any case.
 AnyCase = BeforeValidator(_lower)
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from difkit.settings.base import AnyCase, CommaList, Phrases, Settings, Takes, Text, Texts, option
+from difkit.settings.base import AnyCase, CommaList, Pairs, Phrases, Settings, Takes, Text, Texts, option
 
 # In Python, a column's values may stand in place of its name.
 Column = Annotated[Text, Takes("str | Array | None")]
@@ -40,14 +40,24 @@ class ReadSettings(Settings):
     join: Table = option(None, "FILE", "Take further columns from this file, by --id.")
     items: Texts = option((), "SPEC", "The item columns: names, globs (Q*) and ranges (Q1:Q40).")
     exclude: Texts = option((), "SPEC", "Columns that are not items.")
+    item_map: Annotated[Text, Takes("PathLike | Array | None")] = option(
+        None, "FILE", "A table with a row for each item: its role, scale, key, recode, reverse and text."
+    )
+    scale: Pairs = option((), "NAME=SPEC", "A subscale, matched on its own items. May be repeated.")
+    field_test: Texts = option((), "SPEC", "Items that are studied, and do not count in the score.")
     match: Column = option(None, "COL", "Match on this outside score instead of the test's own.")
     form: Column = option(None, "COL", "The column that says which booklet each examinee took.")
     missing: Annotated[Literal["match", "wrong", "drop"] | None, AnyCase] = option(
         None, None, "What a blank means. Default: match, or wrong where answers are marked against a key."
     )
     missing_codes: CommaList = option((), "9,99", "Values that stand for a blank.")
-    key: Key = option(None, "FILE", "Mark raw answers against this key, or KEY for a row so labelled.")
-    correct: Text = option(None, "CODE", "The code for a right answer, in data coded 1/2 or Y/N.")
+    key: Key = option(
+        None,
+        "FILE",
+        "Mark raw answers against a key: a file, a string such as ACBD, or KEY for a row so labelled.",
+    )
+    correct: Text = option(None, "CODE", "The code for a right answer, such as Y. The other codes are wrong.")
+    recode: Pairs = option((), "CODE=SCORE,...", "What codes score, such as 10=1,70=0,96=blank.")
     levels: Phrases = option(
         (), "ANSWERS", "A rating scale's answers from lowest to highest, such as never,sometimes,often."
     )
