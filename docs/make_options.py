@@ -20,7 +20,8 @@ Each option is also a Python keyword, with underscores: `--purify-on significanc
 - `SPEC` is a comma-separated list of names, globs (`Q*`) and ranges (`Q1:Q40`). Quote a glob in the shell.
 - `--out PATH` may be repeated, and its extension picks the format: see [reports](reports.md).
 - `--all` lists every item or condition in the terminal.
-- The exit status is 0, or 2 for bad input (`difkit.InputError` in Python), or 130 after Ctrl-C.
+- The exit status is 0, or 1 if only some tests or subsets failed, or 2 for bad input (`difkit.InputError` in
+  Python), or 130 after Ctrl-C.
 """
 
 

@@ -19,12 +19,13 @@ from difkit.settings.power import PowerSettings
 from difkit.settings.reporting import ReportSettings
 from difkit.settings.screening import ScreenCommandSettings
 from difkit.settings.simulation import SimulateSettings
-from difkit.settings.study import StudySettings
+from difkit.settings.study import StudySettings, WorkerSettings
 
 PACKAGE = Path(__file__).resolve().parents[1] / "src" / "difkit"
 SETTINGS = {
     "analyze": AnalyzeSettings,
     "screen": ScreenCommandSettings,
+    "run": WorkerSettings,
     "simulate": SimulateSettings,
     "study": StudySettings,
     "power": PowerSettings,

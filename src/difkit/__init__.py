@@ -11,6 +11,7 @@ _NAMES = {
     "analysis": ("analyze", "Analysis"),
     "loading": ("load",),
     "power": ("power", "Power"),
+    "programme": ("run",),
     "screening": ("screen", "Screening"),
     "simulation": ("simulate", "Simulation"),
     "study": ("study", "Study"),

@@ -7,6 +7,7 @@ from difkit.api.analysis import analyze as analyze
 from difkit.api.loading import load as load
 from difkit.api.power import Power as Power
 from difkit.api.power import power as power
+from difkit.api.programme import run as run
 from difkit.api.screening import Screening as Screening
 from difkit.api.screening import screen as screen
 from difkit.api.simulation import Simulation as Simulation
@@ -29,6 +30,7 @@ __all__ = [
     "analyze",
     "load",
     "power",
+    "run",
     "screen",
     "simulate",
     "study",

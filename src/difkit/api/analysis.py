@@ -1,17 +1,25 @@
 """`difkit.analyze` and its result."""
 
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
+from difkit.analysis.parts.joining import split, stack
+from difkit.analysis.parts.run import analyze_parts
 from difkit.analysis.record import AnalysisRecord
-from difkit.analysis.run import analyze_responses
 from difkit.api import signatures
 from difkit.api.result import Result
 from difkit.cautions import stop_at
 from difkit.checks import checked
 from difkit.data import input_paths, load_responses, source_names, split_columns
-from difkit.errors import InputError
+from difkit.errors import InputError, listing
+from difkit.output.files import ANALYSIS_FORMATS
+from difkit.output.recipes import recipe_bytes, recipe_of
 from difkit.settings.analysis import AnalyzeSettings
+from difkit.settings.recipe import Recipe
+from difkit.settings.reporting import ReportSettings
+from difkit.stored import record_tables
 
 if TYPE_CHECKING:
     from difkit.analysis.followups.agreement import Agreement
@@ -21,13 +29,47 @@ class Analysis(Result, AnalysisRecord):
     """The result of `analyze`. `items` has a row for each comparison and item."""
 
     kind = "analysis"
+    _formats = ANALYSIS_FORMATS
+    # With absolute paths, and so no part of the saved result. None unless all that was read came from files.
+    _recipe: Recipe | None = None
+
+    def part(self, test: object = None, subset: object = None, scale: object = None) -> Self:
+        """Return one test, subset or scale as a result of its own, as if it had been analysed alone."""
+        asked = {"test": test, "subset": subset, "scale": scale}
+        keys = {key: str(value) for key, value in asked.items() if value is not None}
+        parts = split(self)
+        found = [record for name, record in parts if keys.items() <= name.keys.items()]
+        if len(found) != 1:
+            choices = listing(name.keys for name, _ in parts) if self.parts else "none"
+            raise InputError(f"{len(found)} parts have {keys}. This result's parts are: {choices}.")
+        return self.of(found[0], self._inputs)
 
     @cached_property
     def agreement(self) -> "Agreement":
         """How the tests and class systems agree: Tables 2 to 4 of Fidalgo et al. (2014), for these data."""
-        from difkit.analysis.followups.agreement import agreement
+        from difkit.analysis.followups.agreement import Agreement, agreement
 
-        return agreement(self.items, self.settings)
+        each = [(name, record_tables(agreement(part.items, part.settings))) for name, part in split(self)]
+        return Agreement(**stack(each))
+
+    def _made_by(self, recipe: Recipe | None) -> Self:
+        object.__setattr__(self, "_recipe", recipe)
+        return self
+
+    def _report_settings(self, options: dict[str, object]) -> ReportSettings:
+        return ReportSettings.parse(
+            (self._recipe.report if self._recipe else {"title": self.title}) | options
+        )
+
+    def _as_bytes(self, path: Path, settings: ReportSettings) -> bytes:
+        if path.suffix.lower() != ".toml":
+            return super()._as_bytes(path, settings)
+        if self._recipe is None:
+            raise InputError(
+                "A recipe names the files to read, and this result did not come straight from files. "
+                "Save the data, and any key or columns, in files, and analyse those."
+            )
+        return recipe_bytes(replace(self._recipe, report=settings.changed()), path.parent)
 
 
 @signatures.analyze
@@ -56,5 +98,7 @@ def analyze(data: Any, **options: Any) -> Analysis:
     responses = load_responses(data, settings, columns, keep_answers=settings.screen)
     responses = checked(responses, settings)
     stop_at(responses.cautions, as_is=settings.as_is)
-    record = analyze_responses(responses, settings, source_names(data))
-    return Analysis.of(record, input_paths(data, settings))
+    record = analyze_parts(responses, settings, source_names(data))
+    return Analysis.of(record, input_paths(data, settings))._made_by(
+        None if columns else recipe_of(data, settings)
+    )

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from difkit.api import signatures
 from difkit.errors import InputError
-from difkit.output.files import PathLike, check_outputs, replacing
+from difkit.output.files import RESULT_FORMATS, PathLike, check_outputs, replacing
+from difkit.settings.reporting import ReportSettings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,6 +20,7 @@ class Result:
     """A mixin for a record. `kind` names its saved form and its module `difkit.report.KIND.report`."""
 
     kind: ClassVar[str]
+    _formats: ClassVar[tuple[str, ...]] = RESULT_FORMATS
     # The files that were read, which `save` will not write over. They are no part of the saved result.
     _inputs: tuple[Path, ...] = ()
 
@@ -41,19 +43,16 @@ class Result:
         """Write each path, in the format that its extension names.
 
         .html, .docx and .xlsx are reports; .csv and .parquet hold the main table; .json holds everything,
-        for `difkit.load`; .png, .svg and .pdf are a plot. A file is written whole or not at all, and never over
-        an input.
+        for `difkit.load`; .png, .svg and .pdf are a plot; .toml is an analysis's recipe, for `difkit.run`. A file is
+        written whole or not at all, and never over an input.
 
         >>> result = difkit.analyze(difkit.simulate().responses, group="group")
         >>> result.save("report.html", "items.csv", title="Mathematics, June")
         """
-        from difkit.output.formats import as_bytes
-        from difkit.settings.reporting import ReportSettings
-
-        settings = ReportSettings.parse(options)
-        check_outputs(paths, [*self._inputs, settings.item_texts])
+        settings = self._report_settings(options)
+        check_outputs(paths, [*self._inputs, *settings.files()], self._formats)
         # All are made before any is written, so that a bad option writes nothing.
-        contents = [as_bytes(self, self.kind, Path(path).suffix.lower(), settings) for path in paths]
+        contents = [self._as_bytes(Path(path).expanduser(), settings) for path in paths]
         for path, content in zip(paths, contents, strict=True):
             with replacing(path) as draft:
                 draft.write_bytes(content)
@@ -83,6 +82,14 @@ class Result:
         from difkit.report.render import page
 
         return page.fragment(self._reporter().summary(self, False))
+
+    def _report_settings(self, options: dict[str, object]) -> ReportSettings:
+        return ReportSettings.parse(options)
+
+    def _as_bytes(self, path: Path, settings: ReportSettings) -> bytes:
+        from difkit.output.formats import as_bytes
+
+        return as_bytes(self, self.kind, path.suffix.lower(), settings)
 
     def _reporter(self) -> "Reporter":
         from difkit.report.kinds import reporter

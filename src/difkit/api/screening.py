@@ -1,11 +1,13 @@
 """`screen`: check that a test's total score deserves to be matched on."""
 
+from dataclasses import replace
 from typing import Any
 
 from difkit.api import signatures
 from difkit.api.result import Result
 from difkit.checks import checked
 from difkit.data import input_paths, load_responses, source_names, split_columns
+from difkit.errors import InputError, Remedy
 from difkit.screening.record import ScreeningRecord
 from difkit.screening.run import screen_responses
 from difkit.settings.screening import ScreenCommandSettings
@@ -34,6 +36,12 @@ def screen(data: Any, **options: Any) -> Screening:
     """
     named, columns = split_columns(options)
     settings = ScreenCommandSettings.parse(named)
+    if settings.by:
+        cause = "A screening is of one set of examinees. To screen each value of --by, analyse with --screen."
+        raise InputError(cause, Remedy("Screen them all together", {"by": None}))
     responses = load_responses(data, settings, columns, keep_answers=True)
+    if len(responses.scales) > 1:
+        note = "The scales were screened together. To screen each, analyse them with --screen."
+        responses = replace(responses, notes=(*responses.notes, note))
     record = screen_responses(checked(responses, settings), settings, source_names(data))
     return Screening.of(record, input_paths(data, settings))

@@ -251,6 +251,29 @@ def power(
 
 
 @declaration
+def run(
+    recipe: PathLike | Mapping[str, Any],
+    *,
+    workers: int | None = None,
+    scheduler: Label | None = None,
+) -> Analysis:
+    """Run a recipe: a TOML file, or a mapping with the same keys. Its tests make one result.
+
+    A test that fails does not stop the others. It is listed in `failures`, and in every report.
+
+    >>> difkit.simulate(items=10).save("maths.csv")
+    >>> tests = [{"name": "Maths", "data": "maths.csv"}, {"name": "Reading", "data": "reading.csv"}]
+    >>> result = difkit.run({"version": 1, "settings": {"group": "group"}, "test": tests})
+    >>> result.items["test"].unique().to_list(), [failure.name.test for failure in result.failures]
+    (['Maths'], ['Reading'])
+
+    Args:
+        workers: Processes to use. Default: one for each core.
+        scheduler: Run on the Dask cluster whose scheduler has this address.
+    """
+
+
+@declaration
 def save(
     self: Any,
     *paths: PathLike,
@@ -261,8 +284,8 @@ def save(
     """Write each path, in the format that its extension names.
 
     .html, .docx and .xlsx are reports; .csv and .parquet hold the main table; .json holds everything,
-    for `difkit.load`; .png, .svg and .pdf are a plot. A file is written whole or not at all, and never over
-    an input.
+    for `difkit.load`; .png, .svg and .pdf are a plot; .toml is an analysis's recipe, for `difkit.run`. A file is
+    written whole or not at all, and never over an input.
 
     >>> result = difkit.analyze(difkit.simulate().responses, group="group")
     >>> result.save("report.html", "items.csv", title="Mathematics, June")

@@ -1,12 +1,13 @@
 """What a subcommand declares, and the arguments and output that several share."""
 
 from argparse import ArgumentParser
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
 import difkit
-from difkit.output.files import RESULT_FORMATS_HELP, check_outputs
+from difkit.cli.main import PartlyFailed
+from difkit.output.files import RESULT_FORMATS, RESULT_FORMATS_HELP, check_outputs
 from difkit.settings.base import Settings
 from difkit.settings.reading import ReadSettings
 from difkit.settings.reporting import ReportSettings
@@ -32,9 +33,9 @@ def add_out(parser: ArgumentParser, formats: str = RESULT_FORMATS_HELP) -> None:
     )
 
 
-def add_outputs(parser: ArgumentParser) -> None:
+def add_outputs(parser: ArgumentParser, formats: Collection[str] = RESULT_FORMATS) -> None:
     """Add --out and --all, for a result that has items."""
-    add_out(parser)
+    add_out(parser, RESULT_FORMATS_HELP + (", or the recipe (.toml)" if ".toml" in formats else ""))
     parser.add_argument("--all", action="store_true", help="List every item, not only the flagged ones.")
 
 
@@ -44,21 +45,38 @@ def finish(result: Any, text: str, outputs: list[str], **report: Any) -> str:
     return "\n\n".join(filter(None, [text, "\n".join(f"Wrote {path}" for path in outputs)]))
 
 
-def on_responses(function: str, settings: type[ReadSettings], example: str) -> Command:
+def checked_for_failures(result: Any, text: str) -> str:
+    """Return the text to print, unless the exit status must say that a test or subset failed."""
+    if failed := [failure.name.title for failure in getattr(result, "failures", ()) if failure.fault]:
+        from difkit.report.model.document import in_words, printable
+
+        raise PartlyFailed(f"{text}\n\nNot analysed: {printable(in_words(failed))}.")
+    return text
+
+
+def report_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Take the options for reports out of `options`."""
+    return {name: options.pop(name) for name in ReportSettings.model_fields if name in options}
+
+
+def on_responses(
+    function: str, settings: type[ReadSettings], example: str, formats: Collection[str] = RESULT_FORMATS
+) -> Command:
     """Return the command that passes response files to `difkit.FUNCTION`, and saves and prints the result."""
 
     def arguments(parser: ArgumentParser) -> None:
         about = "The responses. Several files are one data set; - is standard input."
         parser.add_argument("files", nargs="+", metavar="FILE", help=about)
-        add_outputs(parser)
+        add_outputs(parser, formats)
 
     def run(options: dict[str, Any]) -> str:
         from difkit.data import input_paths
 
         files, outputs, all_items = (options.pop(name) for name in ("files", "out", "all"))
-        report = {name: options.pop(name) for name in ReportSettings.model_fields if name in options}
-        check_outputs(outputs, [*input_paths(files, settings.parse(options)), report.get("item_texts")])
+        report = report_options(options)
+        inputs = [*input_paths(files, settings.parse(options)), *ReportSettings.parse(report).files()]
+        check_outputs(outputs, inputs, formats)
         result = getattr(difkit, function)(files, **options)
-        return finish(result, result.summary(all_items), outputs, **report)
+        return checked_for_failures(result, finish(result, result.summary(all_items), outputs, **report))
 
     return Command(run, type("Options", (ReportSettings, settings), {}), arguments, example)

@@ -15,14 +15,20 @@ from difkit.version import __version__
 SUMMARIES = {
     "demo": "Run the whole job on a simulated exam.",
     "analyze": "Find the items that work differently for groups of equal ability.",
+    "run": "Run a recipe: one saved analysis or many, with one report.",
     "screen": "Check a test before DIF: items, reliability, impact, dimensionality.",
     "report": "Draw a report or a plot from a saved result.",
     "simulate": "Write a data set with known DIF.",
     "study": "Run a Monte Carlo study.",
     "power": "The sample size needed, or the DIF that a sample can find.",
 }
+PARTLY_FAILED = 1
 BAD_INPUT = 2
 INTERRUPTED = 130
+
+
+class PartlyFailed(Exception):
+    """A command wrote its outputs, but some tests are missing from them. It holds the text to print."""
 
 
 class _Parser(ArgumentParser):
@@ -35,8 +41,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # An item's name may hold letters that the terminal's encoding lacks.
         sys.stdout.reconfigure(errors="backslashreplace")
+    status = 0
     try:
-        print(_run(list(sys.argv[1:] if arguments is None else arguments)), flush=True)
+        try:
+            text = _run(list(sys.argv[1:] if arguments is None else arguments))
+        except PartlyFailed as partly:
+            text, status = str(partly), PARTLY_FAILED
+        print(text, flush=True)
     except InputError as error:
         return _refuse(error.cause)
     except MemoryError:
@@ -47,7 +58,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         # The reader, such as `head`, has what it wanted. Python would complain again on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    return 0
+    return status
 
 
 def _refuse(message: str) -> int:

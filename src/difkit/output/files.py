@@ -11,6 +11,7 @@ from difkit.errors import InputError, suggestion
 PathLike = str | os.PathLike[str]
 
 RESULT_FORMATS = (".html", ".docx", ".xlsx", ".csv", ".parquet", ".json", ".png", ".svg", ".pdf")
+ANALYSIS_FORMATS = (*RESULT_FORMATS, ".toml")
 # For the help text of --out.
 RESULT_FORMATS_HELP = (
     "a report (.html, .docx, .xlsx), the table (.csv, .parquet), "

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
+import polars as pl
+
 from difkit.output import exports
 from difkit.report.kinds import reporter
 from difkit.settings.reporting import ReportSettings
@@ -14,7 +16,9 @@ def as_bytes(record: Any, kind: str, extension: str, settings: ReportSettings) -
         return exports.as_json(record, kind)
     report = reporter(kind)
     if extension in (".csv", ".parquet"):
-        return (exports.as_csv if extension == ".csv" else exports.as_parquet)(report.main_table(record))
+        return (exports.as_csv if extension == ".csv" else exports.as_parquet)(
+            _with_failures(report.main_table(record), record)
+        )
     if extension == ".xlsx":
         from difkit.report.render import excel
 
@@ -32,3 +36,10 @@ def as_bytes(record: Any, kind: str, extension: str, settings: ReportSettings) -
     from difkit.report.render import page
 
     return page.render(document).encode()
+
+
+def _with_failures(table: pl.DataFrame, record: Any) -> pl.DataFrame:
+    """Give each test or subset that failed a row, since a table alone would not show that it is missing."""
+    failures = [failure for failure in getattr(record, "failures", ()) if failure.fault]
+    rows = [{**failure.name.keys, "failure": failure.cause} for failure in failures]
+    return pl.concat([table, pl.DataFrame(rows, infer_schema_length=None)], how="diagonal") if rows else table

@@ -109,6 +109,14 @@ class Settings(BaseModel):
             raise InputError(f"{subject} is needed.")
         raise InputError(f"{subject} cannot be {problem['input']!r}. {reason}.")
 
+    @classmethod
+    def file_options(cls) -> list[str]:
+        """Return the settings that may name a file."""
+        return [name for name, field in cls.model_fields.items() if field.title == "FILE"]
+
+    def files(self) -> list[str | None]:
+        return [getattr(self, name) for name in self.file_options()]
+
     def changed(self) -> dict[str, Any]:
         """Return the settings that differ from their defaults."""
         return self.model_dump(exclude_defaults=True)

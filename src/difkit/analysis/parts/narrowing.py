@@ -1,0 +1,168 @@
+"""The responses of one subset or scale, as they would be had only its rows and columns been read."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from difkit.arrays import Bools, Ints
+from difkit.data.responses import NO_GROUP, BankScore, Chunk, Grouping, Responses, Survey
+from difkit.data.roles.examinees import SOME_BLANK
+from difkit.data.roles.labels import tally
+from difkit.data.scoring import blanks
+from difkit.data.spool import MEMORY_BYTES
+from difkit.errors import listing
+
+# Returns a mask of a chunk's examinees.
+Pick = Callable[[Chunk], Any]
+
+
+def of_scale(responses: Responses, scale: str) -> Responses:
+    """Return the scale's items, and the examinees who answered them."""
+    own = np.flatnonzero(np.isin(responses.items, responses.scales[scale]))
+    responses = replace(responses.select(own), scales={})
+    if not responses.has_blanks or isinstance(responses.matched_on, BankScore):
+        return _held(responses)
+    responses = _without(responses, "nothing answered", lambda chunk: blanks.answered_nothing(chunk.scores))
+    if responses.missing == "drop":
+        responses = _without(responses, SOME_BLANK, _owing(responses))
+    return replace(responses, has_blanks=any((chunk.scores < 0).any() for chunk in responses.chunks()))
+
+
+def of_subset(responses: Responses, subset: int) -> Responses:
+    """Return the examinees with this value of --by. Who was left out is known only for the whole file."""
+    return replace(_of_examinees(responses, lambda chunk: chunk.subset == subset), subsets=(), left_out=())
+
+
+def without_empty_items(responses: Responses) -> Responses:
+    """Return the responses to the items that any of these examinees answered. There may be none."""
+    if not responses.has_blanks or isinstance(responses.matched_on, BankScore):
+        return responses
+    answered = np.zeros(len(responses.items), bool)
+    for chunk in responses.chunks():
+        answered |= (chunk.scores >= 0).any(0)
+    if answered.all():
+        return responses
+    if not answered.any():
+        return replace(responses, items=())
+    note = f"Skipped as empty: {listing(responses.items[i] for i in np.flatnonzero(~answered))}."
+    return _held(replace(responses.select(np.flatnonzero(answered)), notes=(*responses.notes, note)))
+
+
+def _owing(responses: Responses) -> Pick:
+    """Pick those who left blank a scored item that they were given."""
+    scored = ~np.isin(responses.items, responses.field_test)
+    if not responses.forms:
+        return lambda chunk: (chunk.scores[:, scored] < 0).any(1)
+    parts = ({"scores": chunk.scores, "form": np.asarray(chunk.form)} for chunk in responses.chunks())
+    given = blanks.given_by_form(parts, len(responses.forms), len(responses.items)) & scored
+    return lambda chunk: ((chunk.scores < 0) & given[chunk.form]).any(1)
+
+
+def _without(responses: Responses, reason: str, pick: Pick) -> Responses:
+    kept = _of_examinees(responses, lambda chunk: ~pick(chunk))
+    left_out = Counter(dict(responses.left_out)) + Counter({reason: responses.n_examinees - kept.n_examinees})
+    return replace(kept, left_out=tuple(sorted(left_out.items())))
+
+
+def _of_examinees(responses: Responses, pick: Pick) -> Responses:
+    picked = _changed(responses, lambda chunk: chunk.rows(np.flatnonzero(pick(chunk))))
+    picked = _held(replace(picked, n_examinees=sum(map(len, picked.people()))))
+    return picked if picked.n_examinees == responses.n_examinees else _held(_recounted(picked))
+
+
+def _changed(responses: Responses, change: Callable[[Chunk], Chunk]) -> Responses:
+    def chunks() -> Iterator[Chunk]:
+        return filter(len, map(change, responses.chunks()))
+
+    if not isinstance(score := responses.matched_on, BankScore):
+        return replace(responses, chunks=chunks)
+    changed = replace(
+        score, takers=lambda item: change(score.takers(item)), examinees=change(score.examinees)
+    )
+    return replace(responses, chunks=chunks, matched_on=changed)
+
+
+def _held(responses: Responses) -> Responses:
+    """Keep a part that is small enough in memory, so that each pass need not pick it out again."""
+    replicates = responses.survey.replicates if responses.survey else 0
+    size = responses.n_examinees * (len(responses.items) + 8 * replicates)
+    if size > MEMORY_BYTES or isinstance(responses.matched_on, BankScore):
+        return responses
+    held = list(responses.chunks())
+    return replace(responses, chunks=lambda: held)
+
+
+def _recounted(responses: Responses) -> Responses:
+    """Count the groups, forms and clusters again, and forget those that nobody is left in."""
+
+    def counted(codes: Callable[[Chunk], Ints | None], size: int) -> Ints:
+        counts = (tally(np.asarray(codes(chunk)), size) for chunk in responses.people() if size)
+        return sum(map(np.array, counts), np.zeros(size, np.int64))
+
+    sizes = [
+        counted(lambda chunk, g=g: chunk.groups[:, g], len(grouping.labels))  # type: ignore[misc]
+        for g, grouping in enumerate(responses.groupings)
+    ]
+    forms = counted(lambda chunk: chunk.form, len(responses.forms)) > 0
+    clusters = counted(lambda chunk: chunk.cluster, responses.survey.clusters if responses.survey else 0) > 0
+
+    def renumbered(chunk: Chunk) -> Chunk:
+        groups = np.empty_like(chunk.groups)
+        for g, counts in enumerate(sizes):
+            groups[:, g] = _places(counts > 0)[chunk.groups[:, g]]
+        form = None if chunk.form is None else _places(forms)[chunk.form]
+        cluster = None if chunk.cluster is None else _places(clusters)[chunk.cluster]
+        return replace(chunk, groups=groups, form=form, cluster=cluster)
+
+    groupings = (
+        _regrouped(grouping, counts, responses.n_examinees)
+        for grouping, counts in zip(responses.groupings, sizes, strict=True)
+    )
+    return replace(
+        _changed(responses, renumbered),
+        groupings=tuple(groupings),
+        forms=_those(responses.forms, forms),
+        survey=responses.survey and _of_clusters(responses.survey, clusters),
+    )
+
+
+def _places(present: Bools) -> Ints:
+    """Return each code's place among those that are present, and last that of a blank."""
+    return np.append(present.cumsum() - 1, NO_GROUP)
+
+
+def _those(labels: Iterable[str], present: Bools) -> tuple[str, ...]:
+    return tuple(label for label, here in zip(labels, present, strict=True) if here)
+
+
+def _regrouped(whole: Grouping, sizes: Ints, examinees: int) -> Grouping:
+    """Keep the whole file's reference if it is here, and else take the largest group. There may be no focal."""
+    present, places = sizes > 0, _places(sizes > 0).tolist()
+    compared = [label for label in (whole.reference, *whole.focal) if present[label]]
+    reference = whole.reference if present[whole.reference] else max(compared, key=sizes.item, default=-1)
+    return replace(
+        whole,
+        labels=_those(whole.labels, present),
+        sizes=tuple(sizes[present].tolist()),
+        reference=places[reference],
+        focal=tuple(places[label] for label in compared if label != reference),
+        unlabelled=examinees - int(sizes.sum()),
+    )
+
+
+def _of_clusters(survey: Survey, present: Bools) -> Survey:
+    clusters = int(present.sum())
+    description = survey.description.replace(f"{survey.clusters:,} clusters", f"{clusters:,} clusters")
+    return replace(survey, clusters=clusters, description=description)
+
+
+def with_comparisons(responses: Responses) -> Responses:
+    """Return the responses without the group columns in which there is nothing to compare."""
+    kept = [g for g, grouping in enumerate(responses.groupings) if grouping.focal]
+    if len(kept) == len(responses.groupings):
+        return responses
+    narrowed = _changed(responses, lambda chunk: replace(chunk, groups=chunk.groups[:, kept]))
+    return replace(narrowed, groupings=tuple(responses.groupings[g] for g in kept))

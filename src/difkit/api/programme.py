@@ -1,0 +1,136 @@
+"""`difkit.run`: the tests of a recipe, as one result."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from difkit import progress
+from difkit.analysis.parts.joining import join, split
+from difkit.analysis.parts.names import Failure, PartName
+from difkit.analysis.record import AnalysisRecord
+from difkit.api import signatures
+from difkit.api.analysis import Analysis, analyze
+from difkit.errors import InputError, Remedy
+from difkit.output.files import PathLike, check_outputs
+from difkit.output.recipes import as_toml, files_read, read_recipe, resolved
+from difkit.settings.analysis import AnalyzeSettings
+from difkit.settings.recipe import WRITTEN_OPTIONS, Recipe, RecipeTest, as_keys
+from difkit.settings.study import WorkerSettings
+from difkit.workers import in_workers
+
+# With less work than this, starting other processes would take longer. A test costs as much as a megabyte.
+_BYTES_WORTH_SHARING, _BYTES_A_TEST = 40_000_000, 1_000_000
+_SLOW_OPTIONS = ("calibrate", "match_irt", "irt_model", "irt_lrt", "screen")
+_NO_MEMORY = "There was not enough memory for it. Run fewer tests at a time, with fewer workers."
+
+
+@dataclass(frozen=True)
+class Programme:
+    """A recipe that is ready to run."""
+
+    recipe: Recipe
+    file: Path | None
+    inputs: tuple[PathLike, ...]
+
+
+@signatures.run
+def run(recipe: PathLike | Mapping[str, Any], **options: Any) -> Analysis:
+    """Run a recipe: a TOML file, or a mapping with the same keys. Its tests make one result.
+
+    A test that fails does not stop the others. It is listed in `failures`, and in every report.
+
+    >>> difkit.simulate(items=10).save("maths.csv")
+    >>> tests = [{"name": "Maths", "data": "maths.csv"}, {"name": "Reading", "data": "reading.csv"}]
+    >>> result = difkit.run({"version": 1, "settings": {"group": "group"}, "test": tests})
+    >>> result.items["test"].unique().to_list(), [failure.name.test for failure in result.failures]
+    (['Maths'], ['Reading'])
+    """
+    return run_programme(make_programme(recipe), WorkerSettings.parse(options))
+
+
+def make_programme(source: PathLike | Mapping[str, Any]) -> Programme:
+    """Read and check the recipe, and find its files."""
+    if isinstance(source, Mapping):
+        file, recipe = None, resolved(Recipe.parse(source), Path())
+    elif isinstance(source, str | os.PathLike):
+        file = Path(os.path.expanduser(source))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
+        recipe = resolved(read_recipe(file), file.parent)
+    else:
+        raise InputError(f"A recipe is a path or a mapping, not {type(source).__name__}.")
+    inputs: list[PathLike] = [*files_read(recipe), *([file] if file else [])]
+    for key in WRITTEN_OPTIONS:
+        written = [os.path.realpath(test.options[key]) for test in recipe.tests if key in test.options]
+        if len(set(written)) < len(written):
+            raise InputError(f"Two tests would write their '{key}' to one file. Give each test its own.")
+        check_outputs(written, inputs)
+        inputs += written
+    return Programme(recipe, file, tuple(inputs))
+
+
+def run_programme(programme: Programme, settings: WorkerSettings) -> Analysis:
+    tests, file = programme.recipe.tests, programme.file
+    folder = os.path.join((file.parent if file else Path()).absolute(), "")  # noqa: PTH118
+    records, failures = {}, []
+    for done, (test, outcome) in enumerate(zip(tests, _outcomes(tests, settings), strict=True), 1):
+        if isinstance(outcome, str):
+            failures.append(Failure(PartName(test.name), outcome.replace(folder, "")))
+        else:
+            records[test.name] = outcome
+            failures += [replace(f, name=replace(f.name, test=test.name)) for f in outcome.failures]
+        progress.advance("Tests", done, len(tests))
+    if not records:
+        raise InputError("\n".join(failure.text for failure in failures))
+    parts = [(replace(name, test=test), part) for test in records for name, part in split(records[test])]
+    record = join(parts, next(iter(records.values())).settings, failures)
+    record = replace(record, title=programme.recipe.report.get("title"), recipe=file.name if file else None)
+    return Analysis.of(record, programme.inputs)._made_by(programme.recipe)
+
+
+def _outcomes(tests: Sequence[RecipeTest], settings: WorkerSettings) -> Iterator[AnalysisRecord | str]:
+    """Yield each test's record, or the cause of its failure."""
+    done, worth_sharing = 0, _worth_sharing(tests)
+    while done < len(tests):
+        # The system ends a worker that takes too much memory, and that breaks the whole pool.
+        results = in_workers(_outcome, tests[done:], settings, worth_sharing=worth_sharing)
+        with suppress(BrokenExecutor), closing(results):
+            for outcome in results:
+                done += 1
+                yield outcome
+            return
+        try:
+            yield from in_workers(_outcome, [tests[done]], settings, worth_sharing=True)
+        except BrokenExecutor:
+            yield "Its process was ended, most likely for lack of memory."
+        done += 1
+
+
+def _worth_sharing(tests: Sequence[RecipeTest]) -> bool:
+    files = {Path(name) for name in files_read(Recipe(tuple(tests), {})) if os.path.isfile(name)}  # noqa: PTH113
+    size = sum(file.stat().st_size for file in files) + _BYTES_A_TEST * len(tests)
+    slow = any(t.options.get(key) for t in tests for key in _SLOW_OPTIONS)
+    slow = slow or any("irt" in str(t.options.get("methods")).lower() for t in tests)
+    return len(tests) > 1 and (slow or size > _BYTES_WORTH_SHARING)
+
+
+def _outcome(test: RecipeTest) -> AnalysisRecord | str:
+    try:
+        with progress.heard_by(None):
+            return analyze(list(test.data), **test.options)
+    except InputError as error:
+        return " ".join([as_keys(error.cause), *map(_as_lines, error.remedies)])
+    except MemoryError:
+        return _NO_MEMORY
+    except Exception as error:
+        return f"difkit itself failed, which is worth reporting: {error!r}."
+
+
+def _as_lines(remedy: Remedy) -> str:
+    """Return a remedy as the keys to set for the test. An empty text also takes a shared setting back."""
+    defaults = {key: AnalyzeSettings.model_fields[key].default for key in remedy.settings}
+    values = {key: "" if value in (None, defaults[key]) else value for key, value in remedy.settings.items()}
+    lines = (" ".join(map(str.strip, as_toml({key: value}).splitlines())) for key, value in values.items())
+    return f"{remedy.label}: {' and '.join(lines)}."
