@@ -49,7 +49,7 @@ def purify(
     earlier: list[Bools] = []
     going = np.ones(size, bool)
     for _ in range(MOST_STAGES - 1 if iterative else 1):
-        proposed = ~leaves(columns)
+        proposed = start.anchors & ~leaves(columns)
         same = (proposed == anchors).all(1)
         cycled = np.any([(proposed == before).all(1) for before in earlier], axis=0)
         too_few = proposed.sum(1) < FEWEST_ANCHOR_ITEMS

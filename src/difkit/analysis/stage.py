@@ -53,7 +53,7 @@ def _from_tables(
 
 def _apply(methods: Sequence[Method], table: CountTable, settings: MethodSettings) -> list[Columns]:
     """Run each method on the rows that can be estimated."""
-    status = table_status(table)
+    status = table_status(table, settings.min_group)
     rows = (status == OK).nonzero()[0]
     estimable, heads = table.rows(rows), table.heads.round().astype(np.int64)
     results = []

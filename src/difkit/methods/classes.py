@@ -11,6 +11,7 @@ from difkit.methods.distributions import upper_tail
 Classes = NDArray[np.int8]
 LETTERS = ("A", "B", "C")
 A, B, C = range(3)
+SIGNED_LETTERS = ("A", "B+", "B-", "C+", "C-", "AA", "BB+", "BB-", "CC+", "CC-")
 UNJUDGED = -1
 
 # ETS's 1 and 1.5 on the delta scale, as log odds ratios.
@@ -42,6 +43,22 @@ def ets(log_or: Floats, p: Floats, p_min_effect: Floats, alpha: float) -> Classe
     """Return the ETS class of a log odds ratio (Monahan, McHorney, Stump and Perkins, 2007)."""
     size = np.abs(log_or)
     return graded((p < alpha) & (size >= ETS_MODERATE), (size >= ETS_LARGE) & (p_min_effect < alpha), p)
+
+
+def ets_operational(delta: Floats, p_chi2: Floats, p_above_one: Floats, alpha: float) -> Classes:
+    """Return the class that testing programmes report (Dorans and Holland, 1993; Zwick, 2012).
+
+    An infinite delta has no standard error, so the chi-square alone decides it.
+    """
+    size = np.abs(delta)
+    large = (size >= DELTA_LARGE) & ((p_above_one < alpha) | np.isinf(size))
+    return graded((p_chi2 < alpha) & (size >= DELTA_MODERATE), large, p_chi2, size)
+
+
+def signed(classes: Classes, favors_focal: Bools, ordered: Bools) -> Classes:
+    """Return codes into SIGNED_LETTERS."""
+    codes = 2 * classes - (favors_focal & (classes > A)) + ordered * (len(SIGNED_LETTERS) // 2)
+    return np.where(classes == UNJUDGED, UNJUDGED, codes).astype(np.int8)
 
 
 def ets_polytomous(smd_effect: Floats, p: Floats, alpha: float) -> Classes:

@@ -32,7 +32,7 @@ def empirical_bayes(matching: Matching, settings: MethodSettings) -> Columns:
 
     def deltas(table: CountTable) -> Columns:
         found = mantel_haenszel(table, settings)
-        usable = (table_status(table) == OK) & (len(table.counts) == 2)
+        usable = (table_status(table, settings.min_group) == OK) & (len(table.counts) == 2)
         se = abs(classes.DELTA_PER_LOG_ODDS) * found["mh_log_or_se"]
         return {"delta": found["mh_delta"], "se": np.where(usable, se, np.nan)}
 

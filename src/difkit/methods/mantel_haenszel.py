@@ -17,7 +17,7 @@ from difkit.columns import (
     p_value,
 )
 from difkit.methods import classes
-from difkit.methods.distributions import chi2_test, estimate, two_sided
+from difkit.methods.distributions import chi2_test, estimate, two_sided, upper_tail
 from difkit.methods.method import Method, PValues
 from difkit.methods.splits import Splits, continuity_corrected
 from difkit.methods.strata import Strata
@@ -36,6 +36,7 @@ def mantel_haenszel(table: CountTable, _: MethodSettings) -> Columns:
         "mh_z": log_or / se,
         "mh_z_p": two_sided(log_or / se, df),
         "mh_min_effect_p": classes.min_effect_p(log_or, se, df),
+        "mh_above_one_p": upper_tail((np.abs(log_or) + 1 / classes.DELTA_PER_LOG_ODDS) / se, df),
     }
     return columns | _ordered_only(strata)
 
@@ -120,9 +121,11 @@ def _classify(columns: Columns, p: PValues, settings: MethodSettings) -> Columns
     # An odds ratio of zero or infinity has no standard error, so the chi-square decides.
     infinite = np.isinf(log_or)
     ets[infinite] = np.where(p("mh")[infinite] < alpha, classes.C, classes.A)
+    reported = classes.ets_operational(columns["mh_delta"], p("mh"), p("mh_above_one"), alpha)
     if (ordered := ~np.isnan(columns["smd"])).any():
-        ets[ordered] = classes.ets_polytomous(columns["smd_effect"], p("mh"), alpha)[ordered]
-    return {"ets_mh": ets}
+        ets[ordered] = reported[ordered] = classes.ets_polytomous(columns["smd_effect"], p("mh"), alpha)[ordered]
+    favors_focal = np.where(ordered, columns["smd"], log_or) < 0
+    return {"ets_label": classes.signed(reported, favors_focal, ordered), "ets_mh": ets, "ets": reported}
 
 
 COLUMNS = (
@@ -144,7 +147,16 @@ COLUMNS = (
     *in_detail(chi2_columns("gmh", "GMH", "For [ordered items](ordered.md); null for 0/1 items"), "_p"),
     number("smd", "SMD"),
     number("smd_effect", "SMD / SD"),
+    p_value("mh_above_one", "MH delta above 1", internal=True),
+    ColumnSpec(
+        "ets_label",
+        Kind.WORD,
+        "ETS label",
+        "`ets` with its sign, as in `B+` or `C-`. A plus favours the focal group. Doubled for an ordered item",
+        classes.SIGNED_LETTERS,
+    ),
     ColumnSpec("ets_mh", Kind.CLASS, "ETS (MH)"),
+    ColumnSpec("ets", Kind.CLASS, "ETS (operational)", detail=True),
 )
 METHOD = Method(
     name="mh",

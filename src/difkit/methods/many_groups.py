@@ -22,7 +22,6 @@ from difkit.methods.fitting.regression import (
     first_guess,
     matching_terms,
 )
-from difkit.methods.status import FEWEST_EXAMINEES
 from difkit.tables.sums import run_starts
 from difkit.tables.table import CountTable
 
@@ -33,9 +32,9 @@ SMALL_DECREMENT = 1e-5
 SMALL_RESIDUAL = 1e-14
 
 
-def omnibus_tests(table: CountTable) -> Columns:
+def omnibus_tests(table: CountTable, fewest: int) -> Columns:
     """Return the tests for a table whose group axis holds any number of groups."""
-    table = _comparable(table)
+    table = _comparable(table, fewest)
     groups = (table.heads > 0).sum(1)
     sets = _separate_sets(table)
     chi2, degrees = _general_association(table.by_stratum, sets)
@@ -53,9 +52,9 @@ def omnibus_tests(table: CountTable) -> Columns:
     return columns
 
 
-def _comparable(table: CountTable) -> CountTable:
+def _comparable(table: CountTable, fewest: int) -> CountTable:
     """Empty each row's groups that have too few examinees, or share no stratum with another."""
-    enough = table.heads >= FEWEST_EXAMINEES
+    enough = table.heads >= fewest
     present = table.by_stratum.any(0) & enough[..., None]
     kept = (present & (present.sum(1, keepdims=True) > 1)).any(-1)
     return table if kept.all() else replace(table, counts=table.counts * kept[..., None])

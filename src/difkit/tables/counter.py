@@ -8,8 +8,9 @@ from typing import Self
 
 import numpy as np
 
-from difkit.arrays import Floats, Ints
+from difkit.arrays import Array, Bools, Floats, Ints
 from difkit.data.responses import OWN_SCORE, BankScore, Chunk, Comparisons
+from difkit.data.scoring.given import lacking
 from difkit.tables.grid import MOST_MATCH_VALUES, Grid
 from difkit.tables.sums import run_starts
 from difkit.tables.tally import Request, Tally, blocks, tally
@@ -46,15 +47,48 @@ class Counter:
         """Return a counter that matches on the test's own score: this one, unless there is an outside score."""
         return self if self.comparisons.responses.matched_on.from_items else self._on_total
 
-    def by_form(self, tallies: Sequence[Tally]) -> Floats:
-        """Return weighted counts: (tally, form, category, item)."""
+    @cached_property
+    def operational(self) -> Bools:
+        """(item,) False for the field-test items."""
+        responses = self.comparisons.responses
+        field_test = set(responses.field_test)
+        return np.array([item not in field_test for item in responses.items])
+
+    @cached_property
+    def not_given(self) -> Bools:
+        """(comparison, group, item) The items that would count, but that a group (almost) never took."""
+        responses, pairs = self.comparisons.responses, self.comparisons.pairs
+        if not (responses.has_blanks and responses.matched_on.has_totals):
+            return np.zeros((*pairs.shape, len(responses.items)), bool)
+        # An analysis needs these same tallies if nothing is lacking.
+        own, labels = self.on_total(), np.unique(pairs)
+        tallies = own.tallies([(label, self.operational.tobytes()) for label in labels.tolist()])
+        answered = own.by_form(tallies, self.heads).sum(2)
+        takers = np.array([own.by_form_of(one.cells, one.sizes[:, self.heads]) for one in tallies])
+        found = [lacking(answered[pair], takers[pair]) for pair in labels.searchsorted(pairs)]
+        return np.array(found) & self.operational
+
+    @cached_property
+    def scored(self) -> Bools:
+        """(comparison, item) The items in the comparison's total. Every anchor lies among them."""
+        return self.operational & ~self.not_given.any(1)
+
+    @property
+    def heads(self) -> int:
+        """The layer that counts examinees."""
+        return HEADS if self.comparisons.responses.survey else WEIGHTED
+
+    def by_form(self, tallies: Sequence[Tally], layer: int = WEIGHTED) -> Floats:
+        """Return one layer of counts: (tally, form, category, item)."""
+        return np.array([self.by_form_of(one.cells, one.counts[..., layer]) for one in tallies])
+
+    def by_form_of(self, cells: Ints, values: Array) -> Floats:
+        """Add up (slot, ...) within each form."""
         forms = self.grid.shape[0]
-        totals = np.zeros((len(tallies), forms, *tallies[0].counts.shape[1:3]))
-        for total, one in zip(totals, tallies, strict=True):
-            form = one.cells // (self.grid.size // forms)
-            starts = run_starts(form).tolist()
-            for start, end in zip(starts, [*starts[1:], None], strict=False):
-                total[form[start]] = one.counts[start:end, ..., WEIGHTED].sum(0)
+        totals, form = np.zeros((forms, *values.shape[1:])), cells // (self.grid.size // forms)
+        starts = run_starts(form).tolist()
+        for start, end in zip(starts, [*starts[1:], None], strict=False):
+            totals[form[start]] = values[start:end].sum(0)
         return totals
 
     @cached_property

@@ -189,7 +189,7 @@ class Part:
         """Return the examinees at each level of the score, unweighted."""
         grid, tallies = self.counter.grid, self.batch.tallies
         levels = np.concatenate([tally.cells for tally in tallies]) % grid.shape[2]
-        heads = np.concatenate([tally.sizes[:, min(HEADS, tally.sizes.shape[1] - 1)] for tally in tallies])
+        heads = np.concatenate([tally.sizes[:, self.counter.heads] for tally in tallies])
         return np.bincount(levels, heads, grid.shape[2])
 
     def _sampling(self, layers: Floats, cells: Ints) -> Sampling | None:

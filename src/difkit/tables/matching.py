@@ -40,10 +40,9 @@ class Matching:
 
     @classmethod
     def of(cls, comparisons: Comparisons, anchors: Bools | None = None) -> Self:
-        """Match every comparison on `anchors`, or else on all items."""
-        shape = len(comparisons), len(comparisons.responses.items)
-        masks = np.ones(shape, bool) if anchors is None else np.broadcast_to(anchors, shape)
-        return cls(Counter(comparisons), np.arange(len(comparisons)), masks)
+        """Match every comparison on the items in its total, or on those of them that are in `anchors`."""
+        counter = Counter(comparisons)
+        return cls(counter, np.arange(len(comparisons)), counter.scored & (True if anchors is None else anchors))
 
     @property
     def comparisons(self) -> Comparisons:

@@ -81,7 +81,7 @@ def test_generalized_mantel_haenszel_equals_its_dense_form_when_groups_barely_ov
             n**2 / (n - 1) * np.kron(*(np.diag(p) - np.outer(p, p) for p in (by_category, by_group)))
         )
     with np.errstate(divide="ignore", invalid="ignore"):
-        found = omnibus_tests(table)
+        found = omnibus_tests(table, 20)
     assert found["gmh_chi2"][0] == pytest.approx(excess @ np.linalg.pinv(covariance, rcond=1e-10) @ excess)
     assert found["gmh_df"][0] == 48
 

@@ -34,6 +34,7 @@ def describe_groups(counter: Counter) -> Columns:
     with np.errstate(divide="ignore", invalid="ignore"):
         if responses.matched_on.has_totals:
             own = profile(counter.on_total())
+            heads = own.heads if responses.matched_on.from_items else heads
             sums = np.array([own.weight, own.total, own.squares, own.answered]).sum(-1)
             blank_rate, alpha = np.maximum(1 - sums[3] / sums[0], 0), _alpha(own)
         if not responses.matched_on.from_items:
@@ -64,7 +65,7 @@ def _outside_score_sums(comparisons: Comparisons) -> Floats:
 
 def _alpha(own: Profile) -> Floats:
     """Return alpha for both groups together, at the number of items answered, averaged over the forms."""
-    weight, total, squares, _, shortness, item_counts = (sums.sum(1) for sums in own)
+    weight, total, squares, _, shortness, item_counts = (sums.sum(1) for sums in own[:-1])
     answers, item_squares = item_moments(item_counts)
     given = (answers > 0).sum(-1)
     answered = given * weight / shortness

@@ -18,7 +18,7 @@ from difkit.tables.counter import Counter
 from difkit.tables.matching import Matching
 from difkit.tables.table import CountTable
 
-# An item stays in the matching score if purification kept it in more than this share of the comparisons.
+# An item stays in the matching score if the verdict's anchor has it in more than this share of the comparisons.
 KEPT_SHARE = 0.75
 # Groups times distinct values of an outside score. Beyond this the score is rounded.
 MOST_CELLS = 200_000
@@ -53,7 +53,7 @@ def omnibus_table(outcome: Outcome) -> pl.DataFrame | None:
     pairs = len(paired.comparisons)
 
     def kernel(table: CountTable) -> Columns:
-        found = omnibus_tests(_side_by_side(table, pairs, len(labels)))
+        found = omnibus_tests(_side_by_side(table, pairs, len(labels)), outcome.job.settings.min_group)
         return {name: np.tile(values, pairs) for name, values in found.items()}
 
     matching = Matching(paired, np.arange(pairs), np.tile(anchor, (pairs, 1)), together=True)
@@ -69,8 +69,9 @@ def omnibus_table(outcome: Outcome) -> pl.DataFrame | None:
 
 def _common_anchor(outcome: Outcome) -> Bools:
     """With dozens of groups nearly every item leaves some comparison's anchor, so one departure is not enough."""
-    kept = outcome.purified["lr"].anchors.mean(0) > KEPT_SHARE
-    return kept if kept.sum() >= FEWEST_ANCHOR_ITEMS else outcome.job.start.anchors[0]
+    common = np.logical_and.reduce(outcome.job.start.anchors)
+    kept = common & (outcome.columns["anchor_verdict"].mean(0) > KEPT_SHARE)
+    return kept if kept.sum() >= FEWEST_ANCHOR_ITEMS else common
 
 
 def _paired(counter: Counter, labels: list[int]) -> Counter:
