@@ -1,5 +1,6 @@
 """Tallies on demand, each counted once however many methods and stages ask for it."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
@@ -12,7 +13,7 @@ from difkit.arrays import Array, Bools, Floats, Ints
 from difkit.data.responses import OWN_SCORE, BankScore, Chunk, Comparisons
 from difkit.data.scoring.given import lacking
 from difkit.tables.grid import MOST_MATCH_VALUES, Grid
-from difkit.tables.sums import run_starts
+from difkit.tables.sums import add_up, run_starts
 from difkit.tables.tally import Request, Tally, blocks, tally
 
 # The layers of a weighted tally. An unweighted one has only the first.
@@ -36,12 +37,30 @@ class Counter:
     def tallies(self, requests: Sequence[Request]) -> list[Tally]:
         """Return each request's tally, counting the new ones in a single pass."""
         new = [request for request in dict.fromkeys(requests) if request not in self._known]
-        if new:
+        if new and self.comparisons.pooled:
+            self._pool(new)
+        self._count(new)
+        return [self._known[request] for request in requests]
+
+    def _count(self, requests: Sequence[Request]) -> None:
+        if new := [request for request in requests if request not in self._known]:
             weigh = _with_heads_and_squares if self.comparisons.responses.survey else None
             self._known.update(
                 zip(new, tally(self.grid, self.comparisons.grouping, new, weigh=weigh), strict=True)
             )
-        return [self._known[request] for request in requests]
+
+    def _pool(self, requests: Sequence[Request]) -> None:
+        """Where several pooled groups share an anchor, count each label once, and take it from the sum of all."""
+        labels = len(self.comparisons.own_labels)
+        left_out: dict[bytes, list[int]] = defaultdict(list)
+        for label, anchor in requests:
+            left_out[anchor] += [label - labels] if label >= labels else []
+        for anchor in (anchor for anchor, some in left_out.items() if len(some) > 1):
+            self._count(each := [(label, anchor) for label in range(labels)])
+            everyone = add_up(self._known[request] for request in each)
+            assert everyone
+            for label in left_out[anchor]:
+                self._known[labels + label, anchor] = _without(Tally(*everyone), self._known[label, anchor])
 
     def on_total(self) -> Self:
         """Return a counter that matches on the test's own score: this one, unless there is an outside score."""
@@ -128,13 +147,15 @@ class Counter:
         responses, grouping = self.comparisons.responses, self.comparisons.grouping
         assert responses.survey
         replicates = responses.survey.replicates
-        products = np.zeros((len(responses.groupings[grouping].labels), replicates, replicates))
+        products = np.zeros((len(self.comparisons.own_labels), replicates, replicates))
+        wanted = np.arange(len(products)) if self.comparisons.pooled else self.comparisons.pairs
         for block in blocks(responses, CACHED_WEIGHTS // replicates):
             changes = _replicate_changes(block)
             changes *= _weight(block) ** -0.5
-            for label in np.intersect1d(self.comparisons.pairs, block.groups[:, grouping]):
+            for label in np.intersect1d(wanted, block.groups[:, grouping]):
                 own = changes.compress(block.groups[:, grouping] == label, axis=0)
                 products[label] += own.T @ own
+        products = self.comparisons.with_pooled(products)
         return products.trace(axis1=1, axis2=2) ** 2 / np.maximum((products**2).sum((1, 2)), 1e-300)
 
     def panels(self, items: Ints) -> Iterator[tuple[Ints, Self]]:
@@ -158,6 +179,15 @@ class Counter:
                     continue
                 panel = replace(panel, chunks=[takers].copy, has_blanks=False)
             yield some, type(self)(replace(self.comparisons, responses=panel), self.grid.most_match_values)
+
+
+def _without(whole: Tally, part: Tally) -> Tally:
+    """A count to which only `part` added comes out as exactly zero, also with weights."""
+    sizes, counts, where = whole.sizes.copy(), whole.counts.copy(), whole.cells.searchsorted(part.cells)
+    sizes[where] -= part.sizes
+    counts[where] -= part.counts
+    occupied = sizes.any(1)
+    return Tally(whole.cells[occupied], sizes[occupied], counts[occupied])
 
 
 def _weight(chunk: Chunk) -> Floats:

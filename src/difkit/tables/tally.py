@@ -1,7 +1,7 @@
 """The pass over the examinees: for each group and anchor, how each item was answered in each matching cell."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import chain, pairwise, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from difkit.threads import in_threads
 BLOCK_RESPONSES = 5_000_000
 MOST_BLOCK_EXAMINEES = 100_000
 
-# A group's label index, and an anchor as the bytes of its boolean mask.
+# A group's index in `Comparisons.column`, and an anchor as the bytes of its boolean mask.
 Request = tuple[int, bytes]
 Weigh = Callable[[Chunk], Floats]
 
@@ -90,14 +90,12 @@ def tally(
 
 def _rounds(requests: Sequence[Request], labels: int) -> Ints:
     """Return (round, label) -> request or -1. A group that is wanted under several anchors has several rounds."""
-    turn, taken = [], dict.fromkeys(range(labels), 0)
-    for label, _ in requests:
-        turn.append(taken[label])
-        taken[label] += 1
+    wanted: list[list[int]] = [[] for _ in range(labels)]
+    for request, (label, _) in enumerate(requests):
+        for member in [label] if label < labels else set(range(labels)) - {label - labels}:
+            wanted[member].append(request)
     # The extra column is where NO_GROUP, -1, lands.
-    rounds = np.full((max(turn) + 1, labels + 1), -1, np.int32)
-    rounds[turn, [label for label, _ in requests]] = np.arange(len(requests))
-    return rounds
+    return np.array(list(zip_longest(*wanted, [], fillvalue=-1)), np.int32)
 
 
 def _pick(block: Chunk, labels: Ints, rounds: Ints) -> Iterator[tuple[Chunk, Ints]]:

@@ -54,13 +54,13 @@ def describe_groups(counter: Counter) -> Columns:
 def _outside_score_sums(comparisons: Comparisons) -> Floats:
     """Return the weighted sums of the outside score's powers 0, 1 and 2: (power, comparison, group)."""
     responses = comparisons.responses
-    sums = np.zeros((3, len(comparisons.column.labels) + 1))
+    sums = np.zeros((3, len(comparisons.own_labels) + 1))
     for chunk in responses.people():
         assert chunk.match is not None
         labels = chunk.groups[:, comparisons.grouping] + np.intp(1)
         weight = 1 if chunk.weight is None else chunk.weight
         sums += [np.bincount(labels, weight * chunk.match**power, sums.shape[1]) for power in range(3)]
-    return sums[:, comparisons.pairs + 1]
+    return comparisons.with_pooled(sums.T[1:]).T[:, comparisons.pairs]
 
 
 def _alpha(own: Profile) -> Floats:
