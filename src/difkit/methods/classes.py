@@ -22,6 +22,7 @@ DELTA_PER_LOG_ODDS = -2.35
 SMD_MODERATE, SMD_LARGE = 0.17, 0.25
 R2_MODERATE, R2_LARGE = 0.035, 0.070
 ZUMBO_MODERATE, ZUMBO_LARGE = 0.13, 0.26
+MCFADDEN_CHANGE = 0.02
 # The published rules of which `highest` takes the worst.
 HIGHEST_OF = ("ets_lr", "ets_mh", "jodoin_gierl")
 
@@ -80,6 +81,11 @@ def zumbo_thomas(delta_r2: Floats, p_joint: Floats) -> Classes:
 def crane(beta1_change_pct: Floats, limit: float) -> Classes:
     """Return B where b1 changes by more than `limit` percent (Crane et al., 2004, 2006). The rule has no C."""
     return graded(beta1_change_pct > limit, np.zeros(beta1_change_pct.shape, bool), beta1_change_pct)
+
+
+def mcfadden(change: Floats) -> Classes:
+    """Return B where McFadden's R2 rises by .02 from Model 1 to 3 (Choi et al., 2011). The rule has no C."""
+    return graded(change >= MCFADDEN_CHANGE, np.zeros(change.shape, bool), change)
 
 
 def highest(columns: Columns) -> Classes:

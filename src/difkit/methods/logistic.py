@@ -215,6 +215,7 @@ def _classify(columns: Columns, p: PValues, settings: MethodSettings) -> Columns
         "jodoin_gierl_nonuniform": classes.jodoin_gierl(columns["delta_r2_nonuniform"], nonuniform, alpha),
         "zumbo_thomas": classes.zumbo_thomas(columns["delta_r2_total"], p("lrt_joint")),
         "crane": classes.crane(columns["beta1_change_pct"], settings.crane),
+        "mcfadden": classes.mcfadden(columns["delta_mcfadden_total"]),
     }
 
 
@@ -273,6 +274,7 @@ COLUMNS = (
     ColumnSpec("jodoin_gierl_nonuniform", Kind.CLASS, "Jodoin-Gierl nonuniform"),
     ColumnSpec("zumbo_thomas", Kind.CLASS, "Zumbo-Thomas"),
     ColumnSpec("crane", Kind.FLAG, "Crane"),
+    ColumnSpec("mcfadden", Kind.FLAG, "McFadden"),
 )
 METHOD = Method(
     name="lr",

@@ -21,7 +21,7 @@ class TotalScores(NamedTuple):
     # The items that the form has in the total.
     length: Ints
     # (group,) The examinees who have a total, unweighted.
-    heads: Floats
+    heads: Array
     # (group, form, category, item) Zero for the items outside the total.
     item_counts: Floats
     # (comparison, 2) The reference and the focal group's index.

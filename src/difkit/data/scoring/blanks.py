@@ -1,13 +1,15 @@
 """Who answered what: the check for booklets, and the rules for blanks."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
 from difkit.arrays import Array, Bools, Ints
+from difkit.data.responses import BLANK, Chunk, Responses
 from difkit.data.scoring import given
 from difkit.data.spool import Part
 from difkit.errors import InputError, Remedy
@@ -55,17 +57,34 @@ def check_some_wrong(parts: Iterable[Part]) -> None:
         raise InputError("Every answer is either right or blank.", _AS_WRONG)
 
 
+def as_part(chunk: Chunk) -> Part:
+    """Return what `Blanks` reads of a chunk."""
+    groups = {f"group{g}": labels for g, labels in enumerate(chunk.groups.T)}
+    return {"scores": chunk.scores, **groups} | ({} if chunk.form is None else {"form": chunk.form})
+
+
 @dataclass(frozen=True)
 class Blanks:
     """Tells the blanks that examinees left from the items that they were not given."""
 
-    parts: Iterable[Part]
+    parts: Callable[[], Iterable[Part]]
     items: Sequence[str]
     # (item,) False for a field-test item. It is given to only some, so its blanks are always passed over.
     scored: Bools
     # The number of labels in each group column, by its key in a part; and of forms, or 0.
     labels: dict[str, int]
     forms: int
+
+    @classmethod
+    def of(cls, responses: Responses) -> Self:
+        """Return the blanks of responses that are already read."""
+        labels = {f"group{g}": len(grouping.labels) for g, grouping in enumerate(responses.groupings)}
+        scored = ~np.isin(responses.items, responses.field_test)
+        return cls(lambda: map(as_part, responses.chunks()), responses.items, scored, labels, len(responses.forms))
+
+    def settle(self) -> None:
+        """Decide who was given what. Call this before the parts are changed."""
+        _ = self._owed_by_form, self._withheld, self._shared
 
     def check_booklets(self, settings: ReadSettings, rule: str) -> None:
         """Refuse blanks that may be items not given, in data without a form. `rule` is what a blank means."""
@@ -97,7 +116,7 @@ class Blanks:
         """
         scores = scores + self._owed(part).view(np.int8)
         for role, withheld in self._withheld.items():
-            scores[withheld[part[role], part.get("form", 0)]] = -1
+            scores[withheld[part[role], part.get("form", 0)]] = BLANK
         return scores
 
     @cached_property
@@ -111,7 +130,7 @@ class Blanks:
     def _count(self, role: str, labels: int) -> tuple[Ints, Ints]:
         shape = labels + 1, self.forms + 1
         answered, takers = np.zeros((*shape, len(self.items)), np.int32), np.zeros(shape, np.int64)
-        for part in self.parts:
+        for part in self.parts():
             rows = np.flatnonzero(~answered_nothing(part["scores"]))
             label, form = (part[key][rows] if key in part else np.zeros_like(rows) for key in (role, "form"))
             keys = np.ravel_multi_index((label, form), shape, mode="wrap")
@@ -154,7 +173,7 @@ class Blanks:
         """Return two scored items that nobody answered both of. Complete data settle this in their first block."""
         probes = np.unique(np.linspace(0, len(self.items) - 1, _PROBES).astype(int))
         apart = self.scored[probes, None] & self.scored
-        for block in blocks(self.parts, cells=100_000 + 100 * len(self.items)):
+        for block in blocks(self.parts(), cells=100_000 + 100 * len(self.items)):
             answered = (block >= 0).astype(np.float32)
             apart &= answered[:, probes].T @ answered == 0
             if not apart.any():

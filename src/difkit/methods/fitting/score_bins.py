@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from difkit.arrays import Array, Floats
+from difkit.arrays import Array, Floats, Ints
 from difkit.columns import ColumnSpec, Kind, TableSpec, number
+from difkit.tables.sums import run_starts
 from difkit.tables.table import FOCAL, REFERENCE, CountTable
 
 BINS = 12
@@ -33,12 +34,16 @@ def binned_curves(table: CountTable, fitted: Floats) -> Array:
     """
     pooled = table.totals[:, REFERENCE] + table.totals[:, FOCAL]
     order = table.score.argsort()
-    scores, below = table.score[order], np.concatenate([[0], table.in_cell[order].cumsum()])
-    rank = (below[scores.searchsorted(table.score)] + below[scores.searchsorted(table.score, "right")]) / 2
-    member = (np.minimum(rank * BINS // below[-1], BINS - 1)[:, None] == np.arange(BINS)).astype(float)
+    # Cells in order of score fill a row's bins in order, so each bin is one run of them.
+    keys = (_bins(table.score[order], pooled[:, order]) + BINS * np.arange(len(table))[:, None]).ravel()
+    starts = run_starts(keys)
 
     def add(cells: Floats) -> Floats:
-        return (cells.reshape(-1, len(member)) @ member).reshape(*cells.shape[:-1], BINS)
+        """(..., row, group, cell) in, (..., row, group, bin) out."""
+        flat = cells.take(order, -1).swapaxes(-2, -3).reshape(-1, len(keys))
+        sums = np.zeros((len(flat), len(table) * BINS))
+        sums[:, keys[starts]] = np.add.reduceat(flat, starts, axis=1)
+        return sums.reshape(*cells.shape[:-3], -1, len(table), BINS).swapaxes(-2, -3)
 
     counts = add(table.counts)
     sizes = counts.sum(0)
@@ -48,7 +53,7 @@ def binned_curves(table: CountTable, fitted: Floats) -> Array:
     observed[heads < FEWEST_SHOWN] = np.nan
     heads, expected = heads.round(), add(fitted * pooled[:, None]) / both
     return CURVES.of(
-        score=pooled @ (member * table.score[:, None]) / both[:, 0],
+        score=(add((pooled * table.score)[:, None]) / both)[:, 0],
         n_reference=heads[:, REFERENCE],
         n_focal=heads[:, FOCAL],
         observed_reference=observed[:, REFERENCE],
@@ -56,3 +61,12 @@ def binned_curves(table: CountTable, fitted: Floats) -> Array:
         fitted_reference=expected[:, REFERENCE],
         fitted_focal=expected[:, FOCAL],
     )
+
+
+def _bins(scores: Floats, sizes: Floats) -> Ints:
+    """Return each cell's bin in each row, from sorted scores. A row's bins do not depend on the other rows."""
+    below = np.zeros((len(sizes), len(scores) + 1))
+    sizes.cumsum(1, out=below[:, 1:])
+    # The margins absorb rounding in prorated scores and in weights.
+    rank = below[:, scores.searchsorted(scores - 1e-9)] + below[:, scores.searchsorted(scores + 1e-9)]
+    return np.minimum((rank * (BINS / 2 / below[:, -1:]) + 1e-9).astype(int), BINS - 1)
