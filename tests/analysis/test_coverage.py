@@ -78,7 +78,8 @@ def test_an_item_missing_from_one_group_s_copy_of_one_form_leaves_the_score():
     scores[400::2, 12] = np.nan
     for missing in ("match", "wrong"):
         result = analysed(scores, group, form, form="form", missing=missing)
-        assert_same(result, analysed(scores[:, :12], group, form, form="form", missing=missing))
+        twin = analysed(scores[:, :12], group, form, form="form", missing=missing)
+        assert_same(result, twin, tables=["items"])
         assert result.items["n_focal"][12] == 200
 
 

@@ -26,6 +26,7 @@ def refusal_of(function, **options):
         (analyze, {"item_cluster": "Q1:Q6"}),
         (analyze, {"irt_model": "rasch", "methods": "std"}),
         (analyze, {"calibrate_replications": 20}),
+        (analyze, {"pooled": True, "reference": "ref"}),
         (power, {"shift": 1, "area": 1, "group_size": 100}),
         (power, {"shift": 1, "dif_type": "mixed", "group_size": 100}),
         (power, {"shift": 1, "focal_size": 100}),
