@@ -11,7 +11,7 @@ PAGE = Path(__file__).with_name("columns.md")
 # Each table follows a comment with its name. The page explains these suffixes once.
 SUFFIXES = ("_se", "_low", "_high")
 TABLES = {
-    "compared": (*stage.COMPARED, catalog.N_CATEGORIES),
+    "compared": (*stage.COMPARED, catalog.N_CATEGORIES, catalog.FIELD_TEST),
     "verdict": (*rule.LEADING_COLUMNS, *model.MODEL.columns, *rule.OTHER_COLUMNS),
     **{
         method.name: [column for column in method.columns if column.name not in method.classes]

@@ -11,7 +11,9 @@ from difkit import InputError
 from support import SHARED, analysed, as_frame, exam, needs_shared
 
 
-def assert_same(result, twin, focal=None, tables=("items", "comparisons", "purification", "score_effects", "curves")):
+def assert_same(
+    result, twin, focal=None, tables=("items", "comparisons", "purification", "score_effects", "curves")
+):
     """The twin's rows are in the result, and alike in every column."""
     for name in tables:
         ours, theirs = getattr(result, name), getattr(twin, name)

@@ -13,7 +13,17 @@ from support import as_frame, exam
 
 SCORES, GROUP = exam(200, 10, seed=1)
 FOCAL = GROUP == "foc"
-ALWAYS_GIVEN = {"item", "group", "reference", "focal", "n_reference", "n_focal", "status", "n_categories", "field_test"}
+ALWAYS_GIVEN = {
+    "item",
+    "group",
+    "reference",
+    "focal",
+    "n_reference",
+    "n_focal",
+    "status",
+    "n_categories",
+    "field_test",
+}
 
 
 def with_first_item(values, scores=SCORES):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 
+from difkit.analysis.coverage import FIELD_TEST
 from difkit.analysis.followups import bundles, omnibus
 from difkit.analysis.stage import COMPARED
 from difkit.analysis.verdict import rule
@@ -25,6 +26,7 @@ def item_columns(methods: Sequence[Method], adjust: bool) -> list[ColumnSpec]:
         *(_anchor(method.name) for method in methods if method.significance),
         _anchor(MODEL.name),
         N_CATEGORIES,
+        FIELD_TEST,
     ]
     return [column for column in columns if not column.internal]
 

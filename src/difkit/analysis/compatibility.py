@@ -29,6 +29,14 @@ class _Request(NamedTuple):
 
 def check_compatible(responses: Responses, settings: AnalyzeSettings) -> None:
     """Refuse options that do not go with each other, or with these data."""
+    if (
+        responses.field_test
+        and len(responses.items) - len(responses.field_test) < 2 * responses.matched_on.from_items
+    ):
+        raise InputError(
+            "Field-test items are matched on the scored ones, and fewer than two are scored. "
+            "Name fewer with --field-test, or give --match."
+        )
     if len(responses.items) < 2 and responses.matched_on.from_items:
         raise InputError("One item cannot be matched on the others. Name more with --items, or give --match.")
     for request in _requests(settings):

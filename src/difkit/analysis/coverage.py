@@ -12,7 +12,9 @@ from difkit.errors import listing
 from difkit.methods.status import TOO_FEW
 from difkit.tables.counter import Counter
 
-FIELD_TEST = ColumnSpec("field_test", Kind.BOOLEAN, "Field test", "Whether the item is studied, and not scored")
+FIELD_TEST = ColumnSpec(
+    "field_test", Kind.BOOLEAN, "Field test", "Whether the item is studied, and not scored"
+)
 
 
 def coverage_notes(outcome: Outcome) -> tuple[str, ...]:

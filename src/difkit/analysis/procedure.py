@@ -8,7 +8,6 @@ import polars as pl
 from difkit.analysis.verdict.rule import CROSSING_SHARE_OF_ALPHA
 from difkit.data.responses import Responses
 from difkit.methods import classes
-from difkit.methods.status import FEWEST_EXAMINEES
 from difkit.settings.analysis import AnalyzeSettings
 
 # Each step that was taken, with the works that it rests on. report/analysis/wording.toml words both.
@@ -61,7 +60,7 @@ def procedure_of(
             "zumbo_thomas": (classes.ZUMBO_MODERATE, classes.ZUMBO_LARGE),
         },
         crossing_share_of_alpha=CROSSING_SHARE_OF_ALPHA,
-        fewest_examinees=FEWEST_EXAMINEES,
+        fewest_examinees=settings.min_group,
         steps=steps,
     )
 

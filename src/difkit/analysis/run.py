@@ -7,11 +7,13 @@ import polars as pl
 
 from difkit.analysis.catalog import CALIBRATED_P, item_columns
 from difkit.analysis.compatibility import check_compatible, ignored_settings
+from difkit.analysis.coverage import coverage_notes
 from difkit.analysis.engine import Job, Outcome, run_job
 from difkit.analysis.followups.bundles import bundle_table, named_bundles
 from difkit.analysis.followups.groups import GROUP_COLUMNS, describe_groups
 from difkit.analysis.followups.omnibus import omnibus_notes, omnibus_table
 from difkit.analysis.followups.total_scores import total_score_tables
+from difkit.analysis.pooling import comparisons_of
 from difkit.analysis.procedure import procedure_of
 from difkit.analysis.record import AnalysisRecord
 from difkit.analysis.tabulate import by_comparison, by_item, own_table, stacked
@@ -42,8 +44,9 @@ def analyze_responses(
     """Analyse every comparison of every group column."""
     check_compatible(responses, settings)
     screened, responses = _screen(responses, settings)
+    notes: list[str] = []
     with one_blas_thread:
-        parts = [_analyze_grouping(responses, g, settings) for g in range(len(responses.groupings))]
+        parts = [_analyze_grouping(responses, g, settings, notes) for g in range(len(responses.groupings))]
     tables: dict[str, Any] = stacked(parts)
     fields = AnalysisRecord.__dataclass_fields__
     return AnalysisRecord(
@@ -59,7 +62,10 @@ def analyze_responses(
         survey=responses.survey.description if responses.survey else None,
         left_out=responses.left_out,
         cautions=responses.cautions,
-        notes=responses.notes + ignored_settings(responses, settings) + omnibus_notes(responses),
+        notes=responses.notes
+        + ignored_settings(responses, settings)
+        + omnibus_notes(responses)
+        + tuple(notes),
     )
 
 
@@ -98,15 +104,18 @@ def _refuse_dropped(settings: AnalyzeSettings, before: tuple[str, ...], after: t
 
 
 def _analyze_grouping(
-    responses: Responses, index: int, settings: AnalyzeSettings
+    responses: Responses, index: int, settings: AnalyzeSettings, notes: list[str]
 ) -> dict[str, pl.DataFrame | None]:
-    comparisons = Comparisons.of(responses, index)
+    """Return one group column's tables, and add to `notes`."""
+    comparisons = comparisons_of(responses, index, settings)
     job = Job.of(comparisons, settings, [*settings.methods, "steps"])
     outcome = run_job(job)
+    notes += coverage_notes(outcome)
 
     groups = describe_groups(job.start.counter)
     specs, items = item_columns(job.methods, bool(settings.adjust)), outcome.columns.copy()
     items["n_categories"] = np.broadcast_to(responses.top + 1, items["status"].shape)
+    items["field_test"] = np.broadcast_to(~job.start.counter.operational, items["status"].shape)
     tables = {
         "omnibus": omnibus_table(outcome),
         "bundles": bundle_table(outcome, named_bundles(responses, settings)),

@@ -36,6 +36,7 @@ class Coded:
     highest: int = 0
     has_blanks: bool = False
     notes: list[str] = field(default_factory=list)
+    field_test: tuple[str, ...] = ()
 
     def keep_answered(self, answered: Ints) -> Ints:
         """Keep the items that anybody answered, with a note on the others, and return their old places."""
@@ -95,25 +96,28 @@ def assemble(coded: Coded, examinees: Examinees, settings: ReadSettings) -> Resp
     scale = coded.scale(_code_counts(coded) if counted else None, places, settings)
     if blank_share and rule != "wrong" and not counted:
         blanks.check_some_wrong(parts)
-    given = None
+    labels = {role: len(column.numbers) for role, column in examinees.labels.items()}
+    groups = {role: labels[role] for role in examinees.groups}
+    scored = ~np.isin(coded.items, coded.field_test) if blank_share else np.ones(0, bool)
+    gaps = blanks.Blanks(lambda: parts, coded.items, scored, groups, labels.get("form", 0))
     if blank_share and settings.form is None:
-        blanks.check_booklets(parts, coded.items, settings, rule, blank_share)
-    elif blank_share and rule != "match":
-        given = blanks.given_by_form(parts, len(examinees.labels["form"].numbers), len(coded.items))
+        gaps.check_booklets(settings, rule)
+    if blank_share and rule != "match":
+        gaps.settle()
 
     def reasons(part: Part) -> dict[str, Bools]:
         found = examinees.reasons(part)
         if blank_share:
             found = {NOTHING_ANSWERED: blanks.answered_nothing(part["scores"])} | found
         if blank_share and rule == "drop":
-            found[SOME_BLANK] = np.logical_or.reduce(blanks.owed(part, given), axis=1)
+            found[SOME_BLANK] = gaps.incomplete(part)
         return found
 
     def finished(part: Part) -> Part:
         part = without(part, reasons(part))
         scores = scale.scores(part["scores"])
         if blank_share and rule == "wrong":
-            scores = scores + blanks.owed(part, given).view(np.int8)
+            scores = gaps.as_wrong(part, scores)
         answers = {"answers": options.renumbered(part["answers"])} if options else {}
         return examinees.relabelled(part) | {"scores": scores} | answers
 

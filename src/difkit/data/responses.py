@@ -224,6 +224,8 @@ class Comparisons:
     pairs: Ints
     # Which of `responses.groupings` the labels belong to.
     grouping: int = 0
+    # Whether the labels go on past the column's own, with "everyone but" each of those in turn.
+    pooled: bool = False
 
     @classmethod
     def of(cls, responses: Responses, grouping: int = 0) -> Self:
@@ -233,7 +235,35 @@ class Comparisons:
 
     @property
     def column(self) -> Grouping:
-        return self.responses.groupings[self.grouping]
+        """The group column, with the labels that `pairs` index."""
+        own = self.responses.groupings[self.grouping]
+        if not self.pooled:
+            return own
+        labels = *own.labels, *(f"non-{label}" for label in own.labels)
+        return replace(own, labels=labels, sizes=tuple(self.with_pooled(np.array(own.sizes)).tolist()))
+
+    @property
+    def own_labels(self) -> tuple[str, ...]:
+        """The labels that `Chunk.groups` index."""
+        return self.responses.groupings[self.grouping].labels
+
+    def with_pooled(self, sums: Array) -> Array:
+        """Extend sums (own label, ...) to all of `column`'s labels."""
+        return np.concatenate([sums, sums.sum(0) - sums]) if self.pooled else sums
+
+    def merged(self, comparison: int) -> Self:
+        """Return one pooled comparison with chunks that hold its two labels, for work that reads examinees."""
+        (others, focal), column = self.pairs[comparison], self.column
+        # The last entry is where NO_GROUP lands.
+        labels = np.array([*[others] * len(self.own_labels), NO_GROUP], np.int32)
+        labels[focal] = focal
+
+        def relabelled(chunk: Chunk) -> Chunk:
+            return replace(chunk, groups=labels.take(chunk.groups[:, [self.grouping]]))
+
+        chunks = self.responses.chunks
+        responses = replace(self.responses, groupings=(column,), chunks=lambda: map(relabelled, chunks()))
+        return type(self)(responses, np.array([[others, focal]]))
 
     def __len__(self) -> int:
         return len(self.pairs)

@@ -123,7 +123,9 @@ def _classify(columns: Columns, p: PValues, settings: MethodSettings) -> Columns
     ets[infinite] = np.where(p("mh")[infinite] < alpha, classes.C, classes.A)
     reported = classes.ets_operational(columns["mh_delta"], p("mh"), p("mh_above_one"), alpha)
     if (ordered := ~np.isnan(columns["smd"])).any():
-        ets[ordered] = reported[ordered] = classes.ets_polytomous(columns["smd_effect"], p("mh"), alpha)[ordered]
+        ets[ordered] = reported[ordered] = classes.ets_polytomous(columns["smd_effect"], p("mh"), alpha)[
+            ordered
+        ]
     favors_focal = np.where(ordered, columns["smd"], log_or) < 0
     return {"ets_label": classes.signed(reported, favors_focal, ordered), "ets_mh": ets, "ets": reported}
 

@@ -14,6 +14,9 @@ from difkit.settings.screening import ScreenSettings
 class FollowUpSettings(Settings):
     """Further analyses"""
 
+    pooled: bool = option(
+        False, None, "Compare each group with all the others together, not with a reference."
+    )
     screen: bool = option(False, None, "Add the full screening: items, reliability, impact, dimensionality.")
     calibrate: bool = option(False, None, "Find cut-offs for this test by simulating it without DIF.")
     calibrate_replications: int = option(200, "N", "Data sets that --calibrate simulates.", ge=20, le=100_000)
@@ -30,6 +33,12 @@ class AnalyzeSettings(ScreenSettings, FollowUpSettings, MethodSettings, ReadSett
 
     @model_validator(mode="after")
     def _no_option_is_ignored(self) -> Self:
+        if self.pooled and self.reference:
+            raise InputError(
+                "--pooled compares each group with all the others, so there is no --reference.",
+                Remedy("Do without a reference", {"reference": ()}),
+                Remedy("Compare with the reference", {"pooled": False}),
+            )
         latent = self.calibrate or "irt" in map(str.lower, self.methods)
         with_irt = {"methods": [*(name for name in self.methods if name not in ("lr", "mh")), "irt"]}
         for names, active, needed, adding in (

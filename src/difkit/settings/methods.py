@@ -6,7 +6,8 @@ from difkit.settings.base import AnyCase, CommaList, Settings, Texts, option
 
 Purify = Annotated[Literal["two-stage", "iterative", "none"], AnyCase]
 VerdictRule = Annotated[
-    Literal["corrected", "highest", "ets_lr", "ets_mh", "jodoin_gierl", "zumbo_thomas", "crane"], AnyCase
+    Literal["corrected", "highest", "ets", "ets_lr", "ets_mh", "jodoin_gierl", "zumbo_thomas", "crane"],
+    AnyCase,
 ]
 
 
@@ -28,6 +29,7 @@ class MethodSettings(Settings):
         None, None, "Adjust p-values for the number of items. The classes then use the adjusted ones."
     )
     verdict: VerdictRule = option("corrected", None, "The class rule that gives each item's severity.")
+    min_group: int = option(20, "N", "The fewest answers in each group for an item to be judged.", ge=5)
     crane: float = option(
         5, "PCT", "Crane's limit on the change in b1, in percent: 5 (2006) or 10 (2004).", gt=0
     )

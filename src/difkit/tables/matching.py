@@ -42,7 +42,9 @@ class Matching:
     def of(cls, comparisons: Comparisons, anchors: Bools | None = None) -> Self:
         """Match every comparison on the items in its total, or on those of them that are in `anchors`."""
         counter = Counter(comparisons)
-        return cls(counter, np.arange(len(comparisons)), counter.scored & (True if anchors is None else anchors))
+        return cls(
+            counter, np.arange(len(comparisons)), counter.scored & (True if anchors is None else anchors)
+        )
 
     @property
     def comparisons(self) -> Comparisons:

@@ -53,12 +53,8 @@ def without_empty_items(responses: Responses) -> Responses:
 
 def _owing(responses: Responses) -> Pick:
     """Pick those who left blank a scored item that they were given."""
-    scored = ~np.isin(responses.items, responses.field_test)
-    if not responses.forms:
-        return lambda chunk: (chunk.scores[:, scored] < 0).any(1)
-    parts = ({"scores": chunk.scores, "form": np.asarray(chunk.form)} for chunk in responses.chunks())
-    given = blanks.given_by_form(parts, len(responses.forms), len(responses.items)) & scored
-    return lambda chunk: ((chunk.scores < 0) & given[chunk.form]).any(1)
+    gaps = blanks.Blanks.of(responses)
+    return lambda chunk: gaps.incomplete(blanks.as_part(chunk))
 
 
 def _without(responses: Responses, reason: str, pick: Pick) -> Responses:

@@ -80,7 +80,9 @@ class Blanks:
         """Return the blanks of responses that are already read."""
         labels = {f"group{g}": len(grouping.labels) for g, grouping in enumerate(responses.groupings)}
         scored = ~np.isin(responses.items, responses.field_test)
-        return cls(lambda: map(as_part, responses.chunks()), responses.items, scored, labels, len(responses.forms))
+        return cls(
+            lambda: map(as_part, responses.chunks()), responses.items, scored, labels, len(responses.forms)
+        )
 
     def settle(self) -> None:
         """Decide who was given what. Call this before the parts are changed."""
@@ -158,7 +160,9 @@ class Blanks:
     @cached_property
     def _shared(self) -> Bools:
         """(item,) Whether two groups of one column were both given it."""
-        groups = [(~given.lacking(*self._counts[r]) & self._counts[r][0].any(1))[:-1].sum(0) for r in self.labels]
+        groups = [
+            (~given.lacking(*self._counts[r]) & self._counts[r][0].any(1))[:-1].sum(0) for r in self.labels
+        ]
         return np.max(groups, axis=0) > 1 if self._withheld else self.scored
 
     def _share(self) -> float:
