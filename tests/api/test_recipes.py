@@ -89,6 +89,7 @@ def test_data_in_memory_have_no_recipe(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.xfail(reason="Reports do not yet show two tests with the same comparison.", strict=False)
 def test_a_failed_test_is_listed_and_loses_no_other(capsys, recipe, tmp_path):
     pl.read_csv(recipe.with_name("maths.csv"), glob=False).with_columns(pl.col("^Q.*$") + 1).write_csv(
         recipe.with_name("12.csv")

@@ -5,6 +5,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+import polars as pl
+
+from difkit.analysis import letters
 from difkit.analysis.parts.joining import split, stack
 from difkit.analysis.parts.run import analyze_parts
 from difkit.analysis.record import AnalysisRecord
@@ -51,6 +54,16 @@ class Analysis(Result, AnalysisRecord):
 
         each = [(name, record_tables(agreement(part.items, part.settings))) for name, part in split(self)]
         return Agreement(**stack(each))
+
+    @property
+    def letter_counts(self) -> pl.DataFrame:
+        """How many items have each signed ETS letter, by part and comparison."""
+        return letters.letter_counts(self.items)
+
+    @property
+    def item_bank(self) -> pl.DataFrame:
+        """The ETS letters, with a row for each item and a column for each comparison."""
+        return letters.item_bank(self.items)
 
     def _made_by(self, recipe: Recipe | None) -> Self:
         object.__setattr__(self, "_recipe", recipe)

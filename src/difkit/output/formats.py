@@ -20,9 +20,11 @@ def as_bytes(record: Any, kind: str, extension: str, settings: ReportSettings) -
             _with_failures(report.main_table(record), record)
         )
     if extension == ".xlsx":
+        from difkit.report.analysis import manual
         from difkit.report.render import excel
 
-        return excel.render(record, report.summary(record, False), report.main_table(record))
+        shown = manual.sheets(record) if kind == "analysis" else {}
+        return excel.render(record, report.summary(record, False), report.main_table(record), shown)
     if extension in (".png", ".svg", ".pdf"):
         from difkit.report.render import drawing
 

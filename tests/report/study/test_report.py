@@ -44,6 +44,30 @@ def test_a_study_is_saved_in_every_format_and_loaded_whole(result, tmp_path):
     assert max(map(len, result.summary(True).splitlines())) <= 80
 
 
+def test_a_study_opens_with_its_finding_and_where_it_differs_from_the_paper():
+    spec = {
+        "data": {"items": 12, "group_size": 600, "gap": 1.5, "dif": "uniform,count=4,shift=1.5,a=1,b=-0.5"},
+        "analysis": {"purify": "none"},
+        "record": {"tests": ["mh"], "stages": "final"},
+        "published": [
+            {"what": "Power", "where": {"dif_type": "uniform"}, "rates": {"mh": 0.99}},
+            {"what": "False positives", "where": {"dif_type": "none"}, "rates": {"mh": 0.05}},
+        ],
+    }
+    study = difkit.study(spec, replications=20)
+    fair, found = (study.rates.filter(dif_type=kind)["rate"].item() for kind in ("none", "uniform"))
+    assert (
+        " ".join(study.summary().splitlines()[2:])
+        .replace("  ", " ")
+        .startswith(
+            f"Mantel-Haenszel flagged {fair:.1%} of fair items: too many for a level of 5%. "
+            f"- Uniform DIF was found {found:.0%} of the time. "
+            "We come close to 1 of the paper's 2 figures. We differ in: "
+            f"- False positives (Mantel-Haenszel): {fair:.0%} here, 5% in the paper."
+        )
+    )
+
+
 def test_one_click_opens_the_table_of_every_rate(result, tmp_path):
     result.save(tmp_path / "x.html")
     assert (tmp_path / "x.html").read_text("utf-8").count("<summary>Every rate</summary>") == 1
@@ -51,7 +75,7 @@ def test_one_click_opens_the_table_of_every_rate(result, tmp_path):
 
 def test_the_power_curve_shows_the_means(result):
     panel = report.figure(result, "group_size").plots[1]
-    [points] = [mark for mark in panel.marks if isinstance(mark, Points) and mark.label == "mh"]
+    [points] = [mark for mark in panel.marks if isinstance(mark, Points) and mark.label == "Mantel-Haenszel"]
     means = result.means.filter(factor="group_size", dif_type="uniform", test="mh", stage="final").reverse()
     assert (panel.title, points.x, points.y) == ("Uniform DIF", [100, 200], means["rate"].to_list())
     with pytest.raises(difkit.InputError, match="null-mh"):

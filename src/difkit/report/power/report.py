@@ -6,6 +6,7 @@ from difkit.errors import InputError
 from difkit.report.model.document import Block, Column, Document, Paragraph, Table
 from difkit.report.model.figure import FOCAL, REFERENCE, Axis, Figure, Line, Mark, Plot, Points, Rule
 from difkit.report.study.figures import share_intervals
+from difkit.report.study.names import name_of
 from difkit.report.study.simulation import describe_population
 from difkit.settings.reporting import ReportSettings
 from difkit.studies.record import PowerRecord
@@ -25,7 +26,7 @@ def summary(record: PowerRecord, all_items: bool) -> list[Block]:
         Column("se", "SE", ".3f"),
         Column("false_positives", "Fair items flagged", ".3f"),
     ]
-    rule = "difkit's verdict (severity B or C)" if settings.test == "severity" else settings.test
+    rule = "difkit's verdict (severity B or C)" if settings.test == "severity" else name_of(settings.test)
     assumptions = (
         f"{describe_population(settings)} One item has DIF, with a = {settings.item_a:g} and "
         f"b = {settings.item_b:g} in the reference group, and counts as found when {rule} flags it at alpha "

@@ -4,16 +4,18 @@ import io
 import math
 import textwrap
 import warnings
-from functools import cache
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import RLock
 from typing import Any
 
-import matplotlib
+import matplotlib.style
 import numpy as np
-from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure as Drawing
 from matplotlib.patches import Patch
+from matplotlib.text import Text
 
 from difkit.report.model.document import printable
 from difkit.report.model.figure import (
@@ -31,6 +33,7 @@ from difkit.report.model.figure import (
     Values,
     settled,
 )
+from difkit.report.render.fonts import OWN_FONT, families
 
 WIDTH_INCHES = 6.5
 _PIXELS_PER_INCH = 96
@@ -38,15 +41,29 @@ _POINTS_PER_PIXEL = 0.75
 _DASHES: dict[str, Any] = {"solid": "-", "dashed": (0, (4, 2.5)), "dotted": (0, (1, 2))}
 _MARKERS = {"circle": "o", "ring": "o", "square": "s", "triangle": "^", "diamond": "D"}
 _ALIGNMENT = {"start": "left", "middle": "center", "end": "right"}
-# matplotlib's own font has no Chinese, Japanese, Korean, Indic or Thai. For Linux, Windows and macOS:
-_FALLBACK_FONTS = (
-    *("Noto Sans CJK SC", "Noto Sans CJK JP", "Noto Sans Devanagari", "Noto Sans Thai"),
-    *("Microsoft YaHei", "Malgun Gothic", "Nirmala UI", "Leelawadee UI"),
-    *("PingFang SC", "Arial Unicode MS"),
-)
+_STYLE = {
+    "font.family": OWN_FONT,
+    "font.size": 8.5,
+    # Dollar signs in an item's name are not mathematics.
+    "text.parse_math": False,
+    "text.color": INK,
+    "axes.labelcolor": MUTED,
+    "axes.edgecolor": FAINT,
+    "legend.frameon": False,
+    # An SVG keeps its text as text, and a PDF embeds TrueType, as journals ask.
+    "svg.fonttype": "none",
+    "pdf.fonttype": 42,
+}
+_ONE_AT_A_TIME = RLock()
 
 
 class _Drawing(Drawing):
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        # The caller's style would otherwise put its own background behind our dark text.
+        if not options.get("transparent"):
+            options.setdefault("facecolor", "auto")
+        super().savefig(*arguments, **options)
+
     def _repr_png_(self) -> bytes:
         # Without this, Jupyter shows a figure only once pyplot has been imported.
         return _saved(self, "png", 110)
@@ -61,7 +78,7 @@ def draw(figure: Figure) -> Drawing:
     across = max(1, min(len(labels), 95 // (max(map(len, labels), default=0) + 7)))
     title_pixels = 24 if figure.title else 0
     pixels = sum(heights) + 70 * len(rows) + 22 * math.ceil(len(labels) / across) + title_pixels
-    with matplotlib.rc_context(_style()):
+    with _our_look():
         drawing = _Drawing((WIDTH_INCHES, pixels / _PIXELS_PER_INCH), layout="constrained")
         grid = drawing.add_gridspec(len(rows), columns, height_ratios=heights)
         handles: dict[str, dict[type, Any]] = {label: {} for label in labels}
@@ -76,6 +93,7 @@ def draw(figure: Figure) -> Drawing:
             drawing.legend(entries, map(printable, labels), loc="outside lower center", ncols=across)
         if figure.title:
             drawing.suptitle(_wrapped(figure.title, 72), x=0.01, ha="left", size=10, weight="bold")
+        _choose_fonts(drawing)
     return drawing
 
 
@@ -86,28 +104,27 @@ def render(figure: Figure, extension: str) -> bytes:
 
 def _saved(drawing: Drawing, extension: str, dpi: int) -> bytes:
     buffer = io.BytesIO()
-    # The SVG keeps its text as text, and the PDF embeds TrueType, as journals ask.
-    with matplotlib.rc_context({"svg.fonttype": "none", "pdf.fonttype": 42}), warnings.catch_warnings():
+    with _our_look(), warnings.catch_warnings():
         # One warning for each use of a letter that no font has would bury the output.
         warnings.filterwarnings("once", "Glyph .* missing")
         drawing.savefig(buffer, format=extension, dpi=dpi)
     return buffer.getvalue()
 
 
-@cache
-def _style() -> dict[Any, Any]:
-    installed = set(font_manager.get_font_names())
-    return {
-        "font.family": ["DejaVu Sans", *(name for name in _FALLBACK_FONTS if name in installed)],
-        "font.size": 8.5,
-        # Dollar signs in an item's name are not mathematics.
-        "text.parse_math": False,
-        "text.usetex": False,
-        "text.color": INK,
-        "axes.labelcolor": MUTED,
-        "axes.edgecolor": FAINT,
-        "legend.frameon": False,
-    }
+@contextmanager
+def _our_look() -> Iterator[None]:
+    """matplotlib's settings are the whole process's, so threads take turns to set and restore them."""
+    with _ONE_AT_A_TIME, matplotlib.style.context(_STYLE, after_reset=True):
+        yield
+
+
+def _choose_fonts(drawing: Drawing) -> None:
+    texts = drawing.findobj(Text)
+    if letters := frozenset(letter for text in texts for letter in text.get_text() if not letter.isascii()):
+        names = families(letters)
+        # Many fonts for other scripts have no bold.
+        for text in texts if len(names) > 1 else ():
+            text.set(fontfamily=names, fontweight="normal")
 
 
 def _wrapped(text: str, letters: int) -> str:

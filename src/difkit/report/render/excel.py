@@ -4,14 +4,16 @@ import io
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import is_dataclass
+from dataclasses import is_dataclass, replace
 from functools import cache
+from itertools import chain, count
 from typing import Any
 
 import polars as pl
 import xlsxwriter
 from pydantic import BaseModel
 
+from difkit.analysis.parts.joining import stack
 from difkit.report.declared import stored
 from difkit.report.model.document import (
     Block,
@@ -34,31 +36,49 @@ _TEXT = {"font_name": "Arial", "font_size": 10, "font_color": INK, "reading_orde
 _HEADER = {"bold": True, "bottom": 1, "bg_color": CLASS_TINTS["A"], "text_wrap": True, "valign": "bottom"}
 # The summary's paragraphs run across its first columns, of these widths in letters.
 _SUMMARY_WIDTHS = (24, *[13] * 7)
+# Excel's limit, less the row of headings.
+MOST_ROWS = 1_048_575
+_MOST_COLUMNS_ON_A_PAGE = 16
 
 
-def render(record: Any, summary: Sequence[Block], main: pl.DataFrame) -> bytes:
+def render(record: Any, summary: Sequence[Block], main: pl.DataFrame, shown: Mapping[str, Table]) -> bytes:
+    """Return the workbook. `shown` are tables to read, by their sheets' names. They come before the data."""
     buffer = io.BytesIO()
     with xlsxwriter.Workbook(buffer, {"in_memory": True}) as file:
         book = _Book(file)
         book.summary(summary)
-        tables = dict(_tables(record))
+        tables = _tables(record)
         first = next((name for name, frame in tables.items() if frame is main), "results")
+        for name, table in shown.items():
+            book.data(name, table)
         for name, frame in ({first: main} | tables).items():
-            book.data(name, frame)
-        settings = [*_settings(record), ("difkit version", getattr(record, "version", __version__))]
-        book.settings(settings)
+            title = name.replace("_", " ").capitalize()
+            book.data(title, Table(frame, [stored(column, name) for column in frame]))
+        book.settings(_settings(record))
     return buffer.getvalue()
 
 
-def _tables(record: Any, prefix: str = "") -> Iterator[tuple[str, pl.DataFrame]]:
+def _tables(record: Any, prefix: str = "") -> dict[str, pl.DataFrame]:
+    """Return every table of the record, and of the records within it."""
+    tables = {}
     for name, value in (record_fields(record) | getattr(record, "method_tables", {})).items():
         if isinstance(value, pl.DataFrame) and value.width:
-            yield prefix + name, value
+            tables[prefix + name] = value
         elif is_dataclass(value):
-            yield from _tables(value, f"{prefix}{name} ")
+            tables |= _tables(value, f"{prefix}{name} ")
+    of_parts = stack([(part.name, _tables(part.facts)) for part in getattr(record, "parts", ())])
+    return tables | {name: frame for name, frame in of_parts.items() if name not in tables}
 
 
-def _settings(record: Any) -> Iterator[tuple[str, object]]:
+def _settings(record: Any) -> list[Sequence[object]]:
+    """Return the rows of the sheet of settings, which has a column for each test of a recipe."""
+    tests = {part.name.test: part.facts for part in getattr(record, "parts", ()) if part.name.test}
+    version = getattr(record, "version", __version__)
+    columns = [{**dict(_values(each)), "difkit version": version} for each in tests.values() or [record]]
+    return [("Setting", *(tests or ["Value"])), *((name, *(c[name] for c in columns)) for name in columns[0])]
+
+
+def _values(record: Any) -> Iterator[tuple[str, object]]:
     def flattened(values: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, object]]:
         for name, value in values.items():
             if isinstance(value, dict):
@@ -84,6 +104,20 @@ def _number_format(form: str) -> str:
     return f"+{digits};-{digits};{digits}" if signed else digits
 
 
+def _write(sheet: Any, row: int, place: int, value: Any, style: Any) -> None:
+    """Write by the value's own type: xlsxwriter's `write` would make formulas and links of text."""
+    if isinstance(value, bool):
+        sheet.write_boolean(row, place, value, style)
+    elif isinstance(value, int | float) and math.isfinite(value):
+        sheet.write_number(row, place, value, style)
+    elif value is not None:
+        text = printable(str(value))
+        # xlsxwriter takes a string of this shape as ready-made XML.
+        if text.startswith("<r>") and text.endswith("</r>"):
+            text += " "
+        sheet.write_string(row, place, text, style)
+
+
 class _Book:
     def __init__(self, file: Any) -> None:
         self.file = file
@@ -91,17 +125,7 @@ class _Book:
         self.style = cache(lambda **properties: file.add_format(_TEXT | properties))
 
     def write(self, sheet: Any, row: int, place: int, value: Any, **style: Any) -> None:
-        """Write by the value's own type: xlsxwriter's `write` would make formulas and links of text."""
-        if isinstance(value, bool):
-            sheet.write_boolean(row, place, value, self.style(**style))
-        elif isinstance(value, int | float) and math.isfinite(value):
-            sheet.write_number(row, place, value, self.style(**style))
-        elif value is not None:
-            text = printable(str(value))
-            # xlsxwriter takes a string of this shape as ready-made XML.
-            if text.startswith("<r>") and text.endswith("</r>"):
-                text += " "
-            sheet.write_string(row, place, text, self.style(**style))
+        _write(sheet, row, place, value, self.style(**style))
 
     def table(self, sheet: Any, top: int, table: Table, **text_style: Any) -> int:
         """Write a table from row `top`, and return the row after it."""
@@ -109,31 +133,46 @@ class _Book:
             align = {"align": "right"} if table.is_numeric(column) else {"align": "left", "indent": 1}
             self.write(sheet, top, place, f"{column.over} {column.heading}".strip(), **_HEADER, **align)
             style = {"num_format": _number_format(column.format), "valign": "top", **align, **text_style}
-            for row, value in enumerate(table.frame[column.name], top + 1):
-                marks = {}
-                if column.format == "class" and value in ("B", "C"):
-                    marks = {"bold": True, "font_color": CLASS_COLORS[value], "bg_color": CLASS_TINTS[value]}
-                self.write(sheet, row, place, value, **style, **marks)
+            plain = self.style(**style)
+            marked = {
+                grade: self.style(
+                    **style, bold=True, font_color=CLASS_COLORS[grade], bg_color=CLASS_TINTS[grade]
+                )
+                for grade in ("BC" if column.format == "class" else "")
+            }
+            for row, value in enumerate(table.frame[column.name].to_list(), top + 1):
+                _write(sheet, row, place, value, marked.get(str(value)[:1], plain) if marked else plain)
         return top + 1 + table.frame.height
 
-    def data(self, name: str, frame: pl.DataFrame) -> None:
-        sheet = self.file.add_worksheet(name.replace("_", " ").capitalize()[:31])
-        self.table(sheet, 0, Table(frame, [stored(column, name) for column in frame]))
-        for place, column in enumerate(frame):
-            texts = column.drop_nulls().unique() if column.dtype == pl.String else ()
-            sheet.set_column(place, place, 5 + min(40, max(6, *map(width, [column.name, *texts]))))
-        sheet.freeze_panes(1, 1)
-        sheet.autofilter(0, 0, frame.height, frame.width - 1)
-        sheet.repeat_rows(0)
-        sheet.set_landscape()
+    def data(self, name: str, table: Table) -> None:
+        """Write a table on a sheet of its own, and on further sheets if it is too long for one."""
+        for start in range(0, max(table.frame.height, 1), MOST_ROWS):
+            frame = table.frame.slice(start, MOST_ROWS)[[column.name for column in table.columns]]
+            sheet = self.sheet(name)
+            self.table(sheet, 0, replace(table, frame=frame))
+            for place, (column, values) in enumerate(zip(table.columns, frame, strict=True)):
+                texts = values.drop_nulls().unique() if values.dtype == pl.String else ()
+                words = f"{column.over} {column.heading}".split()
+                sheet.set_column(place, place, 5 + min(40, max(6, *map(width, [*words, *texts]))))
+            sheet.freeze_panes(1, 1 + (frame.columns.index("item") if "item" in frame.columns[:4] else 0))
+            sheet.autofilter(0, 0, frame.height, frame.width - 1)
+            sheet.repeat_rows(0)
+            sheet.set_landscape()
+            if frame.width <= _MOST_COLUMNS_ON_A_PAGE:
+                sheet.fit_to_pages(1, 0)
 
-    def settings(self, settings: Iterable[tuple[str, object]]) -> None:
-        sheet = self.file.add_worksheet("Settings")
+    def sheet(self, name: str) -> Any:
+        """Add a sheet, with a number after its name if that is taken. A name has at most 31 letters."""
+        names = chain([name[:31]], (f"{name[:26]} ({number})" for number in count(2)))
+        return self.file.add_worksheet(next(n for n in names if not self.file.get_worksheet_by_name(n)))
+
+    def settings(self, rows: Sequence[Sequence[object]]) -> None:
+        sheet = self.sheet("Settings")
         sheet.set_column(0, 0, 28)
-        sheet.set_column(1, 1, 50)
-        sheet.freeze_panes(1, 0)
-        for row, pair in enumerate([("Setting", "Value"), *settings]):
-            for place, value in enumerate(pair):
+        sheet.set_column(1, len(rows[0]) - 1, 50 if len(rows[0]) == 2 else 24)
+        sheet.freeze_panes(1, 1)
+        for row, values in enumerate(rows):
+            for place, value in enumerate(values):
                 self.write(
                     sheet, row, place, value, align="left", **({"text_wrap": True} if row else _HEADER)
                 )

@@ -21,6 +21,7 @@ from difkit.report.model.figure import (
     series_style,
     shortened,
 )
+from difkit.report.study.names import names_of
 from difkit.studies.record import StudyRecord
 
 MOST_PANELS = 24
@@ -45,8 +46,9 @@ def by_name(record: StudyRecord) -> dict[str, Callable[[], Figure]]:
         if record.rates[factor].drop_nulls().n_unique() > 1:
             found[factor] = partial(_along_factor, record, factor)
     if record.quantiles is not None:
+        codes = {name: test for test, name in names_of(record).items()}
         for (test,), rows in final_stage(record.quantiles).partition_by("test", as_dict=True).items():
-            found[f"null-{test}"] = partial(_against_chi_square, rows, record.factors)
+            found[f"null-{codes[test]}"] = partial(_against_chi_square, rows, record.factors)
     return {**found, "rates": partial(_rates, record)}
 
 
@@ -70,15 +72,21 @@ def _columns(plots: list[Plot]) -> int:
     return min(2, len(plots)) if len(plots) == 4 or long_labels else len(plots)
 
 
-def _level(record: StudyRecord, dif_type: str, *, upright: bool) -> list[Mark]:
-    """Return the significance level for a panel of fair items, if all conditions share one."""
+def shared_alpha(record: StudyRecord) -> float | None:
+    """Return the significance level, if all conditions share one."""
     factors = record.spec.factors
     named = (
         changes for levels in factors.values() if isinstance(levels, dict) for changes in levels.values()
     )
-    if dif_type != "none" or "alpha" in factors or any("alpha" in changes for changes in named):
+    varies = "alpha" in factors or any("alpha" in changes for changes in named)
+    return None if varies else float(record.spec.analysis.get("alpha", 0.05))
+
+
+def _level(record: StudyRecord, dif_type: str, *, upright: bool) -> list[Mark]:
+    """Return the significance level for a panel of fair items."""
+    if dif_type != "none" or (alpha := shared_alpha(record)) is None:
         return []
-    alpha, label = float(record.spec.analysis.get("alpha", 0.05)), "Significance level"
+    label = "Significance level"
     return [Rule(y=alpha, label=label) if upright else Rule(x=alpha, label=label)]
 
 
@@ -110,7 +118,7 @@ def _along_factor(record: StudyRecord, factor: str) -> Figure:
         marks = _level(record, dif_type, upright=numeric)
         places = pl.col("level").replace_strict(place, return_dtype=pl.Float64)
         rows = rows.with_columns(place=places).sort("place")
-        tests = record.spec.record.tests
+        tests = names_of(record).values()
         for k, test in enumerate(tests):
             nudge = 0 if numeric else 0.6 * ((k + 0.5) / len(tests) - 0.5)
             marks += _series(rows.filter(test=test), k, test, nudge, curve=numeric)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import polars as pl
 
 from difkit.errors import InputError, suggestion
-from difkit.methods import registry
 from difkit.report.model.document import (
     Block,
     Column,
@@ -20,28 +19,15 @@ from difkit.report.model.document import (
 from difkit.report.model.figure import Figure
 from difkit.report.study import figures
 from difkit.report.study.figures import final_stage
+from difkit.report.study.findings import findings
+from difkit.report.study.names import meaning_of, named, names_of
 from difkit.settings.reporting import ReportSettings
 from difkit.settings.spelling import quoted
 from difkit.studies.record import StudyRecord
-from difkit.studies.recorded import methods_of
 
 # Longer tables are shown in the terminal only with --all.
 MOST_TERMINAL_ROWS = 40
 MOST_PAGE_ROWS = 400
-_MEANINGS = {
-    "lrt_joint": "T1, likelihood ratio: any DIF",
-    "lrt_uniform": "T2, likelihood ratio: uniform DIF",
-    "wald_uniform": "T3, Wald: uniform DIF",
-    "wald_uniform_m3": "T4, Wald: the group term beside the interaction; unsound",
-    "lrt_nonuniform": "T5, likelihood ratio: nonuniform DIF",
-    "wald_nonuniform": "T6, Wald: nonuniform DIF",
-    "wald_joint": "Wald with 2 df: any DIF",
-    "mh": "the Mantel-Haenszel chi-square",
-    "severity": "difkit's verdict is B or C",
-    "effect": "the verdict's test of uniform DIF",
-    "crossing": "the verdict's test of crossing DIF",
-    "highest": "any of ets_lr, ets_mh and jodoin_gierl is B or C",
-}
 _RATES_NOTE = "Where the true DIF is none, the rate is of false positives; elsewhere it is power."
 
 
@@ -50,6 +36,7 @@ def main_table(record: StudyRecord) -> pl.DataFrame:
 
 
 def summary(record: StudyRecord, all_items: bool) -> list[Block]:
+    record = named(record)
     blocks = [Heading(record.spec.title), *_opening(record), *_overall(record), *_published(record)]
     means, conditions = _by_factor(record), _by_condition(record) if len(record.factors) > 1 else []
     others = [*_distributions(record), *_anova(record, main_effects=not all_items)]
@@ -65,6 +52,7 @@ def summary(record: StudyRecord, all_items: bool) -> list[Block]:
 
 
 def document(record: StudyRecord, settings: ReportSettings) -> Document:
+    record = named(record)
     drawers = figures.by_name(record)
     nulls = [drawers.pop(name) for name in list(drawers) if name.startswith("null")]
     blocks: list[Block] = [*_opening(record), drawers.pop("rates")(), *_overall(record), _glossary(record)]
@@ -86,7 +74,7 @@ def document(record: StudyRecord, settings: ReportSettings) -> Document:
 
 
 def figure(record: StudyRecord, name: str | None) -> Figure:
-    drawers = figures.by_name(record)
+    drawers = figures.by_name(named(record))
     if name is not None and name not in drawers:
         raise InputError(f"This study has no plot '{name}'. {suggestion(name, drawers)}")
     return drawers[name or figures.chief(drawers)]()
@@ -103,15 +91,11 @@ def _opening(record: StudyRecord) -> list[Block]:
     test, judged, failures = totals.sort("failures", descending=True, maintain_order=True).row(0)
     failed = f"Up to {failures:,} of {judged + failures:,} fits failed ({test}); rates leave them out."
     texts = (spec.description, f"{run} {failed if failures else 'No fit failed.'}")
-    return [Paragraph(text) for text in texts if text]
+    return [*findings(record), *(Paragraph(text) for text in texts if text)]
 
 
 def _glossary(record: StudyRecord) -> Facts:
-    def meaning(test: str) -> str:
-        method = registry.method(methods_of(test)[0])
-        return f"{'class B or C' if test in method.classes else 'a test'}, from {method.title}"
-
-    return Facts([(test, _MEANINGS.get(test) or meaning(test)) for test in record.spec.record.tests])
+    return Facts([(name, f"{meaning_of(test)} ({test})") for test, name in names_of(record).items()])
 
 
 def _keys(rows: pl.DataFrame, names: list[str]) -> list[Column]:
@@ -158,7 +142,7 @@ def _by_factor(record: StudyRecord) -> list[Table]:
 
 def _by_condition(record: StudyRecord) -> list[Table]:
     """Return a table for each few tests, so that every one has the factors beside it in a terminal."""
-    keys, tests = [*record.factors, "dif_type"], record.spec.record.tests
+    keys, tests = [*record.factors, "dif_type"], list(names_of(record).values())
     most, rows = max(2, 8 - len(keys)), final_stage(record.rates)
     return [
         _across(rows.filter(pl.col("test").is_in(tests[k : k + most])), "test", keys, "Each condition")
