@@ -76,7 +76,7 @@ def cases(folder):
     many = with_code(np.nan, 0.3)
     yield many, {"key": key_file(folder, dict.fromkeys(KEY, 1))}, many, {}
     yield as_frame(np.where(SCORES | (ROW[:12] == 0), 1, np.nan), GROUP), {}, CLEAN.with_columns(Q1=1), {}
-    outside = {"match": "theta"}
+    outside = {"match": "theta", "as_is": True}
     yield booklets(theta=ROW % 7), outside | {"missing": "wrong"}, booklets(theta=ROW % 7), outside
     one_each = as_frame(np.where(ROW[:, None] % 12 == ROW[:12], np.nan, SCORES), GROUP)
     yield one_each, {"missing": "drop"}, one_each, {}

@@ -22,7 +22,9 @@ class Matched(NamedTuple):
 
 def analyze(scores, group, **options):
     """Return difkit's analysis with "ref" as the reference, unpurified unless asked."""
-    return difkit.analyze(scores, **{"group": group, "reference": "ref", "purify": "none", **options})
+    return difkit.analyze(
+        scores, **{"group": group, "reference": "ref", "purify": "none", "as_is": True, **options}
+    )
 
 
 def with_blanks(scores, rate, seed=0):

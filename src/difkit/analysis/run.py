@@ -18,6 +18,7 @@ from difkit.analysis.procedure import procedure_of
 from difkit.analysis.record import AnalysisRecord
 from difkit.analysis.tabulate import by_comparison, by_item, own_table, stacked
 from difkit.analysis.verdict.rule import chance_flags
+from difkit.checks.screened import with_screening
 from difkit.columns import ColumnSpec, Kind, number
 from difkit.data.names import select
 from difkit.data.responses import Comparisons, Responses
@@ -61,7 +62,7 @@ def analyze_responses(
         missing=responses.missing,
         survey=responses.survey.description if responses.survey else None,
         left_out=responses.left_out,
-        cautions=responses.cautions,
+        cautions=with_screening(responses.cautions, screened.get("screening"), screened.get("dropped", ())),
         notes=responses.notes
         + ignored_settings(responses, settings)
         + omnibus_notes(responses)

@@ -1,17 +1,106 @@
 """Every check of finished responses, in the order in which their faults should be mended."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
+from difkit.arrays import Bools, Ints
 from difkit.cautions import Caution
-from difkit.data.responses import Responses
+from difkit.checks import codes, direction, outside, scales
+from difkit.checks.case import Case
+from difkit.checks.groups import decided_by_group
+from difkit.checks.panel import Panel
+from difkit.checks.sample import bank_sample, sample
+from difkit.checks.zeros import zero_block
+from difkit.data.responses import BankScore, Responses
 from difkit.settings.reading import ReadSettings
+from difkit.threads import one_blas_thread
+
+# Fewer examinees show nothing with any certainty.
+_FEWEST = 30
 
 
 def find_cautions(responses: Responses, settings: ReadSettings) -> tuple[Caution, ...]:
     """Return all that looks wrong, beginning with what the reading found. Nothing is raised."""
-    return responses.cautions
+    if responses.n_examinees < _FEWEST:
+        return responses.cautions
+    with one_blas_thread:
+        found = {caution.text: caution for caution in _cautions(*_panels(responses, settings))}
+    return (*responses.cautions, *found.values())
 
 
 def checked(responses: Responses, settings: ReadSettings) -> Responses:
     """Return the responses with their cautions."""
     return replace(responses, cautions=find_cautions(responses, settings))
+
+
+def _panels(responses: Responses, settings: ReadSettings) -> tuple[Case, list[Panel]]:
+    """Return a panel for each scale in which anything varies."""
+    items: Ints = np.arange(len(responses.items))
+    outside_scores = None
+    if isinstance(responses.matched_on, BankScore):
+        items, people = bank_sample(responses.matched_on, len(items))
+        outside_scores = people.match
+    else:
+        people = sample(responses)
+        # As the screening has it, a test is adaptive if it has no booklets and most cells are blank.
+        if people.match is not None and not responses.forms and (people.scores < 0).mean() > 0.5:
+            outside_scores = np.broadcast_to(people.match[:, None], people.scores.shape)
+
+    def among(names: tuple[str, ...]) -> Bools:
+        return np.isin(responses.items, names)[items] if names else np.zeros(len(items), bool)
+
+    whole = Panel(items, people.scores, ~among(responses.field_test), outside_scores)
+    panels = [whole.part(among(names)) for names in responses.scales.values()] or [whole]
+    usable = [panel for panel in panels if len(panel.items) and (panel.varies & panel.counts).any()]
+    return Case(responses, settings, people), usable
+
+
+def _cautions(case: Case, panels: list[Panel]) -> Iterator[Caution]:
+    """A scale with a fault in its codes is looked at no further, since all else would follow from that."""
+    sound: list[tuple[Panel, list[Ints]]] = []
+    for panel in panels:
+        clusters = scales.separate_scales(panel)
+        if fault := _fault_in_codes(case, panel, clusters):
+            yield fault
+        else:
+            sound.append((panel, clusters))
+    parts = [part for panel, clusters in sound for part in _parts(panel, clusters)]
+    yield from _directions(case, parts)
+    if case.people.match is not None:
+        unrelated = [panel for panel, _ in sound if outside.is_unrelated(case, panel)]
+        if unrelated:
+            yield outside.unrelated_score(case, unrelated)
+    if split := [panel.items[cluster] for panel, clusters in sound for cluster in clusters]:
+        yield scales.scale_caution(case, split)
+
+
+def _fault_in_codes(case: Case, panel: Panel, clusters: list[Ints]) -> Caution | None:
+    fault = (
+        next(decided_by_group(case, panel), None)
+        or zero_block(case, panel, clusters)
+        or codes.raw_answers(case, panel)
+        or codes.code_out_of_order(case, panel)
+    )
+    if fault or clusters or not direction.hardly_correlate(panel, turned=True):
+        return fault
+    # Items that follow an outside score need not follow each other.
+    if case.people.match is None or outside.is_unrelated(case, panel):
+        return direction.unrelated_items(case, panel)
+    return None
+
+
+def _parts(panel: Panel, clusters: list[Ints]) -> list[Panel]:
+    """Return the panels within which items should rise together. One scale may well run against another."""
+    return [panel.part(cluster) for cluster in clusters] or [panel]
+
+
+def _directions(case: Case, panels: list[Panel]) -> Iterator[Caution]:
+    against = [(panel, items) for panel in panels if len(items := direction.against_the_rest(panel))]
+    if against:
+        yield direction.reversed_items(case, against)
+    named = [item for _, items in against for item in items]
+    if stray := [item for panel in panels for item in direction.not_rising(panel) if item not in named]:
+        falling = [item for panel in panels for item in direction.falling(panel) if item in stray]
+        yield direction.stray_items(case, np.array(stray), np.array(falling, np.intp))

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,6 @@ from difkit.data.formats.memory import read_memory, with_columns
 from difkit.data.formats.strings import split_strings
 from difkit.data.formats.table import CellTable, joined
 from difkit.data.responses import Responses
-from difkit.data.scoring.direction import direction_notes
 from difkit.data.scoring.keys import Key, without_key_rows
 from difkit.data.wide import read_wide
 from difkit.errors import InputError
@@ -53,7 +51,7 @@ def load_responses(
             responses = read_long(table, settings, given_key, keep_answers)
         else:
             responses = read_wide(table, settings, key, given_key, keep_answers)
-        return replace(responses, notes=direction_notes(responses, settings) + responses.notes)
+        return responses
 
 
 def _prepared(table: CellTable, settings: ReadSettings) -> tuple[CellTable, Key | None]:

@@ -144,7 +144,7 @@ def test_the_limit_is_that_of_the_truncated_normal(z, threshold):
 
 
 def test_groups_that_barely_overlap_never_lose_more_than_the_items_are_worth():
-    rows = [effect(*exam(80, 8, harder=[3, -6], gap=4, seed=seed)) for seed in range(30)]
+    rows = [effect(*exam(80, 8, harder=[3, -6], gap=4, seed=seed), as_is=True) for seed in range(30)]
     rows = [row for row in rows if row["points_low"] is not None]
     assert len(rows) > 5
     for row in rows:

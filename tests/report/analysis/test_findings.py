@@ -151,11 +151,11 @@ def test_the_summary_shows_which_columns_were_items(result):
 def test_raw_answers_read_as_ratings_get_a_warning(result):
     scores, group = exam(200, 10)
     answers = np.where(scores == 1, 2, np.random.default_rng(1).choice([1, 3, 4], scores.shape))
-    assert "raw answers need --key" in words(difkit.analyze(answers, group=group))
+    assert "raw answers need --key" in words(difkit.analyze(answers, group=group, as_is=True))
     assert "--key" not in words(result)
 
 
 def test_the_groups_means_say_what_they_are_of(frame, rich):
     assert "counted from 0, which stands for the file's 1" in tables.groups(rich).note
-    outside = difkit.analyze(frame, group="group", match=np.arange(frame.height) % 9)
+    outside = difkit.analyze(frame, group="group", match=np.arange(frame.height) % 9, as_is=True)
     assert "of the outside score" in tables.groups(outside).note

@@ -139,7 +139,9 @@ def test_the_optional_tables_are_reported(rich, tmp_path):
 
 
 def test_notes_reach_every_report(frame, tmp_path):
-    result = difkit.analyze(frame, group="group", match=np.arange(frame.height) % 9, purify="iterative")
+    result = difkit.analyze(
+        frame, group="group", match=np.arange(frame.height) % 9, purify="iterative", as_is=True
+    )
     [note] = [note for note in result.notes if "purif" in note.lower()]
     assert note in " ".join(result.summary().split())
     assert note in page_text(result, tmp_path) and note in word_text(saved(result, tmp_path / "r.docx"))

@@ -1,0 +1,191 @@
+"""How often the checks of the score stop sound data, and how often they catch each fault.
+
+Usage: python benchmarks/check_scores.py [data sets of each kind]
+"""
+
+import sys
+
+import numpy as np
+from scipy.special import expit
+
+from difkit.checks import find_cautions
+from difkit.data.responses import BLANK, OWN_SCORE, Chunk, Grouping, OutsideScore, Responses
+from difkit.settings.reading import ReadSettings
+
+SIZES = (50, 50, 100, 200, 500, 2000)
+LIKERT, FLOOR, RARE = (-1.5, -0.5, 0.5, 1.5), (0.8, 1.6, 2.3), (-3, -1, 1, 3.2)
+
+
+class Draw:
+    """One data set, of a size, length and ability gap drawn at random."""
+
+    def __init__(self, rng, lengths=(10, 20, 40, 75), sizes=SIZES):
+        self.rng, self.k = rng, rng.choice(lengths)
+        self.group = np.arange(2).repeat(rng.choice(sizes))
+        self.n, self.match, self.form = len(self.group), None, None
+        self.ability = rng.normal(size=self.n) - rng.choice([0, 0.5, 1]) * (self.group - 0.5)
+
+    def scores(self, steps=(0,), slope=1.3, spread=0.9, guessing=0.0, harder=0.0, ability=None):
+        ability = self.ability[:, None] if ability is None else ability
+        slopes = slope * self.rng.lognormal(0, 0.3, self.k)
+        distance = ability - self.rng.normal(0, spread, self.k) - harder
+        luck = self.rng.random((self.n, self.k))
+        return sum(luck < guessing + (1 - guessing) * expit(slopes * (distance - step)) for step in steps)
+
+    def some(self, share):
+        return self.rng.permutation(self.k) < max(share * self.k, 1)
+
+    def cells(self, share):
+        return self.rng.random((self.n, self.k)) < share
+
+    def second_ability(self, rho):
+        other = rho * self.ability + np.sqrt(1 - rho**2) * self.rng.normal(size=self.n)
+        return np.where(np.arange(self.k) < self.k // 2, self.ability[:, None], other[:, None])
+
+    def cautions(self, scores, mixed=False):
+        chunk = Chunk(scores.astype(np.int8), self.group[:, None], self.form, self.match)
+        responses = Responses(
+            items=tuple(f"Q{j + 1}" for j in range(self.k)),
+            top=np.maximum(scores.max(0) if mixed else np.full(self.k, scores.max()), 1),
+            groupings=(Grouping("group", ("a", "b"), (self.n // 2,) * 2, 0, (1,)),),
+            n_examinees=self.n,
+            chunks=[chunk].copy,
+            forms=() if self.form is None else ("a", "b", "c"),
+            matched_on=OWN_SCORE if self.match is None else OutsideScore(),
+        )
+        return find_cautions(responses, ReadSettings())
+
+
+def speeded(d):
+    reached = d.k * np.where(d.rng.random(d.n) < 0.2 + 0.3 * d.group, d.rng.uniform(0.5, 1, d.n), 1)
+    return d.scores() * (np.arange(d.k) < reached[:, None])
+
+
+def styles(d):
+    extremity = d.rng.lognormal(0, 0.5, (d.n, 1))
+    felt = extremity * (d.ability[:, None] + d.rng.normal(0, 0.5, d.k) + 1.2 * d.rng.normal(size=(d.n, d.k)))
+    return np.digitize(felt, d.rng.choice([1, 1.5]) * np.array(LIKERT))
+
+
+def booklets(d):
+    d.form = np.arange(d.n) % 3
+    return np.where(d.form[:, None] == np.arange(d.k) * 3 // d.k, BLANK, d.scores())
+
+
+def testlets(d):
+    shared = d.rng.normal(0, 0.8, (d.n, d.k // 5)).repeat(5, axis=1)
+    return d.scores(ability=d.ability[:, None] + shared)
+
+
+def outside(d, related=0.7):
+    d.match = related * d.ability + np.sqrt(1 - related**2) * d.rng.normal(size=d.n)
+    return d.scores()
+
+
+def adaptive(d):
+    d.match, difficulty = d.ability + d.rng.normal(0, 0.3, d.n), d.rng.normal(size=d.k)
+    distance = d.ability[:, None] - difficulty
+    given = np.abs(distance + d.rng.normal(0, 0.5, distance.shape)).argsort(1).argsort(1) < d.k // 4
+    return np.where(given, d.rng.random(distance.shape) < expit(1.3 * distance), BLANK)
+
+
+def numbered_answers(d):
+    key = d.rng.integers(0, 4, d.k)
+    return np.where(d.scores(harder=-0.3), key, (key + d.rng.integers(1, 4, (d.n, d.k))) % 4)
+
+
+def filled(d, share):
+    block = np.roll(np.arange(d.k) < d.k // 3, d.rng.integers(0, d.k - d.k // 3 + 1))
+    return d.scores(harder=-0.5) * ~(block & (d.rng.random((d.n, 1)) < share))
+
+
+def filled_booklets(d):
+    scores = d.scores(harder=-0.5) * (np.arange(d.n)[:, None] % 3 != np.arange(d.k) * 3 // d.k)
+    return scores[:, d.rng.permutation(d.k)]
+
+
+def skipping(d):
+    return d.cells(d.rng.beta(0.2, 2.5, (d.n, 1)))
+
+
+SHORT = (4, 5, 7, 9)
+# Each kind's name, what makes its scores, and its lengths if they are not the usual.
+SOUND = (
+    ("right or wrong", lambda d: d.scores()),
+    ("guessing", lambda d: d.scores(guessing=0.25)),
+    ("weak items, guessing", lambda d: d.scores(slope=0.9, guessing=0.2), (20, 40, 75)),
+    ("rating scale", lambda d: d.scores(LIKERT, spread=0.5)),
+    ("rating scale, extreme answerers", styles),
+    ("floor", lambda d: d.scores(FLOOR, slope=2.2, spread=0.4), (5, 7, 9, 20)),
+    ("floor, yes or no", lambda d: d.scores((1.7,), slope=1.8, spread=0.4), (7, 10, 20)),
+    ("rare categories", lambda d: d.scores(RARE, spread=0.5)),
+    ("rare middle score", lambda d: d.scores((0, 0.2))),
+    ("mixed formats", lambda d: np.where(d.some(0.25), d.scores((-1, 0, 1)), d.scores(guessing=0.2))),
+    ("short, right or wrong", lambda d: d.scores(), SHORT),
+    ("short rating scale", lambda d: d.scores(LIKERT, spread=0.5), (3, *SHORT)),
+    ("very large DIF", lambda d: d.scores(harder=2.5 * d.some(0.2) * d.group[:, None])),
+    ("speeded", speeded),
+    ("blanks", lambda d: np.where(d.cells(0.2), BLANK, d.scores())),
+    ("booklets", booklets),
+    ("testlets", testlets),
+    ("two scales at a floor", lambda d: d.scores(FLOOR, 2.2, 0.4, ability=d.second_ability(0.3)), (10, 20)),
+    ("outside score", outside),
+    ("adaptive", adaptive, (40, 75)),
+)
+# The same, after words that the first caution must hold.
+FAULTS = (
+    (
+        "out of order",
+        "0 for skipped, beside 1-5",
+        lambda d: (1 + d.scores(LIKERT, spread=0.5)) * ~d.cells(0.05),
+    ),
+    ("out of order", "6 for skipped, by a few people", lambda d: np.where(skipping(d), 5, d.scores(LIKERT))),
+    ("out of order", "2 for omitted", lambda d: np.where(d.cells(0.08), 2, d.scores())),
+    ("out of order", "2 for omitted, by a few people", lambda d: np.where(skipping(d), 2, d.scores())),
+    ("fall as", "a third reversed, yes or no", lambda d: abs(d.some(0.3) - d.scores())),
+    ("fall as", "half reversed, ratings", lambda d: abs(4 * d.some(0.5) - d.scores(LIKERT, spread=0.5))),
+    ("--key", "numbered answers", numbered_answers),
+    ("hardly correlate", "noise", lambda d: d.scores(slope=0)),
+    ("unrelated", "unrelated outside score", lambda d: outside(d, 0)),
+    ("filled in", "a block filled with 0 for 30%", lambda d: filled(d, 0.3), (20, 40, 75)),
+    ("filled in", "a block filled with 0 for 10%", lambda d: filled(d, 0.1), (20, 40, 75)),
+    ("filled in", "booklets filled with 0", filled_booklets, (20, 40, 75)),
+    ("filled in", "a group filled with 0", lambda d: d.scores() * ~(d.some(0.25) & (d.group[:, None] > 0))),
+    ("copy", "a copy of the group", lambda d: np.where(np.arange(d.k) == 0, d.group[:, None], d.scores())),
+    ("not rise", "one unrelated column", lambda d: np.where(np.arange(d.k) == 0, d.cells(0.3), d.scores())),
+    ("2 separate", "two scales, correlating .3", lambda d: d.scores(ability=d.second_ability(0.3))),
+)
+
+
+def trial(rng, make, *lengths, **sizes):
+    draw = Draw(rng, *lengths, **sizes)
+    scores = make(draw)
+    return draw.cautions(scores, mixed=(scores.max(0) == 1).mean() > 0.5)
+
+
+def main(replications):
+    rng, stopped = np.random.default_rng(2027), 0
+    print(f"{'Sound data':36}stopped  cautioned, of {replications}")
+    for name, *kind in SOUND:
+        found = [trial(rng, *kind) for _ in range(replications)]
+        stops = sum(any(caution.stops for caution in cautions) for cautions in found)
+        stopped += stops
+        print(f"{name:36}{stops:7}{sum(map(bool, found)) - stops:11}")
+    print(
+        f"Stopped: {stopped} of {replications * len(SOUND):,}\n\n{'Share named rightly, by group size':36}",
+        end="",
+    )
+    print("     50    200  1,000")
+    for words, name, *kind in FAULTS:
+        print(f"{name:36}", end="")
+        for size in (50, 200, 1000):
+            found = [trial(rng, *kind, sizes=[size]) for _ in range(replications // 5)]
+            print(
+                f"{np.mean([bool(cautions) and words in cautions[0].text for cautions in found]):7.2f}",
+                end="",
+            )
+        print()
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 500)

@@ -1,0 +1,193 @@
+"""Check that a higher code means doing better: that no code stands for a blank, and that these are no raw answers."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from difkit.arrays import Array, Bools, Floats, Ints
+from difkit.cautions import Caution
+from difkit.checks.case import Case
+from difkit.checks.panel import Panel, standardized
+from difkit.data.remedies import as_blank
+from difkit.data.responses import BLANK
+from difkit.errors import Remedy, listing
+
+# Standard errors by which those who gave a code must do worse than those who gave the code below.
+_ERRORS = 4.0
+# On a longer scale, such as a slider, only the two ends are checked.
+_MOST_CODES = 12
+_REKEYINGS = 3
+
+
+def raw_answers(case: Case, panel: Panel) -> Caution | None:
+    """Find numbered options: right and wrong by some key go together far better than the numbers do."""
+    top = int(panel.scores.max())
+    if not 2 <= top < _MOST_CODES or panel.outside is not None or len(panel.items) < 5:
+        return None
+    if panel.mean_correlation(panel.unit)[0] > 0.08:
+        return None
+    chosen = [standardized(panel.scores == code, panel.answered) for code in range(top + 1)]
+    key = np.argmax([(panel.scores == code).sum(0) for code in range(top + 1)], axis=0)
+    for _ in range(_REKEYINGS):
+        marks = standardized(panel.scores == key, panel.answered)
+        rest = marks.sum(1, keepdims=True) - marks
+        key = np.argmax([np.einsum("ij,ij->j", one, rest) for one in chosen], axis=0)
+    keyed, error, _ = panel.mean_correlation(standardized(panel.scores == key, panel.answered))
+    numbered = panel.mean_correlation(panel.unit * panel.signs)[0]
+    inner = (key > 0) & (key < top)
+    if keyed < 1.6 * numbered + 3 * error or inner.mean() < 0.2 or np.bincount(key).max() > 0.7 * len(key):
+        return None
+    names = case.names(panel.items)
+    return Caution(
+        f"The items {listing(names, 4)} look like raw answers, numbered: those who do well choose one option "
+        "of each, and not the highest. As scores they hardly correlate. Give their key with --key.",
+        names,
+        stops=True,
+    )
+
+
+def code_out_of_order(case: Case, panel: Panel) -> Caution | None:
+    """Find a code whose givers do worse on the other items than those who gave the code below."""
+    tops = case.responses.top[panel.items]
+    for top in np.unique(tops[tops > 1]).tolist():
+        scale = _Scale(case, panel, tops == top)
+        if suspects := scale.suspects():
+            return _caution(case, scale, suspects)
+    return None
+
+
+class _Scale:
+    """The answers to the items that share a top score, as the file has them: before any were turned."""
+
+    def __init__(self, case: Case, panel: Panel, alike: Bools) -> None:
+        self.panel, self.alike, self.items = panel, alike, panel.items[alike]
+        self.blanks_are_zero = case.responses.missing == "wrong"
+        turned, scores = case.turned[self.items], panel.scores[:, alike]
+        if turned.any():
+            flipped = case.responses.top[self.items].astype(np.int8) - scores
+            scores = np.where(turned & (scores >= 0), flipped, scores)
+        self.codes, self.top = scores, int(scores.max())
+        self.directions = panel.signs[alike] * np.where(turned, -1, 1).astype(np.float32)
+        self.cells = ((scores + np.intp(1)) * len(self.items) + np.arange(len(self.items))).ravel()
+        self.sizes = self._by_code(None)
+        self.standing = panel.standing(panel.unit)[:, alike] * self.directions
+        self.sums = self._by_code(self.standing)
+
+    def suspects(self) -> list[int]:
+        """Return the codes at one end that do not belong, or all codes if the disorder lies elsewhere."""
+        used = [code for code in range(int(self.blanks_are_zero), self.top + 1) if self.sizes[code].any()]
+        if len(used) < 3 - self.blanks_are_zero:
+            return []
+        steps = list(pairwise(used))
+        steps = steps if len(used) <= _MOST_CODES else [steps[0], steps[-1]]
+        falls = [high for low, high in steps if self._falls(low, high, self.standing, self.sums)]
+        means = self.means()
+        if not falls:
+            return list(self._given_in_runs(used))[:1]
+        tail = [code for code in used if code >= falls[0]]
+        for ends in (tail, used[:1], [used[0], used[-1]]):
+            kept = [code for code in used if code not in ends]
+            if len(ends) > 2 or len(kept) + self.blanks_are_zero < 2 or set(falls) & set(kept[1:]):
+                continue
+            # Those who skip are unremarkable, or on a right-or-wrong test weak. Beyond that, it is an answer.
+            lowest = means[kept[0]] if len(kept) > 2 else -np.inf
+            if lowest < means[ends].min() and means[ends].max() < means[kept[-1]]:
+                return ends
+        return used
+
+    def means(self) -> Floats:
+        """Return how well those who gave each code do, over all the items."""
+        centres = self.sums.sum(0) / np.maximum(self.sizes.sum(0), 1)
+        return (self.sums - self.sizes * centres).sum(1) / np.maximum(self.sizes.sum(1), 1)
+
+    def _given_in_runs(self, used: list[int]) -> Iterator[int]:
+        """Yield an end code that looks right only because the same people give it to many items.
+
+        The examinees are ranked without it. A longer scale also loses its other end, or else those who like
+        extreme answers would be ranked by that end alone.
+        """
+        if self.panel.outside is not None or len(used) < 3:
+            return
+        shares = self.sizes.sum(1) / self.sizes.sum()
+        for end, neighbour in ((used[-1], used[-2]), (used[0], used[1])):
+            if shares[end] > (0.25 if len(used) > 3 else min(0.25, shares[neighbour])):
+                continue
+            left_out = (
+                (self.codes == end) if len(used) == 3 else (self.codes == used[0]) | (self.codes == used[-1])
+            )
+            scores = self.panel.scores.copy()
+            scores[:, self.alike] = np.where(left_out, BLANK, scores[:, self.alike])
+            standing = self.panel.standing(standardized(scores, scores >= 0))[:, self.alike] * self.directions
+            sums = self._by_code(standing)
+            lead = sums.sum(1) / np.maximum(self.sizes.sum(1), 1) * np.sign(end - neighbour)
+            low, high = sorted((end, neighbour))
+            if lead[end] < 0.4 * lead[neighbour] and self._falls(low, high, standing, sums):
+                yield end
+
+    def _falls(self, low: int, high: int, standing: Array, sums: Floats) -> bool:
+        """Test the difference within items, pooled over them, with each examinee as one sampling unit."""
+        both = np.maximum(self.sizes[low] + self.sizes[high], 1)
+        share, centre = self.sizes[high] / both, (sums[low] + sums[high]) / both
+        difference = (sums[high] - self.sizes[high] * centre).sum()
+        if difference >= 0:
+            return False
+        contrast = (self.codes == high) * (1 - share) - (self.codes == low) * share
+        pulls = np.einsum("ij,ij->i", contrast, standing - centre)
+        return bool(difference < -_ERRORS * np.linalg.norm(pulls))
+
+    def _by_code(self, values: Array | None) -> Floats:
+        """Return (code, item) sums of the values, or counts."""
+        shape = self.top + 2, len(self.items)
+        sums = np.bincount(self.cells, None if values is None else values.ravel(), shape[0] * shape[1])
+        return sums.reshape(shape)[1:].astype(np.float64)
+
+
+def _caution(case: Case, scale: _Scale, suspects: list[int]) -> Caution:
+    lowest, levels = case.lowest_code(scale.items), case.settings.levels
+    names = case.names(scale.items[scale.sizes[suspects].any(0)])
+
+    def spelled(codes: list[int] | Ints) -> list[str]:
+        return [f"'{levels[code]}'" if levels else str(code + lowest) for code in codes]
+
+    where, option = f"In {listing(names, 4)}", "--levels" if levels else "--recode"
+    if len(suspects) > 2:
+        order = spelled(sorted(suspects, key=scale.means().__getitem__))
+        text = (
+            f"{where} the codes are out of order: by how well their givers do, they run {listing(order, 12)}."
+        )
+        advice = f"Give their true order with {option}, any blank's code with --missing-codes, or a key with --key."
+        return Caution(f"{text} {advice}", names, stops=True)
+    first = suspects[0]
+    better, neighbour = ("worse", first + 1) if 2 * first < scale.top else ("better", first - 1)
+    text = (
+        f"{where}, {' or '.join(spelled(suspects))} is out of order: those who gave {spelled([first])[0]} do no "
+        f"{better} on the other items than those who gave {spelled([neighbour])[0]}. It may stand for a "
+        f"skipped item. If it is a real answer, give its place on the scale with {option}."
+    )
+    remedies = _blanking(case, scale, suspects)
+    if not remedies:
+        text += " If it is a blank, say so for these items alone, in the recode column of an --item-map."
+    return Caution(text, names, remedies, stops=True)
+
+
+def _blanking(case: Case, scale: _Scale, suspects: list[int]) -> tuple[Remedy, ...]:
+    """Return the remedies that make blanks of these codes, unless other items have them as real scores."""
+    settings, responses, lowest = case.settings, case.responses, case.lowest_code(scale.items)
+    lows = np.full(len(responses.items), lowest) if responses.lowest_codes is None else responses.lowest_codes
+    unlike = (responses.top != responses.top[scale.items[0]]) | (lows != lowest)
+    real = any((unlike & (lows <= c + lowest) & (c + lowest <= lows + responses.top)).any() for c in suspects)
+    if real or settings.recode or settings.item_map:
+        return ()
+    codes = [settings.levels[c] if settings.levels else c + lowest for c in suspects]
+    kept = [code for code in range(scale.top + 1) if code not in suspects]
+    also: dict[str, object] = {}
+    if settings.levels:
+        also["levels"] = [level for level in settings.levels if level not in codes]
+    elif settings.max_score is not None and scale.top in suspects:
+        also["max_score"] = kept[-1] + lowest
+    remedies = [Remedy(blank.label, blank.settings | also) for blank in as_blank(codes, settings)]
+    if remedies and kept == [0, 1] and settings.missing is None:
+        wrong = remedies[0].settings | {"missing": "wrong"}
+        remedies.append(Remedy("If it does, and a blank counts as a wrong answer", wrong))
+    return tuple(remedies)

@@ -1,0 +1,75 @@
+"""Find items that the group alone decides: a copy of its column, or zeros filled in for a whole group or booklet."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from difkit.arrays import Array, Ints
+from difkit.cautions import Caution
+from difkit.checks.case import Case
+from difkit.checks.panel import Panel
+from difkit.checks.zeros import filled_caution
+from difkit.data.remedies import leaving_out
+from difkit.errors import listing
+
+# The share of an item's variance that lies between groups, above which it is a copy. DIF never comes near.
+_COPY = 0.9
+_FEWEST, _MOST_LABELS = 10, 40
+# The points that a group should have had on an item, for none at all to be no accident.
+_EXPECTED_POINTS = 15
+_SMALLEST_BLOCK = 3
+
+
+def decided_by_group(case: Case, panel: Panel) -> Iterator[Caution]:
+    """Yield what is found for each group column, and for the booklets."""
+    columns: list[tuple[str | None, Sequence[str], Ints]] = [
+        (grouping.name, grouping.labels, labels)
+        for grouping, labels in zip(case.responses.groupings, case.people.groups.T, strict=False)
+    ]
+    if case.people.form is not None:
+        columns.append((None, case.responses.forms, case.people.form))
+    for name, labels, codes in columns:
+        sizes = np.bincount(codes + np.intp(1), minlength=len(labels) + 1)[1:]
+        common = np.argsort(-sizes)[: min(_MOST_LABELS, np.count_nonzero(sizes >= _FEWEST))]
+        if len(common) < 2:
+            continue
+        members = (codes == common[:, None]).astype(np.float32)
+        n = sizes[common, None] if panel.answered is None else members @ panel.answered.astype(np.float32)
+        sums = members @ panel.unit
+        if name is not None and (copies := _copies(panel, members, n, sums)).any():
+            yield _copy_caution(case, panel.items[copies], name)
+        elif found := _without_points(panel, members, n, sums):
+            whom = f"everyone in {'booklet' if name is None else 'the group'} '{labels[common[found[0]]]}'"
+            yield filled_caution(case, panel, found[1], whom)
+
+
+def _copies(panel: Panel, members: Array, n: Array, sums: Array) -> Array:
+    mean_part = sums.sum(0) ** 2 / np.maximum(n.sum(0), 1)
+    between = (sums**2 / np.maximum(n, 1)).sum(0) - mean_part
+    everyone = members.sum() == members.shape[1]
+    total = (panel.n if everyone else members.sum(0) @ panel.unit**2) - mean_part
+    return (between > _COPY * total) & (total > _FEWEST) & ((n >= _FEWEST).sum(0) > 1)
+
+
+def _copy_caution(case: Case, items: Ints, column: str) -> Caution:
+    names = case.names(items)
+    verb = "tells" if len(names) == 1 else "tell"
+    text = f"{listing(names)} only {verb} the groups of '{column}' apart, as a copy of that column would."
+    return Caution(text, names, (leaving_out(names, case.settings),), stops=True)
+
+
+def _without_points(panel: Panel, members: Array, n: Array, sums: Array) -> tuple[int, Array] | None:
+    """Return a group, and the items on which it has no points although it should have had many."""
+    empty = (sums < n * panel.unit.min(0) + 1e-2) & panel.varies
+    for group in np.flatnonzero(empty.sum(1) >= _SMALLEST_BLOCK).tolist():
+        points, own = panel.scores.clip(0), members[group] > 0
+        given = panel.scores >= 0
+        ours, theirs = (points[rows].sum(0) / np.maximum(given[rows].sum(0), 1) for rows in (own, ~own))
+        block = empty[group] & (ours == 0) & given[own].any(0)
+        rest = ~block & given[own].any(0) & given[~own].any(0)
+        # A weaker group falls further behind on hard items than on the rest, so its shortfall counts twice.
+        level = min(ours[rest].sum() / max(theirs[rest].sum(), 1e-9), 1) ** 2
+        clear = block & (n[group] * theirs * level >= _EXPECTED_POINTS)
+        if clear.sum() >= _SMALLEST_BLOCK:
+            return group, block & (n[group] * theirs * level >= _EXPECTED_POINTS / 3)
+    return None

@@ -1,0 +1,151 @@
+"""Find clusters of items that look like separate scales.
+
+Factors above the noise are rotated, each item joins its strongest, and clusters that measure nearly the same are
+merged. Which way an item runs plays no part.
+"""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from difkit.arrays import Array, Floats, Ints
+from difkit.cautions import Caution
+from difkit.checks.case import Case
+from difkit.checks.panel import Panel
+from difkit.data.remedies import as_spec
+from difkit.errors import Remedy, listing
+
+SEPARATE_SCALES = "separate scales"
+_SMALLEST, _MOST_ITEMS, _MOST_FACTORS = 3, 300, 12
+# Two clusters are one scale if their true scores correlate above the first figure. The second, in size, is enough
+# if one runs against the other, as reverse-worded items do, or if one is only a facet of a few items.
+_SAME, _NEAR, _FACET = 0.7, 0.5, 4
+# Fewer examinees than this say nothing about a pair of items.
+_FEWEST_PAIRS = 20
+_ROTATIONS = 30
+
+
+def separate_scales(panel: Panel) -> list[Ints]:
+    """Return the places in the panel of each cluster's items, or nothing if there is one scale."""
+    places = np.flatnonzero(panel.counts & panel.varies)
+    if not 2 * _SMALLEST <= len(places) <= _MOST_ITEMS or panel.outside is not None:
+        return []
+    found = _correlations(panel if len(places) == len(panel.items) else panel.part(places))
+    if found is None:
+        return []
+    correlation, n = found
+    values, vectors = np.linalg.eigh(correlation + np.eye(len(places)))
+    # The largest eigenvalue of noise (Marchenko and Pastur), less what the first factor explains.
+    noise = (1 + np.sqrt(len(places) / n)) ** 2 * (1 - values[-1] / len(places) / 2)
+    factors = min(int((values > max(noise, 1)).sum()), _MOST_FACTORS)
+    if factors < 2:
+        return []
+    loadings = _varimax(vectors[:, -factors:] * np.sqrt(values[-factors:]))
+    members = _merged(correlation, _strongest(loadings), n)
+    if members.shape[1] < 2:
+        return []
+    return sorted((places[column != 0] for column in members.T), key=min)
+
+
+def scale_caution(case: Case, found: Sequence[Ints]) -> Caution:
+    """Describe the clusters, which are indices into the items."""
+    clusters = [case.names(cluster) for cluster in found]
+    shown = "; ".join(listing(cluster, 6) for cluster in clusters)
+    return Caution(
+        f"The items look like {len(clusters)} {SEPARATE_SCALES}: {shown}. Groups that differ on one of them "
+        "will seem to show DIF on its items.",
+        case.names(np.concatenate(found)),
+        _remedies(case, clusters),
+    )
+
+
+def _remedies(case: Case, clusters: Sequence[Sequence[str]]) -> tuple[Remedy, ...]:
+    """Return the remedy that makes each cluster a scale, unless scales or field-test items are already named."""
+    specs = [as_spec(cluster) for cluster in clusters]
+    if case.responses.scales or case.responses.field_test or not all(isinstance(s, str) for s in specs):
+        return ()
+    stems = [{re.split(r"[\W\d_]", item)[0] for item in cluster} for cluster in clusters]
+    names = [stem for found in stems if len(found) == 1 for stem in found if stem]
+    if len(set(map(str.casefold, names))) < len(clusters):
+        names = [f"scale{number}" for number in range(1, len(clusters) + 1)]
+    scale = [f"{name}={spec}" for name, spec in zip(names, specs, strict=True)]
+    return (Remedy("If they are, match each on its own items", {"scale": scale}),)
+
+
+def _correlations(panel: Panel) -> tuple[Floats, float] | None:
+    """Return the correlations, with 0 on the diagonal, and a pair's usual n; None if one factor explains them."""
+    unit, k = panel.unit, len(panel.items)
+    given = None if panel.answered is None else panel.answered.astype(np.float32)
+    pairs = np.full((k, k), len(unit), np.float32) if given is None else given.T @ given
+    np.fill_diagonal(pairs, 0)
+    known = pairs >= _FEWEST_PAIRS
+    if not (count := np.count_nonzero(known)):
+        return None
+    precision = known / np.maximum(pairs, 1)
+    correlation, signs = unit.T @ unit * precision, panel.signs
+    means = correlation @ signs / np.maximum(known.sum(1, dtype=np.float32), 1)
+    level = max(float(means @ signs) / k, 0.01)
+    one_factor = np.outer(means, means / level)
+    residual, noise = (correlation - one_factor) * known, float(precision.sum()) / count
+    if float(np.vdot(residual, residual)) / count < noise + (0.12 * level) ** 2:
+        return None
+    filled = np.where(known, correlation, one_factor).astype(np.float64)
+    np.fill_diagonal(filled, 0)
+    return filled, 1 / noise
+
+
+def _varimax(loadings: Floats) -> Floats:
+    """Rotate by Kaiser's (1958) criterion."""
+    rows = loadings / np.maximum(np.linalg.norm(loadings, axis=1, keepdims=True), 1e-9)
+    # The unrotated factors of two equal scales are a saddle point, so start a little away from them.
+    size = loadings.shape[1]
+    rotation = np.linalg.qr(np.eye(size) + 0.3 * np.tri(size, k=-1))[0]
+    for _ in range(_ROTATIONS):
+        rotated = rows @ rotation
+        left, _, right = np.linalg.svd(rows.T @ (rotated**3 - rotated * (rotated**2).mean(0)))
+        # Half steps, because whole ones can swing to and fro for ever.
+        left, _, right = np.linalg.svd(rotation + left @ right)
+        rotation = left @ right
+    return loadings @ rotation
+
+
+def _strongest(loadings: Floats) -> Floats:
+    """Return (item, cluster): the sign of each item's strongest loading, with most of a cluster's positive."""
+    members = np.sign(loadings) * (np.abs(loadings).argmax(1)[:, None] == np.arange(loadings.shape[1]))
+    members = members[:, members.any(0)]
+    return members * np.where(members.sum(0) < 0, -1, 1)
+
+
+def _merged(correlation: Floats, members: Floats, n: float) -> Floats:
+    """Dissolve the clusters that are too small or loose, and merge those that are not clearly distinct."""
+    while members.shape[1] > 1:
+        sizes, sums = np.abs(members).sum(0), members.T @ correlation @ members
+        pairs = np.maximum(np.outer(sizes, sizes) - np.diag(sizes), 1)
+        means = sums / pairs
+        within = np.diag(means)
+        firmness = np.where(sizes < _SMALLEST, 0, within * np.sqrt(n * np.diag(pairs) / 2) * (within > 0.05))
+        if firmness.min() < 8:
+            members = _reassigned(correlation, np.delete(members, firmness.argmin(), 1))
+            continue
+        scale = np.sqrt(np.outer(within, within))
+        true = means / scale
+        # Items were sorted on these same data, which makes clusters look further apart than they are.
+        # No allowance is made for that where it would end in advice to reverse a whole scale.
+        limit = np.where((true < 0) | (np.minimum.outer(sizes, sizes) <= _FACET), _NEAR, _SAME)
+        closeness = np.abs(true) + (true > 0) * 0.7 / (scale * np.sqrt(n)) - limit
+        np.fill_diagonal(closeness, -1)
+        if closeness.max() < 0:
+            return _reassigned(correlation, members)
+        first, second = divmod(int(closeness.argmax()), len(sizes))
+        members[:, first] += np.sign(true[first, second]) * members[:, second]
+        members = _strongest(np.delete(members, second, 1))
+    return members
+
+
+def _reassigned(correlation: Floats, members: Array) -> Floats:
+    """Give each item to the cluster whose true score it follows best."""
+    sizes = np.abs(members).sum(0)
+    within = np.diag(members.T @ correlation @ members) / np.maximum(sizes * (sizes - 1), 1)
+    means = correlation @ members / np.maximum(sizes - np.abs(members), 1)
+    return _strongest(means / np.sqrt(np.where(sizes > 1, np.maximum(within, 0.05), np.inf)))

@@ -1,0 +1,220 @@
+"""Each fault of a score is found, its first remedy gives the result of the sound data, and sound data pass."""
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy.special import expit
+
+import difkit
+from difkit.checks.sample import spread
+
+from remedies import assert_remedied, refused
+
+N, RATINGS = 800, (-1.5, -0.5, 0.5, 1.5)
+GROUP = np.arange(N) % 2
+
+
+def answers(k=12, steps=(0,), seed=0, ability=None):
+    rng = np.random.default_rng(seed)
+    ability = rng.normal(size=N) if ability is None else ability
+    distance, luck = ability[:, None] - rng.normal(-0.2, 0.5, k), rng.random((N, k))
+    return sum(luck < expit(1.5 * (distance - step)) for step in steps).astype(float)
+
+
+def table(scores, **columns):
+    items = [pl.Series(f"Q{j}", c, nan_to_null=True).cast(pl.Int64) for j, c in enumerate(scores.T, 1)]
+    return pl.DataFrame(items).with_columns(pl.DataFrame({"group": GROUP, **columns}))
+
+
+def chance(share, shape=(N, 12)):
+    return np.random.default_rng(9).random(shape) < share
+
+
+def turned(scores, places, ends):
+    return np.where(np.isin(np.arange(scores.shape[1]), places), ends - scores, scores)
+
+
+def assert_mended(faulty, sound, words, **options):
+    assert words in refused(faulty, group="group", **options).cause
+    result = assert_remedied(faulty, group="group", **options)
+    assert not result.cautions
+    assert result.items.equals(difkit.analyze(sound, group="group", **options).items)
+
+
+def cautions(data, **options):
+    return difkit.analyze(data, group="group", **options).cautions
+
+
+@pytest.mark.parametrize(
+    ("scores", "code"),
+    [(answers(steps=RATINGS) + 1, 0), (answers(steps=RATINGS) + 1, 6), (answers(), 2)],
+    ids=["0 beside 1-5", "6 beside 1-5", "2 beside 0-1"],
+)
+@pytest.mark.parametrize("by_a_few", [False, True])
+def test_a_code_for_a_blank(scores, code, by_a_few):
+    skipped = chance(np.where(np.arange(N)[:, None] % 5, 0.01, 0.5) if by_a_few else 0.12)
+    faulty, sound = (table(np.where(skipped, value, scores)) for value in (code, np.nan))
+    assert_mended(faulty, sound, f"{code} is out of order")
+
+
+def test_two_codes_for_blanks():
+    scores, skipped = answers(steps=RATINGS) + 1, chance(0.12)
+    faulty = table(np.where(skipped, 6 + chance(0.06), scores))
+    assert_mended(faulty, table(np.where(skipped, np.nan, scores)), "6 or 7 is out of order")
+
+
+def test_a_code_is_found_whether_or_not_reversed_items_are_turned():
+    scores, skipped = turned(answers(steps=RATINGS) + 1, [0, 3, 5, 7, 9], 6), chance(0.08)
+    faulty, sound = (table(np.where(skipped, value, scores)) for value in (0, np.nan))
+    assert refused(faulty, group="group").remedies[0].settings == {"missing_codes": "0"}
+    assert_mended(faulty, sound, "0 is out of order", reverse="Q1,Q4,Q6,Q8,Q10")
+
+
+def test_a_level_for_a_blank():
+    levels = ["never", "sometimes", "often", "always", "unsure"]
+    data = table(np.where(chance(0.1), 4, answers(steps=(-1, 0, 1))))
+    data = data.with_columns(pl.exclude("group").replace_strict(dict(enumerate(levels))))
+    result = assert_remedied(data, group="group", levels=levels)
+    assert result.settings.levels == tuple(levels[:4])
+
+
+def test_a_code_that_other_items_score_is_not_blanked():
+    scores = np.where(chance(0.1, (N, 16)), 2, answers(16))
+    scores[:, 12:] = answers(16, (-1, 0, 1))[:, 12:]
+    error = refused(table(scores), group="group", items="Q*")
+    assert "--item-map" in error.cause
+    assert [remedy.settings for remedy in error.remedies] == [{"as_is": True}]
+
+
+def test_real_answers_in_another_order_are_not_blanked():
+    error = refused(table(np.array([0, 1, 3, 2, 4.0])[answers(steps=RATINGS).astype(int)]), group="group")
+    assert "they run 0, 1, 3, 2, 4" in error.cause
+    assert len(error.remedies) == 1
+
+
+@pytest.mark.parametrize(("steps", "places"), [((0,), [1, 4, 7]), (RATINGS, [1, 3, 5, 7, 9, 11])])
+def test_items_against_the_rest(steps, places):
+    scores = answers(steps=steps)
+    assert_mended(table(turned(scores, places, len(steps))), table(scores), "fall as the other items' rise")
+
+
+def test_the_remedy_corrects_a_wrong_list_of_reversed_items():
+    error = refused(table(turned(answers(), [1, 4, 7], 1)), group="group", reverse="Q1,Q2")
+    assert error.remedies[0].settings == {"reverse": "Q2,Q5,Q8"}
+
+
+def test_items_that_are_about_to_be_dropped_stop_nothing():
+    data = table(turned(answers(20), [1, 4, 7], 1))
+    assert not cautions(data, min_discrimination=0.1)
+
+
+def test_numbered_answers():
+    right, key = answers(16), np.arange(16) * 3 % 4
+    wrong = (key + np.random.default_rng(1).integers(1, 4, right.shape)) % 4
+    raw = table(np.where(right, key, wrong) + 1.0)
+    assert "raw answers" in refused(raw, group="group").cause
+    marked = difkit.analyze(raw, group="group", key=list(key + 1))
+    assert marked.items.equals(difkit.analyze(table(right), group="group").items)
+
+
+def test_noise_stops_an_analysis_unless_taken_as_it_is(tmp_path):
+    noise = table(chance(0.5) * 1.0)
+    result = assert_remedied(noise, group="group")
+    assert "hardly correlate" in result.cautions[0].text
+    assert difkit.screen(noise, group="group").cautions == result.cautions
+
+
+def test_cautions_are_saved(tmp_path):
+    result = difkit.analyze(table(turned(answers(), [1, 4, 7], 1)), group="group", as_is=True)
+    result.save(tmp_path / "result.json")
+    assert difkit.load(tmp_path / "result.json").cautions == result.cautions != ()
+
+
+def test_an_outside_score_must_go_with_the_items():
+    scores = answers()
+    related = scores.sum(1) + np.random.default_rng(1).normal(0, 3, N)
+    assert not cautions(table(scores, sat=related), match="sat", items="Q*")
+    unrelated = table(scores, sat=np.sort(related))
+    assert "'sat' is unrelated" in refused(unrelated, group="group", match="sat").cause
+    assert_remedied(unrelated, group="group", match="sat", items="Q*")
+
+
+def test_an_outside_score_in_an_item_bank():
+    ability = np.random.default_rng(5).normal(size=N)
+    scores = np.where(chance(0.2, (N, 60)), answers(60, ability=ability), np.nan)
+    options = {"group": "group", "match": "sat", "long": "index,variable,value"}
+
+    def long(outside):
+        wide = table(scores, sat=outside).with_row_index()
+        return wide.unpivot(index=["index", "group", "sat"]).drop_nulls()
+
+    assert not any(caution.stops for caution in difkit.analyze(long(ability), **options).cautions)
+    assert "unrelated" in refused(long(np.sort(ability)), **options).cause
+
+
+@pytest.mark.parametrize("who", [np.arange(N) % 3 == 0, GROUP == 1], ids=["some people", "a group"])
+@pytest.mark.parametrize("block", [range(6, 12), range(14, 20), range(0, 18, 3)])
+def test_zeros_for_items_not_given(who, block):
+    scores = answers(20)
+    filled = scores * ~(who[:, None] & np.isin(np.arange(20), block))
+    assert_mended(table(filled), table(scores).drop(f"Q{j + 1}" for j in block), "not given")
+
+
+def test_zeros_for_ratings_not_given():
+    scores, missed = answers(steps=RATINGS) + 1, (np.arange(N)[:, None] % 3 == 0) & (np.arange(12) > 7)
+    faulty, sound = (
+        table(np.where(missed | np.roll(missed, (1, 4), (0, 1)), v, scores)) for v in (0, np.nan)
+    )
+    assert_mended(faulty, sound, "not given", items="Q*")
+
+
+def test_running_out_of_time_is_no_fault():
+    reached = np.where(GROUP, np.random.default_rng(1).integers(15, 36, N), 30)
+    assert not any(c.stops for c in cautions(table(answers(30) * (np.arange(30) < reached[:, None]))))
+
+
+def test_a_copy_of_the_group():
+    scores = answers()
+    assert_mended(table(np.column_stack([scores, 1 - GROUP])), table(scores), "Q13 only tells the groups")
+
+
+@pytest.mark.parametrize("column", [1 - answers()[:, 4], chance(0.3, N)], ids=["wrong key", "no item"])
+def test_a_single_item_is_named_without_stopping(column):
+    scores = answers()
+    scores[:, 4] = column
+    (caution,) = cautions(table(scores))
+    assert caution.items == ("Q5",)
+    assert not any(cautions(table(scores), **remedy.settings) for remedy in caution.remedies)
+
+
+def two_scales(rho):
+    first, other = np.random.default_rng(7).normal(size=(2, N))
+    second = rho * first + (1 - rho**2) ** 0.5 * other
+    return np.column_stack([answers(8, RATINGS, 1, first), answers(8, RATINGS, 2, second)])
+
+
+@pytest.mark.parametrize("rho", [0.4, -0.3])
+def test_separate_scales_are_named(rho):
+    data = table(two_scales(rho)).rename({f"Q{j}": f"QR{j}" for j in range(9, 17)})
+    (caution,) = cautions(data, items="Q*")
+    expected = ["Q=" + ",".join(data.columns[:8]), "QR=" + ",".join(data.columns[8:16])]
+    assert caution.remedies[0].settings == {"scale": expected}
+
+
+def test_the_screening_adds_only_what_is_not_yet_said():
+    assert len(cautions(table(turned(answers(), [4], 1)), screen=True)) == 1
+    scores = answers(20)
+    scores[:, 4] = scores.sum(1) == np.where(np.arange(N) < 60, 6, -1)
+    assert [c.items for c in cautions(table(scores), screen=True)] == [("Q5",)]
+
+
+def test_row_order_changes_nothing():
+    data = table(turned(two_scales(0.3), [1, 2, 10], 4))
+    assert cautions(data, as_is=True) == cautions(data.sample(N, shuffle=True, seed=1), as_is=True)
+
+
+@pytest.mark.parametrize("period", [2, 3, 10, 100])
+def test_the_sample_follows_no_rotation(period):
+    rows = spread(100_000, 1_000)
+    assert len(set(rows)) == 1_000
+    assert np.bincount(rows % period, minlength=period).min() > 500 / period
