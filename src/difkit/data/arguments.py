@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,8 @@ from difkit.settings.reading import ReadSettings
 STANDARD_INPUT = Path("-")
 # Stands in the settings for a key that was given as a mapping, a list or a frame.
 GIVEN_KEY = "(given in Python)"
+GIVEN_MAP = "(a frame given in Python)"
+_SPELLED_KEY = re.compile(r"[A-JTYN\d][A-JTYN\d\s,;|]+", re.IGNORECASE)
 KEY_LABELS = frozenset({"key", "answer key", "answer_key", "answerkey"})
 
 
@@ -38,8 +41,9 @@ def split_columns(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str,
     for option in ("match", "form", "weights", "cluster"):
         if option in plain:
             plain[option] = named(plain[option], option)
-    if holds_data(plain.get("key")):
-        columns[GIVEN_KEY], plain["key"] = plain["key"], GIVEN_KEY
+    for option, stand_in in (("key", GIVEN_KEY), ("item_map", GIVEN_MAP)):
+        if holds_data(plain.get(option)):
+            columns[stand_in], plain[option] = plain[option], stand_in
     return plain, columns
 
 
@@ -85,8 +89,11 @@ def source_names(data: object) -> tuple[str, ...]:
 
 def input_paths(data: object, settings: ReadSettings) -> list[Path]:
     """Return every file that is read, so that no output is written over one."""
-    is_file = settings.key not in (None, GIVEN_KEY) and not names_a_row(settings)
+    is_file = (
+        settings.key not in (None, GIVEN_KEY) and not names_a_row(settings) and not spells_a_key(settings)
+    )
     key = data_paths(settings.key) if is_file else []
+    key += data_paths(settings.item_map) if settings.item_map not in (None, GIVEN_MAP) else []
     return [path for path in data_paths(data) + key if path != STANDARD_INPUT]
 
 
@@ -94,6 +101,12 @@ def names_a_row(settings: ReadSettings) -> bool:
     """Say whether --key points at a KEY row rather than at a file."""
     key = settings.key or ""
     return key.lower() in KEY_LABELS and not Path(key).is_file()
+
+
+def spells_a_key(settings: ReadSettings) -> bool:
+    """Say whether --key is the answers themselves, such as ACBD or A,C,B|D."""
+    key = settings.key or ""
+    return bool(_SPELLED_KEY.fullmatch(key)) and not os.path.isfile(key)  # noqa: PTH113 (a long name is no error)
 
 
 def _expand(name: str) -> list[Path]:

@@ -1,6 +1,6 @@
 """From coded rows to responses: settle the scale, apply the rule for blanks, and leave out who must be."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
 from typing import Any
@@ -11,9 +11,10 @@ from difkit.arrays import Bools, Ints
 from difkit.data.remedies import leaving_out
 from difkit.data.responses import Chunk, Responses
 from difkit.data.roles.examinees import SOME_BLANK, Examinees, without
+from difkit.data.roles.plan import Plan
 from difkit.data.scoring import blanks
 from difkit.data.scoring.answers import Options
-from difkit.data.scoring.cells import Marks, Scorer
+from difkit.data.scoring.cells import Scorer
 from difkit.data.scoring.scale import Locate, Scale, find_scale
 from difkit.data.spool import Part, Spool
 from difkit.errors import InputError, listing
@@ -31,12 +32,14 @@ class Coded:
     items: Sequence[str]
     parts: Spool
     scorer: Scorer
+    plan: Plan
     locate: Locate
     rows: int = 0
     highest: int = 0
     has_blanks: bool = False
     notes: list[str] = field(default_factory=list)
-    field_test: tuple[str, ...] = ()
+    # By item, as the file gives it.
+    wording: Mapping[str, str] = field(default_factory=dict)
 
     def keep_answered(self, answered: Ints) -> Ints:
         """Keep the items that anybody answered, with a note on the others, and return their old places."""
@@ -49,38 +52,51 @@ class Coded:
             self.items = list(compress(self.items, answered))
         return np.flatnonzero(answered)
 
-    def scale(self, counts: Ints | None, places: Ints, settings: ReadSettings) -> Scale:
-        """Check the key or the codes. `counts` is (item, code), and may be None for plain 0s and 1s."""
-        if isinstance(self.scorer, Marks) and counts is not None:
-            _check_key(counts[:, 1], self.items, places, self.scorer)
+    def scale(self, counts: Ints | None, places: Ints) -> Scale:
+        """Check the key and the codes. `counts` is (item, code), and may be None for plain 0s and 1s."""
+        if self.scorer.marks is not None and counts is not None:
+            _check_key(counts[:, 1], places, self.scorer)
         ordered = counts is not None and counts[:, 2:].any()
-        return find_scale(counts if ordered else None, self.items, settings, self.locate)
+        return find_scale(counts if ordered else None, places, self.scorer, self.plan, self.locate)
+
+    def due(self, places: Ints) -> Bools:
+        """Return the items in which a blank may be wrong, or leave an examinee out."""
+        return ~np.isin(self.items, list(self.plan.field_test)) & ~_spared(self.scorer)[places]
 
     def responses(self, scale: Scale, examinees: Examinees, /, **rest: Any) -> Responses:
         """Return the responses, once the examinees are settled."""
         return Responses(
             items=tuple(self.items),
             top=scale.top,
-            lowest_code=scale.lowest,
-            missing=blank_rule(examinees.settings, self.scorer),
-            notes=(*self.notes, *scale.notes, *examinees.notes),
+            lowest_code=int(scale.lowest.min()),
+            lowest_codes=scale.lowest if np.ptp(scale.lowest) else None,
+            turned=() if scale.turn is None else tuple(compress(self.items, scale.turn)),
+            missing="match" if _spared(self.scorer).any() else blank_rule(examinees.settings, self.scorer),
+            notes=(*self.notes, *self.scorer.notes(), *scale.notes, *examinees.notes),
+            **self.plan.described(self.items, self.wording),
             **rest,
         )
 
 
 def blank_rule(settings: ReadSettings, scorer: Scorer) -> str:
     """Return what a blank means. Against a key it is wrong, as on the exam."""
-    return settings.missing or ("wrong" if isinstance(scorer, Marks) else "match")
+    return settings.missing or ("wrong" if scorer.per_item("blank_is_wrong").any() else "match")
 
 
-def _check_key(right: Ints, items: Sequence[str], places: Ints, marks: Marks) -> None:
+def _spared(scorer: Scorer) -> Bools:
+    """Return the items whose blanks stay blank, although by default those of keyed items beside them are wrong."""
+    wrong = scorer.per_item("blank_is_wrong")
+    return ~wrong & (scorer.settings.missing is None and wrong.any())
+
+
+def _check_key(right: Ints, places: Ints, scorer: Scorer) -> None:
     """Refuse a key that nobody's answer matches: it is far likelier to be mistyped than the item that hard."""
-    if unmatched := np.flatnonzero(right == 0).tolist():
-        names = [items[i] for i in unmatched]
-        answers = " or ".join(marks.accepted[places[unmatched[0]]]).upper()
-        # A key that goes by position would no longer fit the other items.
-        can_leave = marks.by_name and len(names) <= len(items) / 2
-        leaving = leaving_out(names, marks.settings, f"If the key is right, leave out {listing(names)}")
+    accepted = scorer.rules.accepted
+    if unmatched := [j for j in places[right == 0].tolist() if accepted[j]]:
+        names = [scorer.items[j] for j in unmatched]
+        answers = " or ".join(accepted[unmatched[0]]).upper()
+        can_leave = scorer.rules.by_name and len(names) <= len(places) / 2
+        leaving = leaving_out(names, scorer.settings, f"If the key is right, leave out {listing(names)}")
         raise InputError(
             f"Nobody gave the key's answer to {listing(names)}; for {names[0]} it is '{answers}'. Write the key as "
             "the data write answers, and several accepted answers as A|C.",
@@ -92,13 +108,13 @@ def assemble(coded: Coded, examinees: Examinees, settings: ReadSettings) -> Resp
     """Return the responses. Clean right-or-wrong scores are not touched again."""
     parts, rule = coded.parts, blank_rule(settings, coded.scorer)
     places, blank_share = _drop_empty_items(coded)
-    counted = coded.highest > 1 or isinstance(coded.scorer, Marks)
-    scale = coded.scale(_code_counts(coded) if counted else None, places, settings)
+    counted = coded.highest > 1 or coded.scorer.marks is not None
+    scale = coded.scale(_code_counts(coded) if counted else None, places)
     if blank_share and rule != "wrong" and not counted:
         blanks.check_some_wrong(parts)
     labels = {role: len(column.numbers) for role, column in examinees.labels.items()}
     groups = {role: labels[role] for role in examinees.groups}
-    scored = ~np.isin(coded.items, coded.field_test) if blank_share else np.ones(0, bool)
+    scored = coded.due(places) if blank_share else np.ones(0, bool)
     gaps = blanks.Blanks(lambda: parts, coded.items, scored, groups, labels.get("form", 0))
     if blank_share and settings.form is None:
         gaps.check_booklets(settings, rule)
@@ -126,11 +142,12 @@ def assemble(coded: Coded, examinees: Examinees, settings: ReadSettings) -> Resp
         examinees.count(part, len(part["scores"]), reasons(part))
     described = examinees.settle()
     options = None
-    if isinstance(coded.scorer, Marks) and coded.scorer.keep_answers:
-        options = Options.of((part["answers"] for part in parts), coded.scorer, places)
+    if coded.scorer.marks is not None and coded.scorer.keep_answers:
+        options = Options.of((part["answers"] for part in parts), coded.scorer.marks, places)
     parts.change(finished)
     if blank_share and rule == "wrong":
-        coded.notes.append("Blank responses were counted as wrong.")
+        but = f", except in {listing(compress(coded.items, ~scored))}" if not scored.all() else ""
+        coded.notes.append(f"Blank responses were counted as wrong{but}.")
     return coded.responses(
         scale,
         examinees,

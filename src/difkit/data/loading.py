@@ -5,11 +5,12 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from difkit.data.arguments import GIVEN_KEY, data_paths, names_a_row
+from difkit.data.arguments import GIVEN_KEY, GIVEN_MAP, data_paths, names_a_row
 from difkit.data.formats.memory import read_memory, with_columns
 from difkit.data.formats.strings import split_strings
 from difkit.data.formats.table import CellTable, joined
 from difkit.data.responses import Responses
+from difkit.data.roles.item_map import read_item_map
 from difkit.data.scoring.keys import Key, without_key_rows
 from difkit.data.wide import read_wide
 from difkit.errors import InputError
@@ -31,7 +32,7 @@ def load_responses(
     (('Q1', 'Q2', 'Q3'), (2, 1), True)
     """
     given = dict(columns or {})
-    given_key = given.pop(GIVEN_KEY, None)
+    given_key, entries = given.pop(GIVEN_KEY, None), read_item_map(settings, given.pop(GIVEN_MAP, None))
     with ExitStack() as opened:
         paths = data_paths(data)
         table, key = _read_files(paths, settings, opened) if paths else _prepared(read_memory(data), settings)
@@ -48,9 +49,9 @@ def load_responses(
         if settings.long:
             from difkit.data.long import read_long
 
-            responses = read_long(table, settings, given_key, keep_answers)
+            responses = read_long(table, settings, given_key, entries, keep_answers)
         else:
-            responses = read_wide(table, settings, key, given_key, keep_answers)
+            responses = read_wide(table, settings, key, given_key, entries, keep_answers)
         return responses
 
 

@@ -1,30 +1,32 @@
 """Read long data, which have a row for each response, and keep an item bank's data sparse."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
-from difkit.arrays import Array, Ints
+from difkit.arrays import Array, Bools, Ints
 from difkit.data import assembly
 from difkit.data.formats.table import CellTable, RowBatch, no_rows
 from difkit.data.limits import check_items
 from difkit.data.names import find
 from difkit.data.responses import BankScore, Chunk, Responses
-from difkit.data.roles.choosing import named_items
 from difkit.data.roles.examinees import SOME_BLANK, Examinees, is_blank, without
-from difkit.data.roles.labels import Labels, tally
+from difkit.data.roles.item_map import Entry
+from difkit.data.roles.labels import Labels
+from difkit.data.roles.plan import Plan
 from difkit.data.scoring import blanks
-from difkit.data.scoring.cells import Codes, Marks, Scorer, StrayValueError
+from difkit.data.scoring.cells import Scorer, StrayValueError
 from difkit.data.scoring.keys import read_key
+from difkit.data.scoring.rules import find_rules
+from difkit.data.scoring.sample import CELLS, Sample
 from difkit.data.spool import Part, Spool
-from difkit.data.values import Column, as_texts, factorize, plain
+from difkit.data.values import Column, as_texts, factorize
 from difkit.errors import InputError
 from difkit.settings.reading import ReadSettings
 
@@ -105,12 +107,20 @@ def _grown(array: Array, length: int) -> Array:
     return np.concatenate([array, np.full((length - len(array), *array.shape[1:]), blank, array.dtype)])
 
 
-def read_long(table: CellTable, settings: ReadSettings, given_key: Any, keep_answers: bool) -> Responses:
+def read_long(
+    table: CellTable, settings: ReadSettings, given_key: Any, entries: Sequence[Entry], keep_answers: bool
+) -> Responses:
     """Return the responses that the same data would give with a row for each examinee."""
     examinees = Examinees(table, settings)
     people, names, batches = _read_rows(table, examinees, settings)
-    items = _choose_items(names, batches, settings)
-    scorer = _mark(batches, items, settings, given_key, keep_answers)
+    items, plan = _choose_items(names, batches, settings, entries)
+    key = None if settings.key is None else read_key(settings, given_key, names)
+    labels = dict.fromkeys(items, table.value_labels.get(find(settings.long[2], table.names, "long"), {}))
+    sample = cache(lambda: _sample(batches, len(items)))
+    scorer = Scorer(
+        items, find_rules(items, plan.entries, key, labels, sample, settings), sample, settings, keep_answers
+    )
+    scorer.run(partial(_mark, batches, scorer), first=True)
 
     def locate(name: str, code: int) -> str:
         holding = ((r, (r.item == items.index(name)) & (r.marked["scores"] == code)) for r in batches)
@@ -118,8 +128,12 @@ def read_long(table: CellTable, settings: ReadSettings, given_key: Any, keep_ans
 
     shape = people.count, len(items)
     stored = {name: _matrix(batches, name, shape, items) for name in batches[0].marked}
-    coded = assembly.Coded(items, Spool(bounded=True), scorer, locate, people.count, notes=list(table.notes))
-    filled = stored["scores"].nnz / (people.count * len(items))
+    coded = assembly.Coded(
+        items, Spool(bounded=True), scorer, plan, locate, people.count, notes=list(table.notes)
+    )
+    scores = stored["scores"]
+    counting = scores[:, ~np.isin(items, list(plan.field_test))] if plan.field_test else scores
+    filled = counting.nnz / (people.count * max(counting.shape[1], 1))
     if settings.match is not None and (
         filled < 0.5 or (assembly.blank_rule(settings, scorer) == "match" and not keep_answers)
     ):
@@ -157,7 +171,9 @@ def _read_rows(
     return people, [labels.spelling(number) for number in range(len(labels.numbers))], batches
 
 
-def _choose_items(names: list[str], batches: list[_Rows], settings: ReadSettings) -> list[str]:
+def _choose_items(
+    names: list[str], batches: list[_Rows], settings: ReadSettings, entries: Sequence[Entry]
+) -> tuple[list[str], Plan]:
     """Order the items, keep the chosen ones, and renumber the batches' rows to match."""
     # An examinee who took every item shows their order. Otherwise Q2 goes before Q10.
     order = np.concatenate([rows.item[rows.person == 0] for rows in batches]).tolist()
@@ -166,7 +182,8 @@ def _choose_items(names: list[str], batches: list[_Rows], settings: ReadSettings
             [(len(p) if p.isdigit() else 0, p) for p in re.split(r"(\d+)", name.casefold())] for name in names
         ]
         order = sorted(range(len(names)), key=natural.__getitem__)
-    chosen = [order[i] for i in named_items([names[i] for i in order], settings)]
+    plan = Plan([names[i] for i in order], settings, entries)
+    chosen = [order[i] for i in plan.candidates()]
     check_items(len(chosen))
     if not chosen:
         raise InputError("No item is left. Check --items and --exclude, which name items in long data.")
@@ -177,27 +194,23 @@ def _choose_items(names: list[str], batches: list[_Rows], settings: ReadSettings
         if not (kept := rows.item >= 0).all():
             rows.place = rows.place.where(kept)
             rows.person, rows.item, rows.cells = rows.person[kept], rows.item[kept], rows.cells[kept]
-    return [names[i] for i in chosen]
+    return [names[i] for i in chosen], plan
 
 
-def _mark(
-    batches: list[_Rows], items: list[str], settings: ReadSettings, given_key: Any, keep: bool
-) -> Scorer:
-    seen: Counter[str] = Counter()
-    first = batches[0]
-    for value, count in zip(first.distinct, tally(first.cells, len(first.distinct)), strict=True):
-        seen[plain(value)] += count
-    scorer: Scorer = Codes(settings, +seen)
-    if settings.key is not None:
-        scorer = Marks(read_key(settings, given_key, items), items, seen, settings, keep)
+def _sample(batches: list[_Rows], items: int) -> Sample:
+    """Return all the responses of every so many examinees."""
+    step = sum(len(rows.item) for rows in batches) // CELLS | 1
+    picked = ((rows, rows.person % step == 0) for rows in batches)
+    return Sample.of(((r.distinct, r.person[at] // step, r.item[at], r.cells[at]) for r, at in picked), items)
+
+
+def _mark(batches: list[_Rows], scorer: Scorer) -> None:
     for rows in batches:
         try:
             rows.marked = scorer.mark(rows.distinct, rows.cells, rows.item)
         except StrayValueError as stray:
-            row = stray.index[0]
-            raise scorer.refusal(stray, items[rows.item[row]], rows.place.place(row)) from None
-        rows.cells = rows.cells[:0].copy()
-    return scorer
+            stray.item, stray.place = int(rows.item[stray.index[0]]), rows.place.place(stray.index[0])
+            raise
 
 
 def _matrix(batches: list[_Rows], name: str, shape: tuple[int, int], items: list[str]) -> Any:
@@ -242,22 +255,21 @@ def _bank(
     counts = _code_counts(matrix)
     places = coded.keep_answered(counts.sum(axis=1))
     matrix = matrix[:, places] if len(places) < len(counts) else matrix
-    scale = coded.scale(counts[places], places, settings)
-    rule = assembly.blank_rule(settings, coded.scorer)
+    scale = coded.scale(counts[places], places)
+    rule, due = assembly.blank_rule(settings, coded.scorer), coded.due(places)
 
-    left_blank = np.bincount(
-        matrix.indptr.searchsorted(np.flatnonzero(matrix.data < _SHIFT), "right") - 1, minlength=coded.rows
-    )
+    left_blank = _per_row(matrix, matrix.data < _SHIFT)
     examinees.find_blank_codes([people])
     reasons = {assembly.NOTHING_ANSWERED: np.diff(matrix.indptr) == left_blank} | examinees.reasons(people)
     if rule == "drop":
-        reasons[SOME_BLANK] = left_blank > 0
+        reasons[SOME_BLANK] = _per_row(matrix, (matrix.data < _SHIFT) & due[matrix.indices]) > 0
     examinees.count(people, coded.rows, reasons)
     described = examinees.settle()
     people = examinees.relabelled(without(people | {"row": np.arange(coded.rows)}, reasons))
     matrix = matrix[people["row"]] if examinees.kept < coded.rows else matrix
     scores = scale.scores((matrix.data - _SHIFT).view(np.int8), matrix.indices)
-    blank = np.uint8(_SHIFT if rule == "wrong" else 0)
+    wrong = due[matrix.indices] if rule == "wrong" else np.False_
+    blank = wrong * np.uint8(_SHIFT)
     matrix.data = np.where(scores < 0, blank, scores.view(np.uint8) + _SHIFT)
     matrix.eliminate_zeros()
     by_item = cache(matrix.tocsc)
@@ -276,6 +288,13 @@ def _bank(
         chunks=lambda: (chunk(rows, _dense(matrix[rows])) for rows in _row_slices(matrix.shape)),
         has_blanks=matrix.nnz < examinees.kept * len(places),
         **described | {"matched_on": BankScore(takers, everyone)},
+    )
+
+
+def _per_row(matrix: Any, entries: Bools) -> Ints:
+    """Count the entries that a mask picks in each row."""
+    return np.bincount(
+        matrix.indptr.searchsorted(np.flatnonzero(entries), "right") - 1, minlength=matrix.shape[0]
     )
 
 

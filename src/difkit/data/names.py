@@ -24,7 +24,7 @@ def fold(text: str) -> str:
 
 def find(name: str, names: Sequence[str], option: str) -> int:
     """Return the index of the one name that `name` means, whatever its case and spacing."""
-    index = _Index(names, option)
+    index = Index(names, option)
     if (found := index.find(name)) is None:
         raise index.unknown(name)
     return found
@@ -39,7 +39,7 @@ def select(spec: Sequence[str], names: Sequence[str], option: str) -> list[int]:
     >>> select(["q1:Q2, T*"], ["Q1", "Q2", "Q3", "Total"], "items")
     [0, 1, 3]
     """
-    index = _Index(names, option)
+    index = Index(names, option)
     picked: set[int] = set()
     for text in spec:
         parts = [text] if index.find(text) is not None else [part for part in text.split(",") if part.strip()]
@@ -48,7 +48,9 @@ def select(spec: Sequence[str], names: Sequence[str], option: str) -> list[int]:
     return sorted(picked)
 
 
-class _Index:
+class Index:
+    """Finds names for an option, whatever their case and spacing."""
+
     def __init__(self, names: Sequence[str], option: str) -> None:
         self.names, self.flag = names, flag(option.removeprefix("--"))
 

@@ -1,7 +1,7 @@
 """The remedies that several refusals share."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from difkit.errors import Remedy, listing
 from difkit.settings.reading import ReadSettings
@@ -31,9 +31,16 @@ def as_blank(codes: Sequence[object], settings: ReadSettings) -> list[Remedy]:
     return [Remedy(label, {"missing_codes": ",".join([*settings.missing_codes, *texts])})]
 
 
-def as_right(codes: Sequence[str]) -> list[Remedy]:
-    """Return a remedy for each of two codes that may be the right answer."""
-    return [Remedy(f"If {code} means a right answer, score it 1", {"correct": code}) for code in codes]
+def as_right(codes: Sequence[str], seen: Mapping[str, int]) -> list[Remedy]:
+    """Return both choices for two codes, of which the data cannot tell the right one. `seen` counts each."""
+    total = sum(seen[code] for code in codes)
+    return [
+        Remedy(
+            f"If {code} is the right answer or the yes, given {seen[code] / total:.0%} of the time",
+            {"correct": code},
+        )
+        for code in codes
+    ]
 
 
 def as_scores(lowest: int, highest: int) -> Remedy:

@@ -179,6 +179,8 @@ class Responses:
     scales: dict[str, tuple[str, ...]] = field(default_factory=dict)
     # The items that are studied, and do not count in the score.
     field_test: tuple[str, ...] = ()
+    # The items that were reversed on reading.
+    turned: tuple[str, ...] = ()
     # (item,): `lowest_code` for each item, where it differs between the scales.
     lowest_codes: Ints | None = None
 

@@ -1,7 +1,7 @@
 """Read a table with a row for each examinee and a column for each item."""
 
-import re
-from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -14,21 +14,26 @@ from difkit.data.remedies import as_blank, as_scores
 from difkit.data.responses import Responses
 from difkit.data.roles import choosing
 from difkit.data.roles.examinees import Examinees
-from difkit.data.scoring.cells import Codes, Marks
+from difkit.data.roles.item_map import Entry
+from difkit.data.roles.plan import Plan
+from difkit.data.scoring.cells import Scorer
 from difkit.data.scoring.encoding import encode
 from difkit.data.scoring.keys import Key, read_key
+from difkit.data.scoring.labelled import NO_ANSWER
+from difkit.data.scoring.rules import find_rules
+from difkit.data.scoring.sample import Sample
 from difkit.data.spool import Spool
 from difkit.errors import InputError, listing
 from difkit.settings.reading import ReadSettings
 
-_NO_ANSWER = re.compile(
-    r"do(n.?t| not) know|dk|n/?a|(not|in) ?applicable|does not apply|refused|missing|omitted|skipped|"
-    r"no (answer|response)|not (answered|reached|administered)|prefer not to \w+"
-)
-
 
 def read_wide(
-    table: CellTable, settings: ReadSettings, key: Key | None, given_key: Any, keep_answers: bool
+    table: CellTable,
+    settings: ReadSettings,
+    key: Key | None,
+    given_key: Any,
+    entries: Sequence[Entry],
+    keep_answers: bool,
 ) -> Responses:
     """Choose the items from the table's head, then code every row in one pass."""
     if not len(table.head):
@@ -36,17 +41,18 @@ def read_wide(
     examinees = Examinees(table, settings)
     if key is None and settings.key is not None:
         key = read_key(settings, given_key, table.names)
-    proposal = choosing.propose_roles(table, examinees.taken, settings, key)
+    plan = Plan(table.names, settings, entries)
+    proposal = choosing.propose_roles(table, examinees.taken, plan, key)
     if proposal.doubts:
         raise proposal.doubts[0].refusal()
     columns, notes = proposal.columns("item"), proposal.notes()
     check_items(len(columns))
     items = [table.names[i] for i in columns]
-    seen: Counter[str] = Counter()
-    if key or settings.correct is not None:
-        for column in columns:
-            seen.update(table.head.profile(column))
-    scorer = Marks(key, items, seen, settings, keep_answers) if key else Codes(settings, seen)
+    sample = cache(lambda: Sample.of_columns(table.head, columns))
+    labels = {table.names[i]: own for i, own in table.value_labels.items()}
+    scorer = Scorer(
+        items, find_rules(items, plan.entries, key, labels, sample, settings), sample, settings, keep_answers
+    )
     if key and (absent := key.by_name.keys() - set(map(fold, table.names))):
         notes.append(f"In the key but not in the data: {listing(sorted(absent))}.")
     places: list[RowBatch] = []
@@ -59,39 +65,41 @@ def read_wide(
         )
 
     parts = Spool(bounded=bool(table.head.source))
-    coded = Coded(items, parts, scorer, locate, notes=[*table.notes, *notes])
+    coded = Coded(items, parts, scorer, plan, locate, notes=[*table.notes, *notes])
+    coded.wording = {table.names[i]: text for i, text in table.wording.items()}
     for batch in filter(len, table.batches(columns, sorted(examinees.taken))):
         described = examinees.read(batch)
-        arrays, highest, has_blanks = encode(batch, columns, items, scorer)
+        arrays, highest, has_blanks = scorer.run(partial(encode, batch, columns, scorer), first=not places)
         parts.add(arrays | described)
         places.append(RowBatch([], batch.numbers, batch.source))
         coded.rows += len(batch)
         coded.highest, coded.has_blanks = max(coded.highest, highest), coded.has_blanks or has_blanks
     responses = assemble(coded, examinees, settings)
-    if coded.has_blanks and not (settings.items or key or isinstance(table.head.columns, np.ndarray)):
+    if coded.has_blanks and not (plan.complete or key or isinstance(table.head.columns, np.ndarray)):
         # A column that was empty in the head has not had its name checked.
-        kept = set(responses.items)
+        kept = set(responses.items) - plan.chosen
         if doubt := choosing.odd_columns(
             [i for i in columns if table.names[i] in kept], table.names, settings, {}
         ):
             raise doubt.refusal()
-    if table.value_labels and isinstance(scorer, Codes) and not scorer.pair and settings.max_score is None:
-        _refuse_non_answers(table, responses, settings)
+    if labels and settings.max_score is None:
+        _refuse_non_answers(labels, responses, scorer)
     return responses
 
 
-def _refuse_non_answers(table: CellTable, responses: Responses, settings: ReadSettings) -> None:
+def _refuse_non_answers(
+    labels: Mapping[str, Mapping[str, str]], responses: Responses, scorer: Scorer
+) -> None:
     """Stop at a code on the scale that an SPSS or Stata file labels "Don't know" or the like."""
-    tops = dict(zip(responses.items, responses.top.tolist(), strict=True))
-    for column, labels in table.value_labels.items():
-        if (top := tops.get(table.names[column], 0)) < 2:
-            continue
-        ends = responses.lowest_code, responses.lowest_code + top
-        for code in map(str, ends):
-            if code not in settings.missing_codes and _NO_ANSWER.fullmatch(fold(labels.get(code, ""))):
+    rules = dict(zip(scorer.items, scorer.rules.of_item, strict=True))
+    for j, item in enumerate(responses.items):
+        lowest = responses.lowest_code if responses.lowest_codes is None else int(responses.lowest_codes[j])
+        ends, rule = (lowest, lowest + int(responses.top[j])), rules[item]
+        for code in map(str, ends if responses.top[j] > 1 and item in labels and not rule.closed else ()):
+            is_score = code not in rule.listed and code not in scorer.blanks
+            if is_score and NO_ANSWER.fullmatch(fold(label := labels[item].get(code, ""))):
                 raise InputError(
-                    f"Code {code} of '{table.names[column]}' is labelled '{labels[code]}', but would count as an end "
-                    "of the scale.",
-                    *as_blank([code], settings),
+                    f"Code {code} of '{item}' is labelled '{label}', but would count as an end of the scale.",
+                    *as_blank([code], scorer.settings),
                     as_scores(*ends),
                 )

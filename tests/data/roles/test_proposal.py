@@ -5,12 +5,13 @@ import numpy as np
 from difkit.data.formats.memory import read_memory
 from difkit.data.roles.choosing import propose_roles
 from difkit.data.roles.examinees import Examinees
+from difkit.data.roles.plan import Plan
 from difkit.settings.reading import ReadSettings
 
 
 def proposed(frame, **options):
     table, settings = read_memory(frame), ReadSettings.parse(options)
-    return propose_roles(table, Examinees(table, settings).taken, settings, None)
+    return propose_roles(table, Examinees(table, settings).taken, Plan(table.names, settings), None)
 
 
 def test_every_column_has_a_role_and_every_doubt_its_columns(frame):

@@ -15,10 +15,10 @@ def ratings():
     return exam(60, 12, categories=5)[0] + 1
 
 
-@pytest.mark.parametrize(("wrong", "right"), [(1, 2), (2, 1), ("N", "Y"), (-1, 1), (0, 5)])
+@pytest.mark.parametrize(("wrong", "right"), [(1, 2), (2, 1), ("N", "Y"), (-1, 1)])
 def test_other_pairs_of_codes_need_the_right_one_named(wrong, right, read, offered, scores, group):
     coded = pl.DataFrame(np.where(scores, right, wrong))
-    assert {"correct": str(right).lower()} in offered(coded, group=group) or wrong == -1
+    assert {"correct": str(right).lower()} in offered(coded, group=group)
     read(coded, group=group, correct=str(right).lower()).holds(scores, group)
 
 

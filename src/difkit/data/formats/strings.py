@@ -38,12 +38,13 @@ def split_strings(table: CellTable, settings: ReadSettings) -> CellTable:
         return replace(batch, columns=[*batch.columns[:at], *batch.columns[at + 1 :], *letters.get_columns()])
 
     source = replace(table, batches=lambda scores, others: table.batches([], range(len(table.names))))
-    labels = {i - 1 if i > at else i: labels for i, labels in table.value_labels.items() if i != at}
+    moved = {i: i - 1 if i > at else i for i in range(len(table.names)) if i != at}
     note = f"Each character of '{table.names[at]}' was read as an item, Q1 to Q{length}."
     return replace(
         source.changed(split),
         names=[*table.names[:at], *table.names[at + 1 :], *items],
-        value_labels=labels,
+        value_labels={moved[i]: labels for i, labels in table.value_labels.items() if i != at},
+        wording={moved[i]: text for i, text in table.wording.items() if i != at},
         notes=(*table.notes, note),
     )
 
@@ -61,6 +62,8 @@ def _find_strings(table: CellTable, settings: ReadSettings) -> tuple[int, int] |
         if sample
         and all(isinstance(value, str) for value in sample)
         and len(set("".join(sample).upper())) < 13
+        # Examinees' strings differ, where an answer such as "Not at all" stands again and again.
+        and len(set(sample)) > min(len(sample) / 4, 7)
     }
     strings = [(length, i) for i, (length, count) in lengths.items() if count > 0.8 * len(samples[i])]
     short = [i for i, sample in samples.items() if all(len(plain(value)) < 3 for value in sample)]

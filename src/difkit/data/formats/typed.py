@@ -1,7 +1,7 @@
 """Read the files that declare their columns: Parquet, SPSS, Stata and SAS."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,8 @@ from difkit import progress
 from difkit.data import limits
 from difkit.data.formats.table import CellTable, RowBatch, column_names
 from difkit.data.names import tidy
-from difkit.data.values import as_text
+from difkit.data.scoring.labelled import label_scores
+from difkit.data.values import as_text, plain
 from difkit.errors import InputError
 
 BATCH_CELLS = 12_000_000
@@ -62,18 +63,25 @@ def read_package(content: bytes, kind: str, encoding: str | None, source: str) -
         )
     # Stata's and SAS's missing values arrive as nulls. SPSS declares ordinary values to be missing.
     frame, meta = read(disable_datetime_conversion=True, **({"user_missing": True} if kind == "sav" else {}))
-    columns = [_without(column, meta.missing_ranges.get(column.name, ())) for column in frame]
     labels = {
         i: {as_text(code).strip(): str(label) for code, label in meta.variable_value_labels[name].items()}
         for i, name in enumerate(frame.columns)
         if name in meta.variable_value_labels
     }
+    columns = [
+        _without(column, meta.missing_ranges.get(column.name, ()), label_scores(labels.get(i, {})))
+        for i, column in enumerate(frame)
+    ]
     rows = RowBatch(columns, range(1, frame.height + 1), source)
     wording = {i: tidy(label) for i, label in enumerate(meta.column_labels) if label and label.strip()}
     return CellTable.whole(column_names(frame.columns), rows, value_labels=labels, wording=wording)
 
 
-def _without(column: pl.Series, ranges: Sequence[dict[str, Any]]) -> pl.Series:
+def _without(column: pl.Series, ranges: Sequence[dict[str, Any]], scored: Collection[str]) -> pl.Series:
+    """Blank the declared missing values, but for those whose labels say what they score, such as "Omitted"."""
     for declared in ranges if column.dtype != pl.Null else ():
-        column = column.set(((column >= declared["lo"]) & (column <= declared["hi"])).fill_null(False), None)
+        missing = (column >= declared["lo"]) & (column <= declared["hi"])
+        if scored:
+            missing &= ~column.is_in([code for code in column.unique() if plain(code) in scored])
+        column = column.set(missing.fill_null(False), None)
     return column

@@ -9,11 +9,15 @@ import numpy as np
 
 from difkit.data.formats.table import CellTable
 from difkit.data.limits import check_items
-from difkit.data.names import fold, select
-from difkit.data.remedies import as_right, as_spec, leaving_out
+from difkit.data.names import fold
+from difkit.data.remedies import as_spec, leaving_out
+from difkit.data.roles.plan import Plan
 from difkit.data.roles.proposal import Doubt, NamedRole, Proposal, Role
-from difkit.data.scoring.cells import LEVELS_HINT, blank_texts, is_score, levels
+from difkit.data.scoring.cells import Scorer
 from difkit.data.scoring.keys import Key
+from difkit.data.scoring.labelled import label_scores
+from difkit.data.scoring.rules import Rule, Rules, blank_texts, is_score, levels, lone_weight, recoding
+from difkit.data.scoring.sample import Sample
 from difkit.data.values import as_number, plain
 from difkit.errors import Remedy, listing
 from difkit.settings.reading import ReadSettings
@@ -23,31 +27,25 @@ _TEXT_NAME = re.compile(r"(remark|comment|note)s?", re.IGNORECASE)
 _LONG_NAME = re.compile(r"(item|question|variable)[ _]?(id|name)?", re.IGNORECASE)
 _FORM_NAME = re.compile(r"book|form$|^form|version", re.IGNORECASE)
 _TOTAL_NAME = re.compile(r"total|(tot|sum|score|mean|avg)[\W\d_]*$", re.IGNORECASE)
-_RIGHT_WORDS = frozenset({"y", "yes", "t", "r", "right", "correct", "1"})
 # By column: how often each value occurs in a sample of rows, blanks aside.
 Profiles = dict[int, Counter[str]]
 
 
-def propose_roles(
-    table: CellTable, named: Mapping[int, NamedRole], settings: ReadSettings, key: Key | None
-) -> Proposal:
+def propose_roles(table: CellTable, named: Mapping[int, NamedRole], plan: Plan, key: Key | None) -> Proposal:
     """Return every column's role, and the doubts. `named` are the groups, the weights and so on."""
-    names = table.names
-    columns = [i for i in named_items(names, settings) if i not in named]
+    names, settings = table.names, plan.settings
+    columns = [i for i in plan.candidates() if i not in named]
     doubts: list[Doubt] = []
     roles: dict[int, Role] = {i: "item" for i in columns if names[i]}
-    if settings.items:
-        doubts = _bycatch(list(roles), names, settings)
+    if plan.complete:
+        doubts = _bycatch(list(roles), plan)
         roles = {i: role for i, role in roles.items() if not any(i in doubt.columns for doubt in doubts)}
     elif not isinstance(table.head.columns, np.ndarray):
         # Identifiers and free text may yet bring the count under the limit.
         check_items(len(columns) - 100)
-        blanks = blank_texts(settings)
-        profiles = {
-            i: Counter({text: n for text, n in table.head.profile(i).items() if text not in blanks})
-            for i in columns
-        }
-        roles, doubts = _by_looks(profiles, names, settings, key)
+        judged = [i for i in columns if names[i] not in plan.chosen]
+        roles, doubts = _by_looks(_profiles(table, judged, settings), table, settings, key)
+        roles |= {i: "item" for i in columns if names[i] in plan.chosen}
     if not doubts and "item" not in roles.values():
         cause = (
             f"No column is left to be an item; the columns are {listing(filter(None, names))}. "
@@ -58,25 +56,37 @@ def propose_roles(
     return Proposal(names, [roles.get(i, "excluded") for i in range(len(names))], doubts)
 
 
-def named_items(names: Sequence[str], settings: ReadSettings) -> list[int]:
-    """Return the indices that --items picks, or all, without those that --exclude picks."""
-    picked = select(settings.items, names, "items") if settings.items else range(len(names))
-    excluded = set(select(settings.exclude, names, "exclude"))
-    return [i for i in picked if i not in excluded]
+def _profiles(table: CellTable, columns: Sequence[int], settings: ReadSettings) -> Profiles:
+    """Count each column's values, as the scores that they stand for where that is known."""
+    blanks, recoded, profiles = blank_texts(settings), recoding(settings.recode), {}
+    for i in columns:
+        seen = Counter({text: n for text, n in table.head.profile(i).items() if text not in blanks})
+        scores = recoded
+        if not (settings.key or settings.correct or settings.levels):
+            weight = lone_weight(seen) if "0" in seen else None
+            scores = ({weight: 1} if weight else {}) | label_scores(table.value_labels.get(i, {})) | recoded
+        for text, n in [(text, seen.pop(text)) for text in scores if text in seen]:
+            if scores[text] >= 0 and not (settings.key or settings.correct or settings.levels):
+                seen[str(scores[text])] += n
+        profiles[i] = seen
+    return profiles
 
 
-def _bycatch(columns: Sequence[int], names: Sequence[str], settings: ReadSettings) -> list[Doubt]:
+def _bycatch(columns: Sequence[int], plan: Plan) -> list[Doubt]:
     """Doubt a glob or range that also picks a total, or a glob such as R* that picks Race beside R1 to R29."""
-    parts = {fold(part) for text in settings.items for part in (text, *re.split("[,:]", text))}
-    odd = _minority(columns, names, _TOTAL_NAME.search)
+    names, settings = plan.names, plan.settings
+    specs = [*settings.items, *(text.partition("=")[2] for text in settings.scale)]
+    parts = {fold(part) for text in specs for part in (text, *re.split("[,:]", text))}
+    odd = _minority(columns, names, lambda name: _TOTAL_NAME.search(name) and not _is_wording(name))
     if any("*" in part and part != "*" for part in parts):
         odd += _minority(columns, names, _unnumbered)
-    caught = {i: names[i] for i in odd if fold(names[i]) not in parts}
-    if not caught:
+    caught = {i: names[i] for i in odd if fold(names[i]) not in parts and names[i] not in plan.entries}
+    if not caught or not specs:
         return []
     shown = list(caught.values())
-    keeping = Remedy("Keep all as items", {"items": as_spec([*settings.items, *shown])})
-    cause = f"--items also picks {listing(shown)}, named unlike the other items."
+    label = f"If {listing(shown)} was asked like any other item, and is not made from them, keep it"
+    keeping = Remedy(label, {"items": as_spec([*settings.items, *shown])})
+    cause = f"{'--items' if settings.items else '--scale'} also picks {listing(shown)}, named unlike the other items."
     return [Doubt(cause, [leaving_out(shown, settings), keeping], columns=list(caught))]
 
 
@@ -90,10 +100,15 @@ def _unnumbered(name: str) -> bool:
     return not any(map(str.isdigit, name))
 
 
+def _is_wording(name: str) -> bool:
+    return sum(word.isalpha() for word in name.split()) >= 3
+
+
 def _by_looks(
-    profiles: Profiles, names: Sequence[str], settings: ReadSettings, key: Key | None
+    profiles: Profiles, table: CellTable, settings: ReadSettings, key: Key | None
 ) -> tuple[dict[int, Role], list[Doubt]]:
     """Judge the columns where --items does not name them. Those that get no role are left out."""
+    names = table.names
     keyed = {i: key.by_name.get(fold(names[i]), []) if key else settings.levels for i in profiles}
     usual = median_low([len(seen) for seen in profiles.values() if seen] or [0])
     usual = min(usual, 5) if len(profiles) < 5 else usual
@@ -113,21 +128,22 @@ def _by_looks(
         answers = {text for i, seen in profiles.items() if keyed[i] for text in seen}
         others = [i for i, seen in profiles.items() if not keyed[i] and (not seen or set(seen) - answers)]
         return roles | dict.fromkeys(others, "unkeyed"), doubts
-    judged, more = _by_values(profiles, names, settings, usual, raw=key is not None)
+    judged, more = _by_values(profiles, table, settings, usual, raw=key is not None)
     return roles | judged, doubts + more
 
 
 def _by_values(
-    profiles: Profiles, names: Sequence[str], settings: ReadSettings, usual: int, raw: bool
+    profiles: Profiles, table: CellTable, settings: ReadSettings, usual: int, raw: bool
 ) -> tuple[dict[int, Role], list[Doubt]]:
     """Return the roles of the columns unlike the rest. `raw` answers are judged by their names alone."""
+    names = table.names
     filled = {i: seen for i, seen in profiles.items() if seen}
     unlike: Profiles = {}
     if not raw:
         foreign = _foreign(filled, settings)
         declared = settings.correct is not None or settings.levels
         if not declared and len(foreign) > len(filled) / 2 and not _long_hint(names):
-            return {}, [_not_scores(filled)]
+            return {}, [_not_scores(filled, sorted(foreign), table, settings)]
         unlike = {i: seen for i, seen in filled.items() if i in foreign or len(seen) > 2 * usual + 2}
     roles: dict[int, Role] = {}
     if not settings.group and settings.correct is None:
@@ -168,7 +184,10 @@ def _pooled(profiles: Profiles) -> list[str]:
 
 def _foreign(profiles: Profiles, settings: ReadSettings) -> set[int]:
     """Return the columns that mostly hold something other than scores, or the codes that stand for them."""
-    codes = set(_pooled(profiles)[:2] if settings.correct is not None else levels(settings))
+    codes = set(levels(settings))
+    if settings.correct is not None:
+        held = Counter(text for seen in profiles.values() for text in seen)
+        codes = {*_pooled(profiles)[:2], *(text for text, count in held.items() if count > len(profiles) / 2)}
 
     def is_foreign(seen: Counter[str]) -> bool:
         odd = [text for text in seen if not (text in codes if codes else is_score(text))]
@@ -177,14 +196,25 @@ def _foreign(profiles: Profiles, settings: ReadSettings) -> set[int]:
     return {i for i, seen in profiles.items() if is_foreign(seen)}
 
 
-def _not_scores(profiles: Profiles) -> Doubt:
-    values = _pooled(profiles)
-    pair = sorted(values, key=_RIGHT_WORDS.__contains__, reverse=True) if len(values) == 2 else []
+def _not_scores(
+    profiles: Profiles, foreign: Sequence[int], table: CellTable, settings: ReadSettings
+) -> Doubt:
+    from difkit.data.scoring.advice import Advice
+
+    # The items are the columns that share most of their values with the others.
+    held = Counter(text for i in foreign for text in profiles[i])
+    usual = {text for text, count in held.items() if count >= len(foreign) / 2}
+    alike = [i for i in foreign if len(usual & profiles[i].keys()) >= len(profiles[i]) / 2] or foreign
+    rules = Rules([Rule()] * len(alike), [])
+    scorer = Scorer(
+        [table.names[i] for i in alike], rules, lambda: Sample.of_columns(table.head, alike), settings
+    )
     return Doubt(
-        f"The items hold {listing(sorted(text.upper()[:20] for text in values[:6]))}, which are not scores: whole "
-        "numbers from 0. Mark raw answers with --key, or name the code for a right answer with --correct. "
-        f"{LEVELS_HINT} If only some columns are items, choose them with --items.",
-        as_right(pair),
+        f"The items hold {listing(sorted(text.upper()[:20] for text in _pooled(profiles)[:6]))}, which are not "
+        "scores: whole numbers from 0. Mark raw answers with --key, name the code for a right answer with --correct, "
+        "list a scale's answers from low to high with --levels, or give each code's score with --recode. If only some "
+        "columns are items, choose them with --items.",
+        Advice(scorer, 0).new_scoring(),
         columns=list(profiles),
     )
 
@@ -224,14 +254,19 @@ def odd_columns(
 
 
 def _misnamed(columns: Sequence[int], names: Sequence[str]) -> set[int]:
-    """A name is odd if it begins unlike nine in ten of the rest, or has no number where two in three have one."""
-    bare = set(_minority(columns, names, _unnumbered))
+    """Among numbered items, a name is odd if it has no number, or begins unlike nine in ten of the rest.
+
+    No check of the scores could replace this: a column such as `major` rises with them as an item does.
+    """
+    bare = [i for i in columns if _unnumbered(names[i])]
+    if 3 * len(bare) > len(columns) or 2 * sum(_is_wording(names[i]) for i in columns) > len(columns):
+        return set()
     words = {i: re.split(r"[\W\d_]", names[i].casefold(), maxsplit=1)[0] for i in columns}
     for beginnings in (words, {i: word[:1] for i, word in words.items()}):
         for common, count in Counter(beginnings.values()).most_common(1):
             if count >= 0.9 * len(columns):
-                return bare | {i for i in columns if beginnings[i] != common}
-    return bare
+                return {*bare, *(i for i in columns if beginnings[i] != common)}
+    return set(bare)
 
 
 def _long_hint(names: Sequence[str]) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from difkit.arrays import Array, Ints
 from difkit.data.limits import MOST_CATEGORIES
 from difkit.data.responses import BLANK
-from difkit.data.scoring.cells import Marks
+from difkit.data.scoring.marks import Marks
 
 
 @dataclass(frozen=True)

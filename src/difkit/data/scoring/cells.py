@@ -1,39 +1,33 @@
-"""Turn cells into small whole numbers: the file's own codes, or marks against a key."""
+"""Turn cells into small whole numbers, each item's by its own rule."""
 
-from collections import Counter
-from collections.abc import Sequence
-from threading import Lock
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
 from difkit.arrays import Array, Bools, Ints
 from difkit.data.limits import MOST_CATEGORIES
-from difkit.data.remedies import as_blank, leaving_out
 from difkit.data.responses import BLANK
-from difkit.data.scoring.keys import Key
-from difkit.data.values import BLANK_SPELLINGS, as_number, as_text, plain
-from difkit.errors import InputError, listing
+from difkit.data.scoring.marks import Marks
+from difkit.data.scoring.rules import HIGHEST_CODE, Rule, Rules, blank_texts, is_score, with_weights
+from difkit.data.scoring.sample import Sample
+from difkit.data.values import as_number, as_text, plain
+from difkit.errors import InputError, Remedy
 from difkit.settings.reading import ReadSettings
 
-HIGHEST_CODE = 127
-LEVELS_HINT = (
-    "For a scale in words, half points or negative numbers, list its answers from low to high with --levels."
-)
-_STRAY = -2
-_MOST_ANSWERS = 32_000
+STRAY = -2
+# A raw answer, whose score the key decides.
+ANSWER = -3
+
+Marked = TypeVar("Marked")
 
 
 class StrayValueError(Exception):
-    """A cell that is no score. Whoever knows the row and the column turns this into a refusal."""
+    """A cell that is no score. Whoever knows its `item` and its `place` fills them in."""
 
     def __init__(self, value: object, index: tuple[int, ...]) -> None:
-        self.value, self.index = as_text(value).strip()[:40], index
-
-
-def blank_texts(settings: ReadSettings) -> frozenset[str]:
-    """Return the plain spellings of a blank."""
-    return BLANK_SPELLINGS | {plain(code) for code in settings.missing_codes}
+        self.value, self.index = as_text(value).strip(), index
+        self.item, self.place = 0, ""
 
 
 def missing_numbers(settings: ReadSettings) -> list[float]:
@@ -41,50 +35,82 @@ def missing_numbers(settings: ReadSettings) -> list[float]:
     return [number for code in settings.missing_codes if (number := as_number(plain(code))) is not None]
 
 
-def levels(settings: ReadSettings) -> dict[str, int]:
-    """Return the score of each answer that --levels lists, in plain spelling."""
-    scores = {plain(text): score for score, text in enumerate(settings.levels)}
-    if scores and not 2 <= len(scores) == len(settings.levels) <= MOST_CATEGORIES:
-        raise InputError(
-            f"--levels needs 2 to {MOST_CATEGORIES} different answers, with commas between them."
-        )
-    return scores
+class Scorer:
+    """Scores the cells of `items`. The `sample` is drawn only if it is needed."""
 
+    def __init__(
+        self,
+        items: Sequence[str],
+        rules: Rules,
+        sample: Callable[[], Sample],
+        settings: ReadSettings,
+        keep_answers: bool = False,
+    ) -> None:
+        self.items, self.sample, self.settings = items, sample, settings
+        self.blanks, self.missing = blank_texts(settings), missing_numbers(settings)
+        self.marks = Marks(rules.accepted, sample(), self.blanks) if any(rules.accepted) else None
+        self.keep_answers = keep_answers and self.marks is not None
+        self._follow(rules)
 
-def is_score(text: str) -> bool:
-    """Say whether a plain spelling could be a score."""
-    return len(text) < 4 and text.isdecimal() and int(text) <= HIGHEST_CODE
+    def _follow(self, rules: Rules) -> None:
+        self.rules = rules
+        # The distinct rules, and each item's place among them.
+        self.distinct: list[Rule] = []
+        places = {}
+        for identity, rule in {id(rule): rule for rule in rules.of_item}.items():
+            if rule not in self.distinct:
+                self.distinct.append(rule)
+            places[identity] = self.distinct.index(rule)
+        self.rule_of = np.array([places[id(rule)] for rule in rules.of_item])
+        # Whether numbers are scores or missing codes, and whether they are all scores.
+        self.numeric = self.distinct == [Rule()]
+        self.as_is = self.numeric and not self.missing
 
+    def per_item(self, attribute: str) -> Array:
+        """Return an attribute of each item's rule."""
+        return np.array([getattr(rule, attribute) for rule in self.distinct])[self.rule_of]
 
-class Codes:
-    """Cells that are scores already, that hold one code for right and one for wrong, or a scale's named levels."""
-
-    def __init__(self, settings: ReadSettings, seen: Counter[str]) -> None:
-        """`seen` counts the values in a sample of cells, and is needed with --correct."""
-        self.settings, self.blanks = settings, blank_texts(settings)
-        self.missing = missing_numbers(settings)
-        # The score of each value, with --correct or --levels.
-        self.pair = levels(settings)
-        if settings.correct is not None:
-            right = plain(settings.correct)
-            common = [text for text, _ in seen.most_common() if text not in self.blanks or text == right]
-            if common and right not in common:
-                raise InputError(f"--correct is '{settings.correct}', but the items hold {listing(common)}.")
-            self.pair = {right: 1} | dict.fromkeys([text for text in common if text != right][:1], 0)
-        self.as_is = not self.pair and not self.missing
+    def run(self, mark: Callable[[], Marked], first: bool) -> Marked:
+        """Return what `mark` gives, or refuse the stray that it meets. At `first`, that may be an item's weight."""
+        try:
+            return mark()
+        except StrayValueError as stray:
+            if not first or not (rules := with_weights(self.rules, self.sample(), self.settings)):
+                raise self._refusal(stray) from None
+        self._follow(rules)
+        return self.run(mark, first=False)
 
     def mark(self, distinct: Sequence[Any], cells: Ints, items: Ints) -> dict[str, Array]:
-        """Return the "scores" of `cells`, which index `distinct` and belong to `items`."""
-        lookup = np.array([self._code(plain(value)) for value in distinct], np.int8)
-        _refuse_strays(lookup == _STRAY, distinct, cells)
-        return {"scores": lookup.take(cells)}
+        """Return the "scores" of `cells`, which index `distinct` and belong to `items`, and perhaps "answers"."""
+        texts = list(map(plain, distinct))
+        used = np.flatnonzero(np.bincount(self.rule_of[items].ravel())) if len(self.distinct) > 1 else [0]
+        lookup = np.zeros((len(self.distinct), len(texts)), np.int8)
+        for rule in used:
+            lookup[rule] = [self.score(text, self.distinct[rule]) for text in texts]
+        scores = lookup[used[0]].take(cells) if len(used) == 1 else lookup[self.rule_of[items], cells]
+        if (lookup == STRAY).any() and (found := scores == STRAY).any():
+            index = _first(found)
+            raise StrayValueError(distinct[cells[index]], index)
+        if self.marks is None:
+            return {"scores": scores}
+        answers = self.marks.answers(texts, (lookup == ANSWER).any(axis=0), cells, items)
+        raw = scores == ANSWER
+        if len(used) > 1:
+            answers[~raw] = BLANK
+        scores += raw.view(np.int8) * (self.marks.right(answers, items).view(np.int8) - np.int8(ANSWER))
+        return {"scores": scores, "answers": answers} if self.keep_answers else {"scores": scores}
 
-    def _code(self, text: str) -> int:
-        if text in self.pair:
-            return self.pair[text]
+    def score(self, text: str, rule: Rule) -> int:
+        """Return the score of a plain spelling, or BLANK, STRAY or ANSWER."""
+        if text in rule.listed:
+            return rule.listed[text]
+        if rule.keyed and self.marks is not None:
+            if text in self.blanks and text not in self.marks.keyed:
+                return BLANK
+            return STRAY if self.marks.is_stray(text, self.settings.missing) else ANSWER
         if text in self.blanks:
             return BLANK
-        return int(text) if is_score(text) and not self.pair else _STRAY
+        return int(text) if is_score(text) and not rule.closed else STRAY
 
     def mark_numbers(self, numbers: Array) -> Array:
         """Return the scores of a block of numbers small enough to stay in the processor's cache."""
@@ -108,81 +134,32 @@ class Codes:
         scores |= np.negative(blank.view(np.int8))
         return scores
 
-    def refusal(self, stray: StrayValueError, item: str, place: str) -> InputError:
-        scale = ""
-        if self.settings.levels:
-            expected = f"--levels has only {listing(self.settings.levels)}"
-        elif self.pair:
-            expected = f"with --correct there can be only two codes, here {' and '.join(self.pair).upper()}"
-        else:
-            expected = f"a score is a whole number from 0, on a scale of at most {MOST_CATEGORIES} categories"
-            scale = f" {LEVELS_HINT}"
-        return InputError(
-            f"'{item}' holds '{stray.value}' in {place}, but {expected}. Mend the cell, or delete a row that is no "
-            f"examinee's.{scale}",
-            *as_blank([stray.value], self.settings),
-            leaving_out([item], self.settings),
+    def notes(self) -> list[str]:
+        """Return what the user should know of the scoring, once every cell is marked."""
+        return self.rules.notes + (self.marks.notes() if self.marks else [])
+
+    def remedies(self, item: str, odd: Sequence[str]) -> list[Remedy]:
+        """Return the ways to score an item's `odd` codes that the sample bears out."""
+        from difkit.data.scoring.advice import Advice
+
+        return Advice(self, self.items.index(item)).remedies(odd)
+
+    def _refusal(self, stray: StrayValueError) -> InputError:
+        item, rule = self.items[stray.item], self.rules.of_item[stray.item]
+        expected = (
+            rule.closed
+            or f"a score is a whole number from 0, on a scale of at most {MOST_CATEGORIES} categories"
         )
-
-
-class Marks:
-    """Raw answers, marked against each item's accepted answers."""
-
-    as_is = False
-
-    def __init__(
-        self, key: Key, items: Sequence[str], seen: Counter[str], settings: ReadSettings, keep_answers: bool
-    ) -> None:
-        self.settings, self.keep_answers, self.by_name = settings, keep_answers, bool(key.by_name)
-        self.accepted = accepted = key.accepted(items, seen, settings)
-        # Every answer met so far has a number. The accepted ones come first.
-        keyed = sorted({answer for answers in accepted for answer in answers})
-        self.numbers = {answer: number for number, answer in enumerate(keyed)}
-        self.blanks = blank_texts(settings) - set(keyed)
-        # (alternative, item). An item with fewer alternatives repeats its own.
-        most = max(map(len, accepted))
-        self.keys = np.array([np.resize([self.numbers[a] for a in answers], most) for answers in accepted]).T
-        # Where a blank is not simply wrong, a 9 among letters must not pass for a wrong answer.
-        self.letters_only = settings.missing in ("match", "drop") and all(key.isalpha() for key in keyed)
-        self.lock = Lock()
-
-    def mark(self, distinct: Sequence[Any], cells: Ints, items: Ints) -> dict[str, Array]:
-        with self.lock:
-            lookup = np.array([self._number(plain(value)) for value in distinct], np.int32)
-        _refuse_strays(lookup == _STRAY, distinct, cells)
-        small = np.int8 if len(self.numbers) < HIGHEST_CODE else np.int32
-        answers = lookup.astype(small).take(cells)
-        right = np.zeros(answers.shape, bool)
-        for key in self.keys.astype(small):
-            right |= answers == key[items]
-        scores = right.view(np.int8) - (answers == BLANK).view(np.int8)
-        return {"scores": scores, "answers": answers} if self.keep_answers else {"scores": scores}
-
-    def _number(self, text: str) -> int:
-        if text in self.blanks:
-            return BLANK
-        if self.letters_only and not any(map(str.isalpha, text)):
-            return _STRAY
-        if text not in self.numbers and len(self.numbers) >= _MOST_ANSWERS:
-            text = "(other)"
-        return self.numbers.setdefault(text, len(self.numbers))
-
-    def refusal(self, stray: StrayValueError, item: str, place: str) -> InputError:
+        hint = "" if rule.keyed or rule.closed else " List a scale in words from low to high with --levels."
+        if rule.keyed and self.marks is not None:
+            expected = f"the key's answers are {'letters' if self.marks.are_letters else 'options'}"
         return InputError(
-            f"'{item}' holds '{stray.value}' in {place}, but the key's answers are letters. Mend the cell.",
-            *as_blank([stray.value], self.settings),
+            f"'{item}' holds '{stray.value[:40]}' in {stray.place}, but {expected}. Mend the cell, delete a row that "
+            f"is no examinee's, or say what it scores with --recode.{hint}",
+            *self.remedies(item, [plain(stray.value)]),
         )
-
-
-Scorer = Codes | Marks
 
 
 def _first(mask: Bools) -> tuple[int, ...]:
     """Return the index of the true cell in the earliest row. Rows are the last axis."""
     return tuple(map(int, np.unravel_index(mask.T.argmax(), mask.T.shape)))[::-1]
-
-
-def _refuse_strays(stray: Bools, distinct: Sequence[Any], cells: Ints) -> None:
-    if stray.any() and (found := stray[cells]).any():
-        index = _first(found)
-        raise StrayValueError(distinct[cells[index]], index)

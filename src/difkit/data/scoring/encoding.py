@@ -11,7 +11,8 @@ from numpy.lib.stride_tricks import as_strided
 from difkit.arrays import Array
 from difkit.data.formats.table import RowBatch
 from difkit.data.responses import BLANK
-from difkit.data.scoring.cells import HIGHEST_CODE, Codes, Marks, Scorer, StrayValueError
+from difkit.data.scoring.cells import Scorer, StrayValueError
+from difkit.data.scoring.rules import HIGHEST_CODE
 from difkit.data.values import Column, as_texts, factorize, fits_numpy
 from difkit.threads import in_threads, thread_count
 
@@ -20,9 +21,7 @@ _JOB_ROWS = 125_000
 _TRANSPOSED_ROWS = 1_000
 
 
-def encode(
-    batch: RowBatch, items: Sequence[int], names: Sequence[str], scorer: Scorer
-) -> tuple[dict[str, Array], int, bool]:
+def encode(batch: RowBatch, items: Sequence[int], scorer: Scorer) -> tuple[dict[str, Array], int, bool]:
     """Return ("scores" and perhaps "answers", each (examinee, item); the highest code; whether any is blank)."""
     columns = _item_columns(batch, items)
     if (
@@ -37,7 +36,7 @@ def encode(
             return {"scores": columns.T.view(np.int8)}, highest, False
     shape = len(batch), len(items)
     arrays: dict[str, Array] = {"scores": np.empty(shape, np.int8)}
-    if isinstance(scorer, Marks) and scorer.keep_answers:
+    if scorer.keep_answers:
         arrays["answers"] = np.empty(shape, np.int16)
     # Long jobs spread the cost of each call to polars, and under a million cells a thread is not worth starting.
     step = min(
@@ -51,8 +50,8 @@ def encode(
         try:
             fill_from(filled, columns, rows, scorer)
         except StrayValueError as stray:
-            item, row = stray.index
-            raise scorer.refusal(stray, names[item], batch.place(start + row)) from None
+            stray.item, stray.place = stray.index[0], batch.place(start + stray.index[1])
+            raise
         return int(filled["scores"].max()), int(filled["scores"].min())
 
     extremes = list(in_threads(fill, range(0, len(batch), step)))
@@ -132,7 +131,7 @@ def _holds_numbers(column: Column) -> bool:
 
 def _mark(cells: Column, first_item: int, first_row: int, scorer: Scorer, count: int = 0) -> dict[str, Array]:
     try:
-        if isinstance(cells, np.ndarray) and isinstance(scorer, Codes) and not scorer.pair:
+        if isinstance(cells, np.ndarray) and scorer.numeric:
             return {"scores": scorer.mark_numbers(cells)}
         count = count or len(cells)
         distinct, codes = factorize(cells.ravel() if isinstance(cells, np.ndarray) else cells)

@@ -1,17 +1,20 @@
 """Find each item's right answers: in a key file, a KEY row, or a mapping or list."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from difkit.data.arguments import GIVEN_KEY, KEY_LABELS, data_paths, holds_data, names_a_row
-from difkit.data.formats.memory import as_column, read_memory
+from difkit.data.arguments import GIVEN_KEY, KEY_LABELS, data_paths, holds_data, names_a_row, spells_a_key
+from difkit.data.formats.memory import as_column
 from difkit.data.formats.table import CellTable, RowBatch
 from difkit.data.names import fold
 from difkit.data.remedies import leaving_out
+from difkit.data.roles.item_map import Entry, frame_cells
+from difkit.data.scoring.sample import Sample
 from difkit.data.values import BLANK_SPELLINGS, as_list, as_text, plain
 from difkit.errors import InputError, listing
 from difkit.settings.reading import ReadSettings
@@ -25,6 +28,9 @@ _ANSWER_HEADING = re.compile(
 )
 _ALTERNATIVES = re.compile(r"\||\s+or\s+", re.IGNORECASE)
 _LETTER_LIST = re.compile(r"\w(\s*[,;/ ]\s*\w)+")
+_OPTIONS = re.compile("[a-j]+")
+# More answers than this are no slips of the pen.
+_MARKED_TOGETHER = 0.05
 
 
 @dataclass
@@ -38,35 +44,70 @@ class Key:
         if texts := _texts(answers):
             self.by_name.setdefault(fold(name), []).extend(texts)
 
-    def accepted(
-        self, items: Sequence[str], given: Collection[str], settings: ReadSettings
-    ) -> list[list[str]]:
-        """Return each item's right answers, in plain spelling. `given` are answers that examinees gave."""
+    def entries(self, items: Sequence[str], settings: ReadSettings) -> list[list[str]]:
+        """Return what the key says of each item. Beside an item map, it need not name them all."""
         if self.in_order and len(self.in_order) != len(items):
             raise InputError(
                 f"The key has {len(self.in_order):,} answers for {len(items):,} items ({listing(items, 4)}). "
                 "Give each answer with its item's name, or choose the items with --items."
             )
         entries = self.in_order or [self.by_name.get(fold(item), []) for item in items]
-        if lacking := [item for item, entry in zip(items, entries, strict=True) if not entry]:
+        lacking = [item for item, entry in zip(items, entries, strict=True) if not entry]
+        if lacking and (settings.item_map is None or len(lacking) == len(items)):
             remedies = [leaving_out(lacking, settings)] if self.by_name and len(lacking) < len(items) else []
-            raise InputError(f"The key has no answer for {listing(lacking)}. Add what it lacks.", *remedies)
-        # Where examinees write "A,C" for a multiple choice, the key's "A,C" is that one answer.
-        is_list = not any(_LETTER_LIST.fullmatch(answer.replace(".", ",")) for answer in given)
-        return [
-            sorted({plain(part) for text in entry for part in _split(text, is_list)}) for entry in entries
-        ]
+            raise InputError(
+                f"The key has no answer for {listing(lacking)}. Add what it lacks, or score such items in their own "
+                "way with --item-map.",
+                *remedies,
+            )
+        return entries
+
+
+def accepted_answers(
+    items: Sequence[str],
+    mapped: Mapping[str, Entry],
+    key: Key | None,
+    recoded: Collection[int],
+    sample: Callable[[], Sample],
+    settings: ReadSettings,
+) -> list[list[str]]:
+    """Return each item's right answers in plain spelling, or none. `key` is for those that the map does not score."""
+    written = [_texts([mapped[item].key]) if item in mapped else [] for item in items]
+    if key is not None:
+        rest = [j for j in range(len(items)) if not written[j] and j not in recoded]
+        for j, entry in zip(rest, key.entries([items[j] for j in rest], settings), strict=True):
+            written[j] = entry
+    if not any(written):
+        return written
+    given = sample().pooled(j for j, entry in enumerate(written) if entry)
+    write_lists = any(_LETTER_LIST.fullmatch(answer.replace(".", ",")) for answer in given)
+
+    def split(text: str, seen: Counter[str]) -> list[str]:
+        # Where examinees mark several options, the key's "A,C" is that one answer.
+        if write_lists or not _LETTER_LIST.fullmatch(text):
+            return _ALTERNATIVES.split(text)
+        letters = set(option_letters(plain(text)))
+        together = sum(n for answer, n in seen.items() if letters and set(option_letters(answer)) == letters)
+        return [text] if together > _MARKED_TOGETHER * seen.total() else re.split(r"[\s,;/]+", text)
+
+    return [
+        sorted({plain(part) for text in entry for part in _texts(split(text, seen)) or [text]})
+        for entry, seen in zip(written, sample().by_item, strict=True)
+    ]
+
+
+def option_letters(text: str) -> str:
+    """Return the letters of a plain answer that marks options, or nothing for any other.
+
+    >>> [option_letters(text) for text in ("b", "c, b", "dk", "add")]
+    ['b', 'cb', '', '']
+    """
+    letters = re.sub(r"[\s,;/+&]", "", text)
+    return letters if _OPTIONS.fullmatch(letters) and len(set(letters)) == len(letters) else ""
 
 
 def _texts(answers: Sequence[object]) -> list[str]:
     return [text for answer in answers if (text := as_text(answer).strip())]
-
-
-def _split(text: str, is_list: bool) -> list[str]:
-    parts = (
-        re.split(r"[\s,;/]+", text) if is_list and _LETTER_LIST.fullmatch(text) else _ALTERNATIVES.split(text)
-    )
-    return [part for part in parts if part.strip()] or [text]
 
 
 def without_key_rows(table: CellTable, settings: ReadSettings) -> tuple[CellTable, Key | None]:
@@ -126,6 +167,9 @@ def _labelled_rows(head: RowBatch) -> list[int]:
 
 def read_key(settings: ReadSettings, given: Any, names: Sequence[str]) -> Key:
     """Return the key that --key names, or the one `given` in Python. `names` are the data's columns."""
+    if spells_a_key(settings):
+        typed = re.findall(r"[^\s,;]+", str(settings.key))
+        return Key(in_order=[[answer] for answer in (typed if len(typed) > 1 else typed[0])])
     if settings.key != GIVEN_KEY:
         from difkit.data.formats.files import read_cells
 
@@ -133,8 +177,7 @@ def read_key(settings: ReadSettings, given: Any, names: Sequence[str]) -> Key:
     if given is None:
         raise InputError("The key was given in Python. Save it in a file, and name that with --key.")
     if hasattr(given, "columns"):
-        table = read_memory(given)
-        return _from_cells([table.names, *zip(*map(as_list, table.head.columns), strict=True)], names)
+        return _from_cells(frame_cells(given), names)
     if isinstance(given, Mapping) or (hasattr(given, "iloc") and given.index.dtype.kind not in "iu"):
         key = Key()
         for name, answers in given.items():

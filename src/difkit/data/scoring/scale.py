@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
 from difkit.arrays import Array, Bools, Ints
 from difkit.data.limits import MOST_CATEGORIES
-from difkit.data.names import select
-from difkit.data.remedies import as_blank, as_right, as_scores, as_spec, leaving_out
+from difkit.data.remedies import as_right, as_spec, leaving_out
+from difkit.data.roles.plan import Plan
+from difkit.data.scoring.cells import Scorer
+from difkit.data.scoring.rules import HIGHEST_CODE
 from difkit.errors import InputError, Remedy, listing
-from difkit.settings.reading import ReadSettings
 
 # A real scale thins out towards its ends. A code this much rarer than its neighbour is a slip.
 _RARE_BESIDE_NEIGHBOUR = 0.02
@@ -18,6 +20,8 @@ _RARE_THIRD = 0.1
 _THINNING = 0.6
 # An item whose highest code holds this share of its answers ends there, rather than thinning out.
 _ABRUPT_END = 0.15
+# How often 0 and a higher code must each stand, with none between, for that code to be the item's weight.
+_WEIGHT_AMONG_STEPS, _WEIGHT_AMONG_WEIGHTS = 20, 5
 
 # Takes an item's name and a code, and says where the code first stands.
 Locate = Callable[[str, int], str]
@@ -25,19 +29,24 @@ Locate = Callable[[str, int], str]
 
 @dataclass(frozen=True)
 class Scale:
-    """How the file's codes become scores from 0 to `top`."""
+    """How the file's codes become scores from 0 to `top`. Each array has a value for each item."""
 
-    lowest: int
+    lowest: Ints
     top: Ints
-    # (item,): code c of a reversed item scores `turn` - c. Zero for the other items.
+    # Code c of a reversed item scores `turn` - c. Zero for the other items.
     turn: Ints | None = None
+    # The highest code that counts: 1 for an item that is marked 0 or its weight.
+    cap: Ints | None = None
     notes: tuple[str, ...] = ()
 
     def scores(self, codes: Array, items: Ints | slice = slice(None)) -> Array:
         """Recode cells whose last axis is the items, or that each belong to one of `items`."""
-        if not self.lowest and self.turn is None:
+        if self.cap is not None:
+            codes = np.minimum(codes, self.cap.astype(np.int8)[items])
+        if not self.lowest.any() and self.turn is None:
             return codes
-        scores = codes - np.int8(self.lowest)
+        lowest = self.lowest.astype(np.int8)
+        scores = codes - (lowest[0] if (lowest == lowest[0]).all() else lowest[items])
         if self.turn is not None:
             turn = self.turn.astype(np.int8)[items]
             scores = np.where(turn > 0, turn - codes, scores)
@@ -45,38 +54,95 @@ class Scale:
         return scores | (codes >> 7)
 
 
-def find_scale(counts: Ints | None, items: Sequence[str], settings: ReadSettings, locate: Locate) -> Scale:
-    """Return the scale. `counts` is (item, code), or None where no code is above 1."""
-    lows: Ints = np.zeros(len(items), np.int64)
-    lowest, highest, notes = 0, lows + 1, list[str]()
-    if settings.levels:
-        highest = lows + len(settings.levels) - 1
-        notes.append(
-            f"The answers '{settings.levels[0]}' to '{settings.levels[-1]}' were scored 0 to {highest[0]}."
-        )
-    elif counts is not None:
-        lows, highest, notes = _Codes(counts, items, settings, locate).ranges()
-        lowest = int(lows.min())
+def find_scale(counts: Ints | None, places: Ints, scorer: Scorer, plan: Plan, locate: Locate) -> Scale:
+    """Return the scale of the scorer's items at `places`. `counts` is (item, code), or None if no code is above 1."""
+    items = [scorer.items[j] for j in places.tolist()]
+    lowest, lows, highs = np.zeros((3, len(items)), np.int64) + np.array([[0], [0], [1]])
+    weighted, cap, notes = scorer.per_item("weight")[places] != "", None, list[str]()
+    if counts is not None:
+        rules = [scorer.rules.of_item[j] for j in places.tolist()]
+        stated = np.array([rule.states(own) for rule, own in zip(rules, counts, strict=True)])
+        limits = scorer.per_item("highest")[places]
+        whole = _whole_weights(counts, bool(weighted.any())) & (limits == HIGHEST_CODE)
+        if whole.any() and plan.settings.max_score is None:
+            cap, weighted, stated = np.where(whole, 1, HIGHEST_CODE), weighted | whole, stated | whole
+            counts, limits = counts.copy(), np.minimum(limits, cap)
+            counts[whole, 1], counts[whole, 2:] = counts[whole, 1:].sum(axis=1), 0
+        for own in (own for own in plan.sharing_a_scale(items) if counts[own, 2:].any()):
+            codes = _Codes(counts[own], [items[j] for j in own], scorer, locate)
+            lows[own], highs[own], note = codes.ranges(
+                stated[own], plan.complete, bool(counts[own, -1].any())
+            )
+            lowest[own] = lows[own].min()
+            notes.append(
+                f"The items {note}" if len(own) == len(items) else f"{listing(codes.items, 3)} {note}"
+            )
+        highs[stated] = np.minimum(highs, limits).clip(lowest + 1)[stated]
+    if (tops := scorer.per_item("top")[places]).any():
+        lowest[tops > 0], lows[tops > 0], highs = 0, 0, np.where(tops, tops, highs)
+        notes = [] if tops.all() else notes
+    if weighted.any():
+        names = listing(compress(items, weighted))
+        notes.append(f"Read as right or wrong, since each holds only 0 or its own marks: {names}.")
     turn = None
-    if settings.reverse:
-        reverse = select(settings.reverse, items, "reverse")
+    if reverse := plan.reversed(items):
         turn = np.zeros(len(items), np.int64)
-        turn[reverse] = np.minimum(highest + lows - lowest, 127)[reverse]
+        turn[reverse] = np.minimum(highs + lows - lowest, HIGHEST_CODE)[reverse]
         notes.append(f"Reversed: {listing(items[i] for i in reverse)}.")
-    return Scale(lowest, highest - lowest, turn, tuple(notes))
+    return Scale(lowest, highs - lowest, turn, cap, tuple(notes))
+
+
+def _whole_weights(counts: Ints, among_fractions: bool) -> Bools:
+    """Return the items that hold only 0 and one higher code, too often for the codes between to be merely unused."""
+    positive = (counts[:, 1:] > 0).sum(axis=1)
+    lone = (positive == 1) & (counts[:, 1] == 0)
+    rarer = np.minimum(counts[:, 0], counts[:, 2:].sum(axis=1))
+    if positive.max() > 1:
+        return lone & (rarer >= _WEIGHT_AMONG_STEPS)
+    return lone & (among_fractions or bool((rarer[lone] >= _WEIGHT_AMONG_WEIGHTS).any()))
 
 
 class _Codes:
-    def __init__(self, counts: Ints, items: Sequence[str], settings: ReadSettings, locate: Locate) -> None:
-        self.counts, self.items, self.settings, self.locate = counts, items, settings, locate
+    """The items of one scale."""
+
+    def __init__(self, counts: Ints, items: Sequence[str], scorer: Scorer, locate: Locate) -> None:
+        self.counts, self.items, self.scorer, self.locate = counts, items, scorer, locate
+        self.settings = scorer.settings
         self.seen = counts > 0
         self.codes = np.flatnonzero(self.seen.any(axis=0))
         self.lows = self.seen.argmax(axis=1)
         self.highs = counts.shape[1] - 1 - self.seen[:, ::-1].argmax(axis=1)
 
-    def ranges(self) -> tuple[Ints, Ints, list[str]]:
-        """Return each item's lowest and highest possible code, and a note on them."""
+    def ranges(self, stated: Bools, named: bool, longest: bool) -> tuple[Ints, Ints, str]:
+        """Return each item's lowest and highest possible code, and what a note says of the items.
+
+        The `stated` items' codes need no check. Only `named` items may differ in format, and only the `longest`
+        scale reaches up to --max-score.
+        """
         low, high = int(self.codes[0]), int(self.codes[-1])
+        odd = self.other_formats()
+        if not stated.all():
+            doubtful = _Codes(
+                self.counts[~stated], list(compress(self.items, ~stated)), self.scorer, self.locate
+            )
+            doubtful.check(odd[~stated], mixed=bool(odd.any()), named=named)
+        if not odd.any():
+            declared = self.settings.max_score if longest else None
+            high = high if declared is None else max(high, min(declared, low + MOST_CATEGORIES - 1))
+            note = f"were read as ordered scores from {low} to {high}."
+            return np.full(len(self.items), low), np.full(len(self.items), max(high, low + 1)), note
+        # A rating scale from 1 keeps its own lowest code beside right-or-wrong items.
+        alike = self.highs[:, None] == np.arange(high + 1)
+        lows = np.where(alike, self.lows[:, None], high).min(axis=0)[self.highs].clip(low, max(low, 1))
+        lows[self.highs < 2] = low
+        note = f"differ in format, so each one's top score is the highest that occurs (up to {high})."
+        return lows, np.maximum(self.highs, low + 1), note
+
+    def check(self, odd: Bools, mixed: bool, named: bool) -> None:
+        """Refuse codes that do not fit. The `odd` items are of another format than most."""
+        low, high = int(self.codes[0]), int(self.codes[-1])
+        if high < 2:
+            return
         if (declared := self.settings.max_score) is None:
             self.refuse_two_codes()
             self.refuse_gap(self.highs >= 0)
@@ -89,33 +155,27 @@ class _Codes:
                 f"The scores run from {low} to {high}, and the limit is {MOST_CATEGORIES} categories. "
                 "Group them into fewer, or leave out the columns that are not items with --exclude."
             )
-        odd = self.other_formats()
         if declared is None:
-            self.refuse_rare_ends(mixed=bool(odd.any()))
-        if not odd.any():
-            high = high if declared is None else min(declared, low + MOST_CATEGORIES - 1)
-            note = f"The items were read as ordered scores from {low} to {high}."
-            return np.full(len(self.items), low), np.full(len(self.items), max(high, low + 1)), [note]
-        if not self.settings.items:
+            self.refuse_rare_ends(mixed)
+        if odd.any() and not named:
             raise self.mixed(odd)
-        if declared is None:
+        if mixed and declared is None:
             self.refuse_gaps_within_items()
-        # A rating scale from 1 keeps its own lowest code beside right-or-wrong items.
-        alike = self.highs[:, None] == np.arange(high + 1)
-        lows = np.where(alike, self.lows[:, None], high).min(axis=0)[self.highs].clip(low, max(low, 1))
-        lows[self.highs < 2] = low
-        note = (
-            f"The items differ in format, so each one's top score is the highest that occurs (up to {high})."
-        )
-        return lows, np.maximum(self.highs, low + 1), [note]
 
     def refuse_two_codes(self) -> None:
         common = np.flatnonzero(self.seen.mean(axis=0) >= 0.5)
         one_two = common.tolist() == [1, 2] and not self.seen[:, 3:4].any()
         if one_two or (len(common) == len(self.codes) == 2 and common[1] > 1):
-            low, high = map(str, common)
-            cause = f"The items are coded {low}/{high}, and which code is right is unknown."
-            raise InputError(cause, *as_right([high, low]))
+            seen = {str(code): int(self.counts[:, code].sum()) for code in common[::-1]}
+            cause = (
+                f"coded {common[0]}/{common[1]}, and which code is right is unknown. The data fit either, and the "
+                "wrong choice turns every finding round, so look it up."
+            )
+            if 2 * len(self.items) > len(self.scorer.items) and not self.settings.scale:
+                raise InputError(f"The items are {cause}", *as_right(list(seen), seen))
+            raise InputError(
+                f"The items {listing(self.items)} are {cause} Then give them a recode with --item-map."
+            )
 
     def refuse_gap(self, among: Bools, item: int | None = None) -> None:
         totals = self.counts[among].sum(axis=0)
@@ -167,9 +227,12 @@ class _Codes:
         low, high = self.lows[usual].min(), self.highs[usual].max()
         code = int(self.highs[first] if self.highs[first] > high else self.lows[first])
         remedies = [] if odd.all() else [leaving_out(names, self.settings)]
-        remedies.append(Remedy("If the test mixes item formats, keep all", {"items": as_spec(self.items)}))
-        if not low <= code <= high:
-            remedies += as_blank([code], self.settings)
+        remedies.append(
+            Remedy("If the test mixes item formats, keep all", {"items": as_spec(self.scorer.items)})
+        )
+        if code in (low - 1, high + 1):
+            advised = self.scorer.remedies(names[0], [str(code)])
+            remedies += [remedy for remedy in advised if "missing_codes" in remedy.settings]
         return InputError(
             f"'{names[0]}' holds codes from {self.lows[first]} to {self.highs[first]} ({code} in "
             f"{self.locate(names[0], code)}), where most items run from {low} to {high}.",
@@ -182,11 +245,6 @@ class _Codes:
         cause = f"'{name}' holds {code} in {self.locate(name, code)}, but {reason}"
         if times > 1:
             cause += f"; {code} stands {times:,} times in all"
-        remedies = as_blank(codes if 0 < len(codes) < 5 else [code], self.settings)
-        if self.seen[:, code].sum() < 4:
-            remedies.append(leaving_out([name], self.settings))
-        # Codes that fill under a third of their range, such as 10, 11 and 79, are labels rather than scores.
-        low, high = int(self.codes[0]), int(self.codes[-1])
-        if 3 * len(self.codes) > high - low:
-            remedies.append(as_scores(low, high))
-        return InputError(f"{cause}.", *remedies)
+        remedies = self.scorer.remedies(name, list(map(str, codes or [code])))
+        hint = "" if remedies else " Say what the codes score with --recode, or item by item with --item-map."
+        return InputError(f"{cause}.{hint}", *remedies)
