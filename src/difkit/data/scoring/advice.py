@@ -136,7 +136,7 @@ class Advice:
         """The answers are words. The data can put them in order, but cannot tell which end is the high one."""
         blanks = [code for code in self.codes if NO_ANSWER.fullmatch(fold(code))]
         words = [code for code in self.codes if code not in blanks]
-        if any(map(is_score, words)) or not 2 <= len(words) <= 11:
+        if sum(map(is_score, words)) > (len(words) == 2) or not 2 <= len(words) <= 11:
             return []
         changes = (
             as_blank(blanks, self.settings)[0].settings if blanks and as_blank(blanks, self.settings) else {}
