@@ -82,7 +82,7 @@ def test_an_item_missing_from_one_group_s_copy_of_one_form_leaves_the_score():
         result = analysed(scores, group, form, form="form", missing=missing)
         twin = analysed(scores[:, :12], group, form, form="form", missing=missing)
         assert_same(result, twin, tables=["items"])
-        assert result.items["n_focal"][12] == 200
+        assert result.items["n_reference", "n_focal"].row(12) == (200, 400)
 
 
 @pytest.mark.parametrize("missing", ["match", "wrong", "drop"])

@@ -32,6 +32,7 @@ from difkit.methods.fitting.regression import (
     by_observed_categories,
     first_guess,
     matching_terms,
+    nagelkerke,
 )
 from difkit.methods.fitting.score_bins import CURVES, binned_curves
 from difkit.methods.method import Method, PValues
@@ -194,10 +195,9 @@ def _effect_sizes(table: CountTable, fits: list[RegressionFit], betas: list[Floa
     examinees = in_category.sum(0)
     null = xlogy(in_category, in_category / examinees).sum(0)
     fitted = np.array([fit.log_likelihood for fit in fits])
-    # Divided by N before exponentiating: the likelihoods themselves underflow from about N = 1,100.
-    nagelkerke = np.expm1(2 * (null - fitted) / examinees) / np.expm1(2 * null / examinees)
-    columns = {f"r2_model{model}": r2 for model, r2 in enumerate(nagelkerke, start=1)}
-    for name, r2 in (("r2", nagelkerke), ("mcfadden", 1 - fitted / null)):
+    explained = nagelkerke(fitted, null, examinees)
+    columns = {f"r2_model{model}": r2 for model, r2 in enumerate(explained, start=1)}
+    for name, r2 in (("r2", explained), ("mcfadden", 1 - fitted / null)):
         changes = np.maximum(r2[[1, 2, 2]] - r2[[0, 1, 0]], 0)
         for part, change in zip(("uniform", "nonuniform", "total"), changes, strict=True):
             columns[f"delta_{name}_{part}"] = change

@@ -65,7 +65,7 @@ def _mantel(strata: Strata) -> Floats:
     effect = np.ones(1)
     if strata.table.sampling is not None:
         residual = scores[:, None, None] - mean
-        effect = strata.design_effect((residual[:, :, None] * strata.group_residual)[..., None])
+        effect = strata.design_effect(residual[:, :, None] * strata.group_residual)
     if len(scores) == 2:
         excess = continuity_corrected(excess, effect)
     variance = np.vecdot(strata.balance, squares) * effect
@@ -84,8 +84,10 @@ def _general_association(strata: Strata) -> tuple[Floats, Floats]:
     whiten = axes * np.where(kept, np.abs(spread) ** -0.5, 0)[:, None]
     chi2, degrees = ((excess[:, None] @ whiten) ** 2).sum((1, 2)), kept.sum(1)
     if strata.table.sampling is not None:
-        residual = whiten.swapaxes(0, 1)[:, :, None] - shares.transpose(1, 2, 0) @ whiten
-        chi2 /= strata.design_effect(residual[:, :, None] * strata.group_residual[..., None])
+        category, group, stratum = strata.entries
+        residual = whiten[:, category] - (shares.transpose(1, 2, 0) @ whiten)[:, stratum]
+        influence = residual * strata.group_residual[:, group, stratum, None]
+        chi2 /= strata.design_effects(influence, together=True)[:, 0]
     return np.where(degrees > 0, chi2, np.nan), degrees
 
 

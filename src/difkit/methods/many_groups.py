@@ -3,11 +3,16 @@
 Model 2 gives each group its own shift and Model 3 its own slope too (Magis, Raiche, Beland and Gerard, 2011).
 Groups meet only through a few common terms, so neither test forms a matrix of groups by groups, and the work
 grows in step with the number of groups.
+
+Under a sampling design a likelihood ratio is distributed as a weighted sum of chi-squares, and the weights are
+far from equal when the groups stand for populations of different sizes. So it gets Rao and Scott's (1984)
+second-order correction, which does need that matrix.
 """
 
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import xlogy
 
 from difkit.arrays import Floats
 from difkit.columns import Columns
@@ -21,13 +26,18 @@ from difkit.methods.fitting.regression import (
     by_observed_categories,
     first_guess,
     matching_terms,
+    nagelkerke,
 )
 from difkit.tables.sums import run_starts
 from difkit.tables.table import CountTable
 
 TESTS = ("lrt_joint", "lrt_uniform", "gmh")
+# The change in Nagelkerke's R2 that goes with each likelihood ratio.
+EFFECTS = {"lrt_joint": "delta_r2_total", "lrt_uniform": "delta_r2_uniform"}
 # Added to each information matrix's diagonal. Every group has terms of its own, so the common ones are redundant.
 DAMPING = 1e-8
+# An eigenvalue this small, relatively, is that of a redundant term.
+REDUNDANT = 1e-12
 SMALL_DECREMENT = 1e-5
 SMALL_RESIDUAL = 1e-14
 
@@ -37,27 +47,39 @@ def omnibus_tests(table: CountTable, fewest: int) -> Columns:
     table = _comparable(table, fewest)
     groups = (table.heads > 0).sum(1)
     sets = _separate_sets(table)
-    chi2, degrees = _general_association(table.by_stratum, sets)
     fitted = by_observed_categories(table, _likelihood_ratios)
     nothing = np.full(len(table), np.nan)
+    chi2, degrees = (nothing, nothing) if table.sampling else _general_association(table.by_stratum, sets)
     columns: Columns = {"n_groups": groups}
     for stem, statistic, df in (
-        ("lrt_joint", fitted.get("joint", nothing), 2 * (groups - sets)),
-        ("lrt_uniform", fitted.get("uniform", nothing), groups - sets),
+        ("lrt_joint", fitted.get("lrt_joint", nothing), 2 * (groups - sets)),
+        ("lrt_uniform", fitted.get("lrt_uniform", nothing), groups - sets),
         ("gmh", chi2, degrees),
     ):
         df = np.where((df > 0) & ~np.isnan(statistic), df, np.nan)
-        test = chi2_test(stem, np.where(df > 0, statistic, np.nan), df)
+        statistic, design_df = np.where(df > 0, statistic, np.nan), None
+        if stem in EFFECTS:
+            columns[EFFECTS[stem]] = np.where(df > 0, fitted.get(EFFECTS[stem], nothing), np.nan)
+        if table.sampling and stem in EFFECTS:
+            total, squares = (fitted.get(f"{stem}_{name}", nothing) for name in ("total", "squares"))
+            statistic, df = statistic * total / squares, np.where(df > 0, total**2 / squares, np.nan)
+            design_df = np.where(table.heads > 0, table.sampling.df, 1).max(1)
+        test = chi2_test(stem, statistic, df, design_df)
         columns |= {f"{stem}_chi2": test[f"{stem}_chi2"], f"{stem}_df": df, f"{stem}_p": test[f"{stem}_p"]}
     return columns
 
 
 def _comparable(table: CountTable, fewest: int) -> CountTable:
     """Empty each row's groups that have too few examinees, or share no stratum with another."""
-    enough = table.heads >= fewest
+    sampling, enough = table.sampling, table.heads >= fewest - 0.5
+    if sampling:
+        enough &= sampling.df >= 1
     present = table.by_stratum.any(0) & enough[..., None]
-    kept = (present & (present.sum(1, keepdims=True) > 1)).any(-1)
-    return table if kept.all() else replace(table, counts=table.counts * kept[..., None])
+    kept = (present & (present.sum(1, keepdims=True) > 1)).any(-1)[..., None]
+    if kept.all():
+        return table
+    sampling = sampling and replace(sampling, cell_heads=sampling.cell_heads * kept)
+    return replace(table, counts=table.counts * kept, sampling=sampling)
 
 
 def _separate_sets(table: CountTable) -> Floats:
@@ -83,10 +105,20 @@ def _likelihood_ratios(observed: Observed) -> Columns:
     by_group = CumulativeLogit.of(design, counts.reshape(len(counts), -1, len(table.score)))
     start = start[:, None].repeat(counts.shape[2], axis=1)
     null = np.where(first.converged, first.log_likelihood, np.nan)
-    return {
-        name: 2 * (_Grouped(by_group, own[:, :terms]).maximum(start) - null)
-        for name, terms in (("uniform", 1), ("joint", 2))
-    }
+    in_category = table.margins.sum(-1)
+    examinees = in_category.sum(0)
+    empty_model = xlogy(in_category, in_category / examinees).sum(0)
+    columns: Columns = {}
+    for stem, terms in (("lrt_uniform", 1), ("lrt_joint", 2)):
+        model = _Grouped(by_group, own[:, :terms])
+        fitted, coefficients = model.maximum(start)
+        before, after = (nagelkerke(value, empty_model, examinees) for value in (null, fitted))
+        columns |= {stem: 2 * (fitted - null), EFFECTS[stem]: np.maximum(after - before, 0)}
+        if table.sampling:
+            effects = model.design_effects(observed, coefficients)
+            columns[f"{stem}_total"] = effects.trace(axis1=1, axis2=2)
+            columns[f"{stem}_squares"] = (effects * effects.swapaxes(1, 2)).sum((1, 2))
+    return columns
 
 
 @dataclass(frozen=True)
@@ -98,10 +130,11 @@ class _Grouped:
     # (coefficient, direction)
     own: Floats
 
-    def maximum(self, start: Floats) -> Floats:
-        """Return each item's greatest log-likelihood, from coefficients (item, group, p); NaN if not found."""
+    def maximum(self, start: Floats) -> tuple[Floats, Floats]:
+        """Return each item's greatest log-likelihood, NaN if not found, and its coefficients (item, group, p)."""
         items, groups, _ = start.shape
         found, active, model = np.full(items, np.nan), np.arange(items), self
+        coefficients = start.copy()
         point, step, best = start, np.zeros(start.shape), np.full(items, -np.inf)
         for _ in range(MOST_ITERATIONS):
             value, newton, decrement = model._newton(point + step)
@@ -111,12 +144,40 @@ class _Grouped:
             # Half the decrement is what the next step would gain.
             done = better & (decrement < SMALL_DECREMENT)
             found[active[done]] = (value + decrement / 2)[done]
+            coefficients[active[done]] = (point + step)[done]
             if done.all():
                 break
             if done.any():
                 model = replace(model, likelihood=model.likelihood.rows((~done).repeat(groups).nonzero()[0]))
                 active, point, step, best = (values[~done] for values in (active, point, step, best))
-        return found
+        return found, coefficients
+
+    def design_effects(self, observed: Observed, coefficients: Floats) -> Floats:
+        """Return the design's covariance of the scores for the groups' own terms, over the model's: (item, q, q).
+
+        The scores are the efficient ones: what the common terms would explain is taken out.
+        """
+        table, (items, groups, p), terms = observed.table, coefficients.shape, self.own.shape[1]
+        assert table.sampling
+        flat = coefficients.reshape(-1, p)
+        information = np.nan_to_num(self.likelihood.evaluate(flat)[2]).reshape(items, groups, p, p)
+        blocks = np.eye(groups)[:, None, :, None] * (self.own.T @ information @ self.own)[:, :, :, None]
+        shared = (self.own.T @ information).reshape(items, -1, p)
+        explained = shared @ np.linalg.pinv(information.sum(1), rcond=REDUNDANT, hermitian=True)
+        usual = blocks.reshape(items, groups * terms, -1) - explained @ shared.swapaxes(1, 2)
+
+        category, group, cell = table.sampling.entries
+        # (item, entry) The observed category that each entry is in.
+        place = (observed.scores.T[:, None] < category[:, None]).sum(2).clip(max=len(observed.scores) - 1)
+        scores = self.likelihood.scores(flat, place, np.arange(items)[:, None] * groups + group, cell)
+        scores *= table.sampling.at_entries(table.counts)[..., None] > 0
+        influence = -(scores @ explained.swapaxes(1, 2)).reshape(items, -1, groups, terms)
+        influence[:, np.arange(len(group)), group] += scores @ self.own
+        under_design = table.sampling.covariance_at_entries(influence.reshape(items, len(group), -1))
+        # Each term on its own scale, since one group's weights may be a thousand times another's.
+        scale = (np.abs(blocks).sum((3, 4)).reshape(items, -1, 1) + DAMPING) ** -0.5
+        scale = scale * scale.swapaxes(1, 2)
+        return np.linalg.pinv(usual * scale, rcond=REDUNDANT**0.5, hermitian=True) @ (under_design * scale)
 
     def _newton(self, point: Floats) -> tuple[Floats, Floats, Floats]:
         """Return the log-likelihood, Newton's step and its decrement. Each group's own terms are solved out."""

@@ -53,14 +53,10 @@ class Splits:
         # One more examinee's effect on each step's U, if above that step and if below it.
         moves = np.stack([[d, -ratio * c], [-ratio * b, a]], axis=3) - (ad - ratio * bc)[:, :, None]
         moves = np.nan_to_num(moves * self.strata.inverse[:, None], copy=False)
-        effects = []
-        for contrast in contrasts:
-            above, below = moves * contrast[..., None, None]
-            influence = np.zeros(self.strata.counts.shape)
-            influence[1:] += above.cumsum(0)
-            influence[:-1] += below[::-1].cumsum(0)[::-1]
-            effects.append(self.strata.design_effect(influence[..., None]))
-        return np.array(effects)
+        category, group, stratum = self.strata.entries
+        above, below = moves[..., group, stratum]
+        influence = np.where(np.arange(len(a))[:, None, None] < category, above, below).transpose(1, 2, 0)
+        return self.strata.design_effects(influence @ contrasts.T).T
 
 
 def continuity_corrected(excess: Floats, design_effect: Floats) -> Floats:

@@ -33,7 +33,7 @@ def standardization(table: CountTable, _: MethodSettings) -> Columns:
     if table.sampling is not None:
         fitted = share[:, None] - value[:, None, None] * strata.group_residual
         influence = (strata.scores[:, None, None, None] - fitted) * leverage[:, None] * strata.group_residual
-        variance *= strata.design_effect(influence[..., None])
+        variance *= strata.design_effect(influence)
     se = np.where(variance > 0, np.sqrt(variance), np.nan)
     return estimate("std_p_dif", value, se, table.df) | chi2_test("std", (value / se) ** 2, 1, table.df)
 

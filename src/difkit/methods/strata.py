@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from difkit.arrays import Floats
+from difkit.arrays import Floats, Ints
 from difkit.tables.sums import run_starts
 from difkit.tables.table import FOCAL, REFERENCE, CountTable
 
@@ -66,22 +66,40 @@ class Strata:
         """(row, group, stratum) G minus the stratum's share of the reference group."""
         return np.array([[1.0], [0.0]]) - (self.sizes[:, REFERENCE] * self.inverse)[:, None]
 
-    def design_effect(self, influence: Floats) -> Floats:
-        """Return how much the design multiplies the variance of statistics with this influence by stratum.
-
-        Linearized variances run low in strata of a few examinees. A ratio of two of them does not, so it is
-        used to scale the usual variance. The part due to unequal weights is taken within each group, since a
-        heavier group pulls a thin stratum's mean along and leaves itself too small a residual.
-        """
+    @cached_property
+    def entries(self) -> tuple[Ints, Ints, Ints]:
+        """The category, group and stratum of each of the sampling design's entries."""
         assert self.table.sampling is not None
-        by_cell = influence[..., self.table.stratum, :]
-        under_design = self.table.sampling.covariance(by_cell).trace(axis1=1, axis2=2)
-        size = np.vecdot(influence, influence)
-        weighted, usual = (size * self.squares).sum((0, 3)), (size * self.counts).sum(0)
-        # (row, group) A group's share of a stratum's variance is the other group's share of its weight.
-        shares = np.vecdot(usual.sum(1, keepdims=True), np.abs(self.group_residual))
-        own = np.where(weighted > 0, weighted / usual.sum(-1), self.squares.sum((0, 3)) / self.sizes.sum(-1))
-        return np.vecdot(shares, own) / shares.sum(1) * under_design / weighted.sum(1)
+        category, group, cell = self.table.sampling.entries
+        return category, group, self.table.stratum[cell]
+
+    def design_effect(self, influence: Floats) -> Floats:
+        """Return `design_effects` for one statistic, with its influence as (category, row, group, stratum)."""
+        return self.design_effects(influence.swapaxes(0, 1)[:, *self.entries, None])[:, 0]
+
+    def design_effects(self, influence: Floats, *, together: bool = False) -> Floats:
+        """Return how much the design multiplies the variance of each statistic, or of all `together`: (row, q).
+
+        `influence` is (row, entry, q). Linearized variances run low in strata of a few examinees. A ratio of two
+        of them does not, so it is used to scale the usual variance. The part due to unequal weights is taken
+        within each group, since a heavier group pulls a thin stratum's mean along and leaves itself too small
+        a residual.
+        """
+        sampling, (_, group, stratum) = self.table.sampling, self.entries
+        assert sampling is not None
+        under_design, size = sampling.variances_at_entries(influence), influence**2
+        if together:
+            under_design, size = under_design.sum(1, keepdims=True), size.sum(2, keepdims=True)
+        counts, squares = (
+            sampling.at_entries(each)[:, None] for each in (self.table.counts, sampling.squares)
+        )
+        member = group == np.arange(2)[:, None]
+        weighted, usual = (squares * member) @ size, (counts * member) @ size
+        # (row, group, q) A group's share of a stratum's variance is the other group's share of its weight.
+        shares = (counts * np.abs(self.group_residual[..., stratum])) @ size
+        kish = (self.squares.sum((0, 3)) / self.sizes.sum(-1))[..., None]
+        own = np.where(weighted > 0, weighted / usual, kish)
+        return (shares * own).sum(1) / shares.sum(1) * under_design / weighted.sum(1)
 
     def mean_difference(self) -> Floats:
         """Return the reference minus the focal group's mean item score, weighting strata as the focal group."""

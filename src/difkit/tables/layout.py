@@ -6,21 +6,25 @@ from functools import cache, cached_property
 import numpy as np
 
 from difkit.arrays import Array, Bools, Floats, Ints
+from difkit.tables import bands
 from difkit.tables.counter import HEADS, SQUARES, WEIGHTED, Counter
 from difkit.tables.sampling import ClusterCounts, Sampling
 from difkit.tables.sums import item_moments, run_starts
 from difkit.tables.table import CountTable
 from difkit.tables.tally import Request, Tally
 
+# Beyond this, most of an item's categories are empty in any one cell.
+MANY_CATEGORIES = 12
+
 
 @dataclass(frozen=True)
 class Batch:
-    """Comparisons that are tabulated together. With blanks, forms, weights or an outside score there is one."""
+    """Comparisons that are tabulated together. Unless they are `plain` there is one."""
 
     counter: Counter
     # (comparison,) Their places in the matching.
     comparisons: Ints
-    # (comparison, 2)
+    # (comparison, group) The reference and the focal group; or, for a test of all groups at once, all of them.
     pairs: Ints
     # (comparison, counter's item)
     anchors: Bools
@@ -34,7 +38,7 @@ class Batch:
 
     @cached_property
     def requests(self) -> list[Request]:
-        """What must be tallied: the reference and the focal group of each comparison in turn."""
+        """What must be tallied: the groups of each comparison in turn."""
         each = zip(self.pairs.tolist(), self.anchors, strict=True)
         return [(label, anchor.tobytes()) for pair, anchor in each for label in pair]
 
@@ -44,11 +48,27 @@ class Batch:
 
     @cached_property
     def plain(self) -> bool:
-        """Whether every item has the same examinees, and a cell is just a total."""
+        """Whether every item has the same examinees, and a stratum is just a total."""
         responses = self.counter.comparisons.responses
-        return responses.matched_on.from_items and not (
-            responses.has_blanks or responses.forms or responses.survey
+        return (
+            responses.matched_on.from_items
+            and not (responses.has_blanks or responses.forms or responses.survey)
+            and not self._has_sliders
         )
+
+    @cached_property
+    def band_width(self) -> int:
+        """The points in each of Mantel-Haenszel's strata."""
+        if not self._has_sliders:
+            return 1
+        heads = [tally.sizes[:, self.counter.heads] for tally in self.tallies]
+        return bands.band_width(self.counter.grid, [tally.cells for tally in self.tallies], heads)
+
+    @cached_property
+    def _has_sliders(self) -> bool:
+        responses = self.counter.comparisons.responses
+        top = responses.top[self.anchors.any(0)].max(initial=0)
+        return responses.matched_on.from_items and top >= bands.SLIDER_POINTS
 
     @cached_property
     def shift(self) -> Ints:
@@ -108,10 +128,7 @@ class Part:
     def table(self) -> CountTable | None:
         """Return the table, or None if nobody answered these items."""
         grid = self.counter.grid
-        found = np.concatenate([tally.cells for tally in self.batch.tallies])
-        moves = self.direction * np.arange(self.categories if self.direction else 1)
-        cells = np.sort((found + moves[:, None]).ravel())
-        cells = cells[run_starts(cells)]
+        cells = self._cells()
         layers = self._gather(self.batch.tallies, self.columns, cells)
         occupied = layers[WEIGHTED].reshape(-1, len(cells)).any(0) if len(cells) else np.zeros(0, bool)
         form, amount, level = grid.unpack(cells)
@@ -124,7 +141,7 @@ class Part:
             cells, form, score, blank, answered = (a[occupied] for a in (cells, form, score, blank, answered))
         sampling = self._sampling(layers, cells)
         forms = form[run_starts(form)]
-        variance = None
+        variance, width = None, self.batch.band_width
         if self.batch.rest:
             variance = self.batch.rest_variance[:, self.columns][..., forms].reshape(-1, 2, len(forms))
         return CountTable(
@@ -134,7 +151,9 @@ class Part:
             score=score,
             blank=blank,
             form=forms.searchsorted(form),
-            stratum=grid.strata(form, score, self._at_level),
+            stratum=bands.banded(grid, cells, width)
+            if width > 1
+            else grid.strata(form, score, self._at_level),
             length=(self.batch.anchors.sum(1)[:, None] + self.shift).ravel()
             * grid.responses.matched_on.from_items,
             answered=answered,
@@ -142,9 +161,21 @@ class Part:
             sampling=sampling,
         )
 
+    def _cells(self) -> Ints:
+        """Return, in order, the cells that these items may occupy once they are in or out of the score."""
+        tallies = self.batch.tallies
+        moves = self.direction * np.arange(self.categories if self.direction else 1)
+        cells = np.concatenate([tally.cells for tally in tallies]) + moves[:, None]
+        if len(moves) > MANY_CATEGORIES:
+            cells = cells[
+                np.concatenate([t.counts[:, : len(moves), self.columns, WEIGHTED].any(2) for t in tallies]).T
+            ]
+        cells = np.sort(cells, axis=None)
+        return cells[run_starts(cells)]
+
     def _gather(self, tallies: list[Tally], columns: Ints | slice, cells: Ints) -> Floats:
         """Return the counts in `cells`: (layer, category, row, group, cell)."""
-        span = 2 * self.counter.grid.size + 4 * self.categories
+        span, groups = 2 * self.counter.grid.size + 4 * self.categories, self.batch.pairs.shape[1]
         offsets = span * np.arange(len(tallies))
         keys = np.concatenate(
             [*(t.cells + offset for t, offset in zip(tallies, offsets, strict=True)), [2**62]]
@@ -157,21 +188,21 @@ class Part:
 
         @cache
         def find(moved_by: int) -> Ints:
-            wanted = offsets.reshape(-1, 2, 1) + (cells - moved_by)
+            wanted = offsets.reshape(-1, groups, 1) + (cells - moved_by)
             slot = keys.searchsorted(wanted)
             return np.where(keys[slot] == wanted, slot, -1)
 
         def read(category: int, moved_by: int) -> Floats:
             return slots[find(moved_by), category].transpose(4, 0, 3, 1, 2)
 
-        layers = np.empty((slots.shape[-1], self.categories, *self.shift.shape, 2, len(cells)))
+        layers = np.empty((slots.shape[-1], self.categories, *self.shift.shape, groups, len(cells)))
         moved = self.shift != 0
         for category in range(self.categories):
             by = category * self.direction
             layers[:, category] = read(category, by if moved.all() else 0)
             if by and not moved.all():
                 np.copyto(layers[:, category], read(category, by), where=moved[..., None, None])
-        return layers.reshape(*layers.shape[:2], self.shift.size, 2, len(cells))
+        return layers.reshape(*layers.shape[:2], self.shift.size, groups, len(cells))
 
     def _covariates(self, form: Ints, amount: Ints, level: Ints) -> tuple[Floats, Floats, Floats]:
         """Return each cell's matching score, share left blank, and share of the whole anchor answered."""
@@ -208,33 +239,34 @@ class Part:
         if not survey.replicates and not survey.clusters:
             units = max(responses.n_examinees, 2)
             effective = layers[WEIGHTED].sum((0, 3)) ** 2 / np.maximum(layers[SQUARES].sum((0, 3)), 1e-300)
-            return Sampling(heads, kish, effective.min(1).round() - 1, units / (units - 1), layers[SQUARES])
+            return Sampling(heads, kish, effective.round() - 1, units / (units - 1), layers[SQUARES])
         tallies = self.counter.design_tallies(self.batch.requests, self.columns)
         if survey.replicates:
             changes = self._gather(tallies, slice(None), cells) * scale
             zones = self.counter.zones[[label for label, _ in self.batch.requests]]
-            df = np.full(len(heads), zones.min().round() - 1)
+            df = np.tile(zones.round() - 1, (len(heads), 1))
             return Sampling(heads, kish, df, survey.replicate_factor, layers[SQUARES], replicates=changes)
         split, df = self._by_cluster(tallies, cells, scale[:, 0])
         factor = survey.clusters / max(survey.clusters - 1, 1)
         return Sampling(heads, kish, df, factor, layers[SQUARES], split)
 
     def _by_cluster(self, tallies: list[Tally], cells: Ints, scale: Floats) -> tuple[ClusterCounts, Floats]:
-        """Return the counts by cluster, and as degrees of freedom the rarer group's clusters less one.
+        """Return the counts by cluster, and as degrees of freedom each group's clusters less one.
 
         Clusters are counted by Kish's formula: a group that lies mostly in two schools has little more than two.
         """
         cluster, cell = np.divmod(np.concatenate([tally.cells for tally in tallies]), self.counter.grid.size)
-        group = np.arange(2).repeat([len(tally.cells) for tally in tallies])
+        group = np.arange(len(tallies)).repeat([len(tally.cells) for tally in tallies])
         moved = cell + self.direction * np.arange(self.categories)[:, None]
         position = np.minimum(cells.searchsorted(moved), len(cells) - 1)
         counts = np.concatenate([tally.counts[:, : self.categories, :, 0] for tally in tallies])
         counts = counts.transpose(1, 2, 0) * scale * (cells[position] == moved)[:, None]
         in_slot = counts.sum(0)
         sizes = (
-            np.add.reduceat(in_slot[:, group == g], run_starts(cluster[group == g]), axis=1) for g in range(2)
+            np.add.reduceat(in_slot[:, group == g], run_starts(cluster[group == g]), axis=1)
+            for g in range(len(tallies))
         )
         reached = [(size.sum(1) ** 2 / np.maximum(np.vecdot(size, size), 1e-300)).round() for size in sizes]
         order = cluster.argsort(kind="stable")
         place = group * len(cells) + position
-        return ClusterCounts(cluster[order], place[:, order], counts[..., order]), np.minimum(*reached) - 1.0
+        return ClusterCounts(cluster[order], place[:, order], counts[..., order]), np.transpose(reached) - 1.0

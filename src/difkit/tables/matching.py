@@ -12,7 +12,7 @@ from difkit.arrays import Array, Bools, Ints
 from difkit.columns import Columns, place
 from difkit.data.responses import Comparisons, Responses
 from difkit.tables.counter import Counter
-from difkit.tables.layout import Batch, Part
+from difkit.tables.layout import MANY_CATEGORIES, Batch, Part
 from difkit.tables.table import CountTable
 from difkit.threads import in_threads
 
@@ -35,8 +35,6 @@ class Matching:
     studied: Ints | None = None
     # False while the only purpose is to choose the next anchor.
     final: bool = True
-    # Whether every table holds all the comparisons. They must then share one anchor, and have no weights.
-    together: bool = False
 
     @classmethod
     def of(cls, comparisons: Comparisons, anchors: Bools | None = None) -> Self:
@@ -99,22 +97,28 @@ class Matching:
         """Yield parts whose rows share their cells and are few enough for one table."""
         pairs, places = self.counter.comparisons.pairs[self.which], np.arange(len(self.which))
         everything = Batch(self.counter, places, pairs, self.anchors, rest)
-        batch_size, most_items = self._table_size(everything, len(columns))
+        # Every comparison is counted in one pass.
+        _ = everything.tallies
+        top = self.responses.top
+        batch_size = (
+            max(1, _most_rows(everything, top[columns].max()) // len(columns)) if everything.plain else 1
+        )
         for start in range(0, len(self.which), batch_size):
             batch = everything.some(slice(start, start + batch_size))
             for alike in _alike(batch.traits(columns)):
-                for rows in np.array_split(alike, math.ceil(len(alike) / most_items)):
+                tables = math.ceil(len(alike) / _most_rows(batch, top[columns[alike[0]]]))
+                for rows in np.array_split(alike, tables):
                     yield Part(batch, columns[rows], items[rows])
 
-    def _table_size(self, everything: Batch, items: int) -> tuple[int, int]:
-        """Return how many comparisons, and at most how many items, go into one table."""
-        survey = self.responses.survey
-        layers = 1 + survey.replicates // 8 if survey else 1
-        row_size = 2 * layers * max(1, *(len(tally.cells) for tally in everything.tallies))
-        rows = max(1, TABLE_CELLS // row_size, min(FEWEST_ROWS, MOST_TABLE_CELLS // row_size))
-        if self.together:
-            return len(self.which), max(1, rows // len(self.which))
-        return max(1, rows // items) if everything.plain else 1, rows
+
+def _most_rows(batch: Batch, top: int) -> int:
+    """Return how many rows go into a table of items with this top score."""
+    survey = batch.counter.comparisons.responses.survey
+    layers = 1 + survey.replicates // 8 if survey else 1
+    row_size = batch.pairs.shape[1] * layers * max(1, *(len(tally.cells) for tally in batch.tallies))
+    if top >= MANY_CATEGORIES:
+        return max(1, TABLE_CELLS // (row_size * int(top)))
+    return max(1, TABLE_CELLS // row_size, min(FEWEST_ROWS, MOST_TABLE_CELLS // row_size))
 
 
 def _alike(kinds: list[Array]) -> list[Ints]:

@@ -1,6 +1,7 @@
 """What a table needs for design-based errors: squared weights, counts by cluster, or counts by replicate."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -26,7 +27,7 @@ class Sampling:
     cell_heads: Floats
     # (row,) Kish's design effect, from unequal weights alone.
     kish: Floats
-    # (row,)
+    # (row, group) The degrees of freedom that each group's part of the sample has.
     df: Floats
     # Multiplies the sum of squares.
     factor: float
@@ -42,19 +43,49 @@ class Sampling:
         `influence` (category, row, group, cell, q) is each estimate's derivative by each count. It must sum
         to zero over the examinees, as it does for any estimate that rescaling the weights leaves unchanged.
         """
-        if self.clusters is None and self.replicates is None:
-            return self.factor * sum_of_squares(influence, self.squares)
-        categories, rows, *_, q = influence.shape
-        flat = influence.reshape(categories, rows, -1, q)
-        if self.clusters is not None:
-            split = self.clusters
-            slots = sum(split.counts[k, ..., None] * flat[k][:, split.place[k]] for k in range(categories))
-            totals = np.add.reduceat(slots, run_starts(split.cluster), axis=1)
-        else:
-            assert self.replicates is not None
-            changes = self.replicates.reshape(-1, *flat.shape[:3]).transpose(1, 2, 0, 3)
-            totals = (changes @ flat).sum(0)
+        category, group, cell = self.entries
+        return self.covariance_at_entries(influence.swapaxes(0, 1)[:, category, group, cell])
+
+    def covariance_at_entries(self, influence: Floats) -> Floats:
+        """Do as `covariance`, for an influence that is given only at the `entries`: (row, entry, q)."""
+        totals = self._by_unit(influence)
         return self.factor * totals.swapaxes(1, 2) @ totals
+
+    def variances_at_entries(self, influence: Floats) -> Floats:
+        """Return that covariance's diagonal: (row, q)."""
+        return self.factor * (self._by_unit(influence) ** 2).sum(1)
+
+    @cached_property
+    def entries(self) -> tuple[Ints, ...]:
+        """The (category, group, cell) that hold anybody, in any row. With many categories, few do."""
+        return np.nonzero(self.squares.any(1))
+
+    def at_entries(self, counts: Floats) -> Floats:
+        """(..., category, row, group, cell) in, (..., row, entry) out."""
+        category, group, cell = self.entries
+        _, rows, groups, cells = self.squares.shape
+        flat = ((category * rows + np.arange(rows)[:, None]) * groups + group) * cells + cell
+        return counts.reshape(*counts.shape[:-4], -1).take(flat, axis=-1)
+
+    def _by_unit(self, influence: Floats) -> Floats:
+        """Return what each sampling unit or replicate adds to the estimates: (row, unit, q)."""
+        if self.replicates is not None:
+            return self._changes @ influence
+        if self.clusters is None:
+            return np.sqrt(self.at_entries(self.squares))[..., None] * influence
+        split, (category, group, cell) = self.clusters, self.entries
+        slot, own = np.nonzero(split.counts.any(1).T)
+        cells = self.squares.shape[-1]
+        entry = np.zeros((len(self.squares), self.squares.shape[2] * cells), np.intp)
+        entry[category, group * cells + cell] = np.arange(len(cell))
+        slots = split.counts[own, :, slot].T[..., None] * influence[:, entry[own, split.place[own, slot]]]
+        return np.add.reduceat(slots, run_starts(split.cluster[slot]), axis=1)
+
+    @cached_property
+    def _changes(self) -> Floats:
+        """(row, replicate, entry)"""
+        assert self.replicates is not None
+        return self.at_entries(self.replicates).swapaxes(0, 1)
 
     def rows(self, which: Ints) -> Self:
         """Return the design of the rows at these indices."""
@@ -67,10 +98,3 @@ class Sampling:
             clusters=self.clusters and replace(self.clusters, counts=self.clusters.counts[:, which]),
             replicates=None if self.replicates is None else self.replicates[:, :, which],
         )
-
-
-def sum_of_squares(influence: Floats, counts: Floats) -> Floats:
-    """Return the sum over cells of count x influence x influence': (row, q, q)."""
-    categories, rows, *_, q = influence.shape
-    flat = influence.reshape(categories, rows, -1, q)
-    return ((flat * counts.reshape(categories, rows, -1, 1)).swapaxes(2, 3) @ flat).sum(0)

@@ -31,7 +31,7 @@ class CountTable:
     blank: Floats
     # (cell,) Numbered from 0 within this table.
     form: Ints
-    # (cell,) Mantel-Haenszel's strata, numbered from 0. Only an outside score puts several cells in one.
+    # (cell,) Mantel-Haenszel's strata, numbered from 0. Only a fine score puts several cells in one.
     stratum: Ints
     # (row,) The number of items in the matching score; 0 for an outside score.
     length: Ints
@@ -81,7 +81,7 @@ class CountTable:
     @property
     def df(self) -> Floats | None:
         """(row,) The design's degrees of freedom, or None where the normal distribution applies."""
-        return None if self.sampling is None else self.sampling.df
+        return None if self.sampling is None else self.sampling.df.min(1)
 
     def rows(self, which: Ints) -> Self:
         """Return the table of the rows at these increasing indices."""

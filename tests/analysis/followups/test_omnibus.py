@@ -1,8 +1,12 @@
 """The tests of several groups at once."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 from polars.testing import assert_frame_equal
+from references.r_results import GROUP, SCHOOL, TESTS, WEIGHT
 
 from difkit.analysis.followups import omnibus
 from difkit.methods.many_groups import omnibus_tests
@@ -10,6 +14,7 @@ from difkit.tables.table import CountTable
 
 from support import analysed, exam
 
+FROM_R = json.loads((Path(__file__).parents[2] / "references" / "omnibus.json").read_text())["cases"]
 STATISTICS = ("lrt_joint_chi2", "lrt_uniform_chi2", "gmh_chi2")
 
 
@@ -116,7 +121,31 @@ def test_rounding_a_fine_outside_score_changes_little(monkeypatch):
     assert not fine["anchor"].any()
 
 
-def test_weights_leave_a_note_in_place_of_the_table():
-    result = analysed(*groups_of(100, 3), {"w": np.arange(1.0, 301)}, weights="w")
+@pytest.mark.parametrize("case", FROM_R, ids=lambda case: f"{case['test']}-Q{case['item']}-{case['design']}")
+def test_statistics_and_effect_sizes_equal_r(case, monkeypatch):
+    columns = {"w": WEIGHT * np.where(SCHOOL % 2, 1, 20), "school": SCHOOL}
+    design = {"none": {}, "weights": {"weights": "w"}, "cluster": {"weights": "w", "cluster": "school"}}
+    group = np.char.add(GROUP, (SCHOOL % 2).astype(str))
+    # The anchor is every item, as in R.
+    monkeypatch.setattr(omnibus, "KEPT_SHARE", -1)
+    found = analysed(TESTS[case["test"]], group, columns, **design[case["design"]]).omnibus
+    for name, value in case["row"].items():
+        # polr and svyolr stop early, and take their Hessians by differences.
+        assert found[name][case["item"] - 1] == pytest.approx(value, rel=1e-3), name
+
+
+def test_two_comparable_groups_under_a_design_have_the_pairwise_uniform_test():
+    scores, group = exam(300, harder=[0.7], categories=3)
+    group = np.where(np.arange(600) < 10, "tiny", group)
+    design = {"w": np.random.default_rng(0).uniform(1, 4, 600)}
+    result = analysed(scores, group, design, weights="w", reference="ref", anchor="Q3:Q12")
+    pair = result.items.filter(focal="foc")["lrt_uniform_chi2"].to_list()
+    assert result.omnibus["lrt_uniform_chi2"].to_list() == pytest.approx(pair, rel=1e-3, abs=1e-4)
+    assert result.omnibus["gmh_p"].null_count() == 12
+
+
+def test_too_many_groups_for_a_design_leave_a_note_in_place_of_the_table(monkeypatch):
+    monkeypatch.setattr(omnibus, "MOST_DESIGN_GROUPS", 2)
+    result = analysed(*groups_of(100, 3), {"w": np.linspace(1, 3, 300)}, weights="w")
     assert result.omnibus is None
-    assert any("all groups at once" in note for note in result.notes)
+    assert any("all at once" in note for note in result.notes)

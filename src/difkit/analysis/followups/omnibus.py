@@ -9,19 +9,20 @@ import polars as pl
 from difkit.analysis.engine import Outcome
 from difkit.analysis.purification import FEWEST_ANCHOR_ITEMS
 from difkit.analysis.tabulate import GROUP, ITEM, frame
-from difkit.arrays import Bools
-from difkit.columns import Columns, ColumnSpec, Kind, chi2_columns
+from difkit.arrays import Bools, Ints
+from difkit.columns import ColumnSpec, Kind, chi2_columns, number
 from difkit.data.responses import Responses
 from difkit.methods.distributions import adjusted
 from difkit.methods.many_groups import TESTS, omnibus_tests
 from difkit.tables.counter import Counter
 from difkit.tables.matching import Matching
-from difkit.tables.table import CountTable
 
 # An item stays in the matching score if the verdict's anchor has it in more than this share of the comparisons.
 KEPT_SHARE = 0.75
 # Groups times distinct values of an outside score. Beyond this the score is rounded.
 MOST_CELLS = 200_000
+# A design's covariance of the groups' terms grows with the square of their number.
+MOST_DESIGN_GROUPS = 100
 _TITLES = dict(zip(TESTS, ("Joint", "Uniform", "GMH"), strict=True))
 
 
@@ -31,37 +32,34 @@ def columns(adjust: bool) -> list[ColumnSpec]:
         chi2, p, df = chi2_columns(test, title, df=True)
         specs += [chi2, df, p]
         adjusted_specs.append(p.adjusted())
+    specs += [number("delta_r2_uniform", "ΔR² uniform"), number("delta_r2_total", "ΔR² total")]
     return [*specs, *(adjusted_specs if adjust else ()), ColumnSpec("anchor", Kind.BOOLEAN, "In the anchor")]
 
 
 def omnibus_notes(responses: Responses) -> tuple[str, ...]:
     """Return why there is no omnibus table, if the reader would expect one."""
-    if responses.survey and any(len(grouping.focal) > 1 for grouping in responses.groupings):
-        return ("The tests of all groups at once have no design-based form here, and were left out.",)
+    if responses.survey and any(
+        len(grouping.focal) >= MOST_DESIGN_GROUPS for grouping in responses.groupings
+    ):
+        return (f"With a sampling design, at most {MOST_DESIGN_GROUPS} groups are tested all at once.",)
     return ()
 
 
 def omnibus_table(outcome: Outcome) -> pl.DataFrame | None:
-    """Return a row for each item, or None with only two groups or with a sampling design."""
-    counter = outcome.job.start.counter
-    responses = counter.comparisons.responses
-    grouping = responses.groupings[counter.comparisons.grouping]
-    if len(grouping.focal) < 2 or responses.survey:
+    """Return a row for each item, or None with only two groups."""
+    counter, settings = outcome.job.start.counter, outcome.job.settings
+    responses, grouping = counter.comparisons.responses, counter.comparisons.column
+    labels = np.intersect1d(counter.comparisons.pairs, range(len(counter.comparisons.own_labels)))
+    if len(labels) < 3 or (responses.survey and len(labels) > MOST_DESIGN_GROUPS):
         return None
-    labels = sorted([grouping.reference, *grouping.focal], key=lambda label: -grouping.sizes[label])
-    paired, anchor = _paired(counter, labels), _common_anchor(outcome)
-    pairs = len(paired.comparisons)
-
-    def kernel(table: CountTable) -> Columns:
-        found = omnibus_tests(_side_by_side(table, pairs, len(labels)), outcome.job.settings.min_group)
-        return {name: np.tile(values, pairs) for name, values in found.items()}
-
-    matching = Matching(paired, np.arange(pairs), np.tile(anchor, (pairs, 1)), together=True)
-    found = {name: values[0] for name, values in matching.compute(kernel).items()}
+    anchor = _common_anchor(outcome)
+    matching = Matching(_all_at_once(counter, labels), np.arange(1), anchor[None])
+    found = matching.compute(lambda table: omnibus_tests(table, settings.min_group))
+    found = {name: values[0] for name, values in found.items()}
     if not found:
         return None
     found |= {"n_groups": found["n_groups"].clip(0), "anchor": anchor & responses.matched_on.from_items}
-    if adjust := outcome.job.settings.adjust:
+    if adjust := settings.adjust:
         found |= {f"{test}_p_adjusted": adjusted(found[f"{test}_p"], adjust) for test in TESTS}
     found |= {"item": np.array(responses.items, object), "group": np.full(len(anchor), grouping.name, object)}
     return frame([ITEM, GROUP, *columns(bool(adjust))], found)
@@ -74,21 +72,12 @@ def _common_anchor(outcome: Outcome) -> Bools:
     return kept if kept.sum() >= FEWEST_ANCHOR_ITEMS else common
 
 
-def _paired(counter: Counter, labels: list[int]) -> Counter:
-    """Return a counter whose comparisons list the groups two by two. An odd one out is listed twice."""
-    pairs = np.array(labels + labels[-1:] * (len(labels) % 2)).reshape(-1, 2)
-    comparisons = replace(counter.comparisons, pairs=pairs)
+def _all_at_once(counter: Counter, labels: Ints) -> Counter:
+    """Return a counter whose one comparison holds all these groups."""
+    comparisons = replace(counter.comparisons, pairs=labels[None])
     if not comparisons.responses.matched_on.from_items:
         return Counter(comparisons, min(MOST_CELLS // len(labels), counter.grid.most_match_values))
     # The copy shares the tallies already counted.
-    paired = copy(counter)
-    paired.comparisons = comparisons
-    return paired
-
-
-def _side_by_side(table: CountTable, pairs: int, groups: int) -> CountTable:
-    """Turn a row for each pair of groups and item into a row for each item, holding every group."""
-    categories, rows, _, cells = table.counts.shape
-    counts = table.counts.reshape(categories, pairs, -1, 2, cells).swapaxes(1, 2)
-    first_pair = table.rows(np.arange(rows // pairs))
-    return replace(first_pair, counts=counts.reshape(categories, -1, 2 * pairs, cells)[:, :, :groups])
+    shared = copy(counter)
+    shared.comparisons = comparisons
+    return shared

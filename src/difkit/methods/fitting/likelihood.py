@@ -127,6 +127,18 @@ class CumulativeLogit:
         influence[1:-1] += widening.transpose(2, 0, 1)[:, :, None]
         return influence
 
+    def scores(self, coefficients: Floats, category: Ints, row: Ints, cell: Ints) -> Floats:
+        """Return the gradient (..., p) of the log-likelihood of one examinee at each of these places."""
+        k, above = np.arange(self.steps), np.moveaxis(self.probabilities(coefficients)[:, row, cell], 0, -1)
+        # An examinee is above the step that leads to their category, and below the one that leaves it.
+        leads, leaves = k == category[..., None] - 1, k == category[..., None]
+        residuals = leads * (1 - above) - leaves * above
+        rate = np.pad(1 / np.expm1(-np.diff(coefficients[:, : self.steps])), ((0, 0), (1, 1)))[row, category]
+        thresholds = residuals + rate[..., None] * (1.0 * leads - leaves)
+        return np.concatenate(
+            [thresholds, residuals.sum(-1, keepdims=True) * self.design.terms[1:].T[cell]], -1
+        )
+
     def _against(self, coefficients: Floats) -> Floats:
         """Return the log odds against reaching each step."""
         logits = -self.by_step(coefficients) @ self.design.terms

@@ -115,6 +115,12 @@ class Terms(NamedTuple):
         return cls(thresholds, slopes - 1, slopes)
 
 
+def nagelkerke(fitted: Floats, null: Floats, examinees: Floats) -> Floats:
+    """Return Nagelkerke's R2, from a model's log-likelihood and that without predictors."""
+    # Divided by N before exponentiating: the likelihoods themselves underflow from about N = 1,100.
+    return np.expm1(2 * (null - fitted) / examinees) / np.expm1(2 * null / examinees)
+
+
 def first_guess(likelihood: CumulativeLogit) -> Floats:
     """Return starting values from the item's correlation with x, as if x were normal. They save two iterations."""
     one, x = likelihood.design.terms[:2]
