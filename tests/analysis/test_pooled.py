@@ -17,7 +17,12 @@ def countries(categories=2):
     scores[group == "c", 9] = np.nan
     group[::40] = None
     weight, school = rng.uniform(1, 3, 800), rng.integers(0, 40, 800)
-    columns = {"w": weight, "school": school, "form": np.arange(800) % 2, "x": np.nansum(scores[:, :9], 1) + weight}
+    columns = {
+        "w": weight,
+        "school": school,
+        "form": np.arange(800) % 2,
+        "x": np.nansum(scores[:, :9], 1) + weight,
+    }
     return scores, group, columns | {f"r{k}": weight * rng.choice([0.5, 1.5], 40)[school] for k in range(16)}
 
 

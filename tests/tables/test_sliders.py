@@ -14,7 +14,9 @@ from support import analysed
 def sliders(n, items=8, *, seed=0, lower=0.0, gap=0.0):
     """Return (scores, group). The focal group rates the first item `lower` points lower."""
     rng, focal = np.random.default_rng(seed), np.repeat([False, True], n)
-    ratings = 50 + 15 * (rng.normal(size=(2 * n, 1)) - gap * focal[:, None]) + 12 * rng.normal(size=(2 * n, items))
+    ratings = (
+        50 + 15 * (rng.normal(size=(2 * n, 1)) - gap * focal[:, None]) + 12 * rng.normal(size=(2 * n, items))
+    )
     ratings[:, 0] -= lower * focal
     return ratings.round().clip(0, 99).astype(int), np.where(focal, "foc", "ref")
 
@@ -53,7 +55,9 @@ def test_mantel_s_test_is_the_usual_one_in_bands(monkeypatch):
 def test_ranges_that_do_not_meet_still_have_no_overlap():
     scores, group = sliders(30)
     scores = scores // 3 + 60 * (group == "ref")[:, None]
-    assert analysed(scores, group, max_score=99, as_is=True).items["status"].unique().to_list() == ["no_overlap"]
+    assert analysed(scores, group, max_score=99, as_is=True).items["status"].unique().to_list() == [
+        "no_overlap"
+    ]
 
 
 def test_memory_stays_small_with_a_design():
