@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from difkit import InputError
+from difkit.cautions import stop_at
 from difkit.data import load_responses, split_columns
 from difkit.settings.reading import ReadSettings
 
@@ -13,9 +14,10 @@ from support import as_frame, exam
 class Read:
     """Responses with their chunks joined."""
 
-    def __init__(self, data, keep_answers=False, **options):
+    def __init__(self, data, keep_answers=False, as_is=False, **options):
         options, columns = split_columns(options)
         self.responses = load_responses(data, ReadSettings.parse(options), columns, keep_answers=keep_answers)
+        stop_at(self.responses.cautions, as_is=as_is)
         self.chunks = list(self.responses.chunks())
         self.notes = " ".join(self.responses.notes)
         self.left_out = dict(self.responses.left_out)

@@ -1,5 +1,7 @@
 """Which files are read, and which keywords hold data."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -32,4 +34,4 @@ def test_arrays_are_taken_out_of_keywords():
 def test_every_file_that_is_read_is_listed(save, tmp_path):
     paths = [save("", name) for name in ("a1.csv", "a2.csv", "key.csv")]
     assert input_paths(tmp_path / "a*.csv", ReadSettings(key=paths[2])) == paths
-    assert input_paths("-", ReadSettings(key="KEY")) == []
+    assert input_paths("-", ReadSettings(key="KEY")) == [Path("-")]

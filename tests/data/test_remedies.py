@@ -81,7 +81,7 @@ def cases(folder):
     one_each = as_frame(np.where(ROW[:, None] % 12 == ROW[:12], np.nan, SCORES), GROUP)
     yield one_each, {"missing": "drop"}, one_each, {}
     # The other columns.
-    theta = np.where(ROW == 3, np.nan, ROW % 7)
+    theta, outside = np.where(ROW == 3, np.nan, SCORES.sum(1)), {"match": "theta"}
     yield (
         as_frame(SCORES, GROUP, theta=np.nan_to_num(theta, nan=999)),
         outside,
@@ -89,6 +89,34 @@ def cases(folder):
         outside,
     )
     yield CLEAN, {"fay": 0.3}, CLEAN, {}
+    yield from cases_of_people(folder)
+
+
+def cases_of_people(folder):
+    weights = np.where(ROW == 3, np.nan, 1 + ROW % 3)
+    yield (
+        CLEAN.with_columns(w=np.nan_to_num(weights, nan=-9)),
+        {"weights": "w"},
+        CLEAN.with_columns(w=weights),
+        {"weights": "w"},
+    )
+    for rows in (120, 1200):
+        timed = as_frame(exam(rows // 2, 12)[0], np.arange(rows) + 0.5)
+        yield timed, {}, timed, {"bands": f"group={rows // 2 + 0.5}"}
+    CLEAN.select("group", id=ROW).write_csv(folder / "people.csv")
+    yield CLEAN.drop("group").with_columns(id=ROW), {"join": folder / "people.csv"}, CLEAN, {}
+    waves = pl.concat(data.with_columns(id=ROW, wave=wave) for wave, data in enumerate([CLEAN, RATED]))
+    long = waves.unpivot(index=["id", "group", "wave"], variable_name="item")
+    yield long, {"long": "id,item,value"}, CLEAN, {}
+    yield (
+        long.with_columns(group=pl.when(wave=0).then("group").otherwise(pl.lit("x"))),
+        {"long": "id,item,value"},
+        CLEAN,
+        {},
+    )
+    zoned = CLEAN.with_columns(w=1, zone=ROW % 20, half=ROW // 20 % 2)
+    design = {"weights": "w", "jackknife_zones": "zone,half", "replicate_method": "jk2"}
+    yield zoned, design | {"strata": "zone"}, zoned, design
 
 
 def test_every_refusal_with_a_remedy_is_got_past_rightly(tmp_path):

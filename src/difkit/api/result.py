@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from difkit.api import signatures
 from difkit.errors import InputError
-from difkit.output.files import RESULT_FORMATS, PathLike, check_outputs, replacing
+from difkit.output.files import RESULT_FORMATS, PathLike, check_outputs, pinned, replacing
 from difkit.settings.reporting import ReportSettings
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ class Result:
     def of(cls, record: Any, inputs: Iterable[PathLike | None] = ()) -> Self:
         """Return the plain `record` as a result that was made from the files `inputs`."""
         result = cls(**{name: vars(record)[name] for name in record.__dataclass_fields__})
-        paths = tuple(Path(path).expanduser().absolute() for path in inputs if path is not None)
+        paths = tuple(pinned(path) for path in inputs if path is not None)
         object.__setattr__(result, "_inputs", paths)
         return result
 

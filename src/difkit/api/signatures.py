@@ -117,8 +117,7 @@ def analyze(
     report for those who review it.
 
     Args:
-        group: The column of each examinee's group; a+b crosses two, and file makes each file a group. May be
-            a list.
+        group: Each examinee's group: a column, a+b to cross two, or file for a group a file. May be a list.
         reference: The group that the others are compared with. Default: the largest.
         focal: Compare only this group with the reference. May be a list.
         covariate: Test this column too, with every group and covariate adjusted for the others. May be a
@@ -360,8 +359,7 @@ def screen(
     A DETECT value under 0.2 means that the items measure essentially one ability.
 
     Args:
-        group: The column of each examinee's group; a+b crosses two, and file makes each file a group. May be
-            a list.
+        group: Each examinee's group: a column, a+b to cross two, or file for a group a file. May be a list.
         reference: The group that the others are compared with. Default: the largest.
         focal: Compare only this group with the reference. May be a list.
         covariate: Test this column too, with every group and covariate adjusted for the others. May be a

@@ -4,6 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ STANDARD_INPUT = Path("-")
 GIVEN_KEY = "(given in Python)"
 GIVEN_MAP = "(a frame given in Python)"
 _SPELLED_KEY = re.compile(r"[A-JTYN\d][A-JTYN\d\s,;|]+", re.IGNORECASE)
+GIVEN_JOIN = "(a table given in Python)"
 KEY_LABELS = frozenset({"key", "answer key", "answer_key", "answerkey"})
 
 
@@ -35,14 +37,14 @@ def split_columns(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str,
         columns[name] = values
         return name
 
-    for option in ("group", "replicate_weights"):
+    for option in ("group", "covariate", "replicate_weights"):
         if (given := plain.get(option)) is not None and not isinstance(given, str):
             plain[option] = [named(values, name) for name, values in _several(given, option).items()]
-    for option in ("match", "form", "weights", "cluster"):
+    for option in ("match", "form", "weights", "cluster", "strata", "by", "id"):
         if option in plain:
             plain[option] = named(plain[option], option)
-    for option, stand_in in (("key", GIVEN_KEY), ("item_map", GIVEN_MAP)):
-        if holds_data(plain.get(option)):
+    for option, stand_in in (("key", GIVEN_KEY), ("item_map", GIVEN_MAP), ("join", GIVEN_JOIN)):
+        if holds_data(plain.get(option)) or hasattr(plain.get(option), "collect"):
             columns[stand_in], plain[option] = plain[option], stand_in
     return plain, columns
 
@@ -62,7 +64,9 @@ def _several(given: Any, option: str) -> dict[str, Any]:
         parts = list(given.T if not hasattr(given, "A") else given.A.T)
     elif option == "replicate_weights" and isinstance(given, list | tuple) and given and holds_data(given[0]):
         parts = list(given) if hasattr(given[0], "dtype") else list(zip(*given, strict=False))
-    elif holds_data(given) and (isinstance(given, list | tuple) or len(given) < 20 or option != "group"):
+    elif holds_data(given) and (
+        isinstance(given, list | tuple) or len(given) < 20 or option == "replicate_weights"
+    ):
         # Labels repeat, and the names of columns do not.
         entries = list(given)
         names = [entry for entry in entries if isinstance(entry, str)]
@@ -88,13 +92,13 @@ def source_names(data: object) -> tuple[str, ...]:
 
 
 def input_paths(data: object, settings: ReadSettings) -> list[Path]:
-    """Return every file that is read, so that no output is written over one."""
-    is_file = (
-        settings.key not in (None, GIVEN_KEY) and not names_a_row(settings) and not spells_a_key(settings)
-    )
-    key = data_paths(settings.key) if is_file else []
-    key += data_paths(settings.item_map) if settings.item_map not in (None, GIVEN_MAP) else []
-    return [path for path in data_paths(data) + key if path != STANDARD_INPUT]
+    """Return every file that is read, so that no output is written over one. `-` is standard input."""
+    paths = data_paths(data)
+    for name in filter(None, (settings.key, settings.join, settings.item_map)):
+        # It may be no file, such as a key's letters. If it should be one, reading it says so.
+        with suppress(InputError):
+            paths += data_paths(name)
+    return paths
 
 
 def names_a_row(settings: ReadSettings) -> bool:

@@ -112,6 +112,8 @@ def assemble(coded: Coded, examinees: Examinees, settings: ReadSettings) -> Resp
     scale = coded.scale(_code_counts(coded) if counted else None, places)
     if blank_share and rule != "wrong" and not counted:
         blanks.check_some_wrong(parts)
+    examinees.prepare(parts)
+    parts.change(examinees.derived)
     labels = {role: len(column.numbers) for role, column in examinees.labels.items()}
     groups = {role: labels[role] for role in examinees.groups}
     scored = coded.due(places) if blank_share else np.ones(0, bool)
@@ -137,7 +139,6 @@ def assemble(coded: Coded, examinees: Examinees, settings: ReadSettings) -> Resp
         answers = {"answers": options.renumbered(part["answers"])} if options else {}
         return examinees.relabelled(part) | {"scores": scores} | answers
 
-    examinees.find_blank_codes(parts)
     for part in parts:
         examinees.count(part, len(part["scores"]), reasons(part))
     described = examinees.settle()

@@ -5,10 +5,12 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from difkit.data.arguments import GIVEN_KEY, GIVEN_MAP, data_paths, names_a_row
+from difkit.data.arguments import GIVEN_JOIN, GIVEN_KEY, GIVEN_MAP, data_paths, names_a_row
 from difkit.data.formats.memory import read_memory, with_columns
 from difkit.data.formats.strings import split_strings
 from difkit.data.formats.table import CellTable, joined
+from difkit.data.people.by_file import file_is_a_column, file_labels, labelled_by_file
+from difkit.data.people.selection import Selection
 from difkit.data.responses import Responses
 from difkit.data.roles.item_map import read_item_map
 from difkit.data.scoring.keys import Key, without_key_rows
@@ -33,6 +35,7 @@ def load_responses(
     """
     given = dict(columns or {})
     given_key, entries = given.pop(GIVEN_KEY, None), read_item_map(settings, given.pop(GIVEN_MAP, None))
+    given_join = given.pop(GIVEN_JOIN, None)
     with ExitStack() as opened:
         paths = data_paths(data)
         table, key = _read_files(paths, settings, opened) if paths else _prepared(read_memory(data), settings)
@@ -45,14 +48,15 @@ def load_responses(
                 f"--key is '{settings.key}', but there is no such file, and no row labelled KEY at the top of the data."
             )
         key = key if settings.key is None or names_a_row(settings) else None
-        table = with_columns(table, given, data) if given else table
+        people = Selection(with_columns(table, given, data) if given else table, settings, given_join, opened)
+        table = people.table
         if settings.long:
             from difkit.data.long import read_long
 
             responses = read_long(table, settings, given_key, entries, keep_answers)
         else:
             responses = read_wide(table, settings, key, given_key, entries, keep_answers)
-        return responses
+        return people.recorded(responses)
 
 
 def _prepared(table: CellTable, settings: ReadSettings) -> tuple[CellTable, Key | None]:
@@ -70,8 +74,10 @@ def _read_files(
         table, own = _prepared(read_file(path, settings, opened), settings)
         if own is not None and own != key:
             raise InputError(
-                f"'{path}' and '{paths[0]}' have different KEY rows. Analyse them one at a time."
+                f"'{path}' and '{paths[0]}' have different KEY rows. Analyse them one at a time, or give one --key."
             )
         return table
 
+    if file_is_a_column(first, paths, settings):
+        return labelled_by_file([first, *map(later, paths[1:])], file_labels(paths)), key
     return joined(first, map(later, paths[1:])), key

@@ -20,6 +20,7 @@ from difkit.data.roles.examinees import SOME_BLANK, Examinees, is_blank, without
 from difkit.data.roles.item_map import Entry
 from difkit.data.roles.labels import Labels
 from difkit.data.roles.plan import Plan
+from difkit.data.roles.spare import one_occasion
 from difkit.data.scoring import blanks
 from difkit.data.scoring.cells import Scorer, StrayValueError
 from difkit.data.scoring.keys import read_key
@@ -57,6 +58,7 @@ class _People:
         self.alive = pl.Series(dtype=self.kind)
         self.numbers: Ints = np.zeros(0, np.int32)
         self.count = 0
+        self.ids: list[pl.Series] = []
         self.part: Part = {}
 
     def read(self, batch: RowBatch, column: Column) -> Ints:
@@ -75,6 +77,8 @@ class _People:
         self.numbers[new] = np.arange(self.count, self.count + len(new))
         self.count += len(new)
         person = self.numbers[codes]
+        if self.examinees.settings.keeps_rows:
+            self.ids.append(ids.unique(maintain_order=True))
         for role, values in self.examinees.read(batch).items():
             self._keep(role, person, values, batch, ids)
         return person
@@ -92,7 +96,8 @@ class _People:
             column = self.examinees.columns.get(role, (self.examinees.replicates or [0])[0])
             raise InputError(
                 f"Examinee '{ids[row]}' has more than one value of '{self.examinees.names[column]}', one of them in "
-                f"{batch.place(row)}. Mend it, or check that '{self.name}' tells all examinees apart."
+                f"{batch.place(row)}. Mend it, or check that '{self.name}' tells all examinees apart.",
+                *one_occasion(self.examinees.table, self.examinees.settings),
             )
 
 
@@ -127,7 +132,7 @@ def read_long(
         return next(rows.place.place(int(found.argmax())) for rows, found in holding if found.any())
 
     shape = people.count, len(items)
-    stored = {name: _matrix(batches, name, shape, items) for name in batches[0].marked}
+    stored = {name: _matrix(batches, name, shape, items, examinees) for name in batches[0].marked}
     coded = assembly.Coded(
         items, Spool(bounded=True), scorer, plan, locate, people.count, notes=list(table.notes)
     )
@@ -168,6 +173,9 @@ def _read_rows(
         batches.append(_Rows(place_only, persons, numbers.astype(np.int16), *factorize(batch.column(score))))
     if not batches:
         raise no_rows(table)
+    if examinees.needs_rows:
+        people.part["row"] = np.arange(people.count)
+        examinees.ids = pl.concat(people.ids).unique(maintain_order=True) if people.ids else None
     return people, [labels.spelling(number) for number in range(len(labels.numbers))], batches
 
 
@@ -213,7 +221,9 @@ def _mark(batches: list[_Rows], scorer: Scorer) -> None:
             raise
 
 
-def _matrix(batches: list[_Rows], name: str, shape: tuple[int, int], items: list[str]) -> Any:
+def _matrix(
+    batches: list[_Rows], name: str, shape: tuple[int, int], items: list[str], examinees: Examinees
+) -> Any:
     """Return the sparse (examinee, item) matrix of scores or answers, refusing a response that stands twice."""
     kind: Any = np.uint8 if name == "scores" else np.uint16
     values = np.concatenate([rows.marked[name].astype(kind) + kind(_SHIFT) for rows in batches])
@@ -232,7 +242,8 @@ def _matrix(batches: list[_Rows], name: str, shape: tuple[int, int], items: list
         row -= len(rows.item)
     raise InputError(
         f"An examinee has a second response to '{name}' in {rows.place.place(row)}. Keep one attempt for each "
-        "examinee and item, and check that the first column of --long tells all examinees apart."
+        "examinee and item, as with --where, and check that the first column of --long tells all examinees apart.",
+        *one_occasion(examinees.table, examinees.settings),
     )
 
 
@@ -259,7 +270,8 @@ def _bank(
     rule, due = assembly.blank_rule(settings, coded.scorer), coded.due(places)
 
     left_blank = _per_row(matrix, matrix.data < _SHIFT)
-    examinees.find_blank_codes([people])
+    examinees.prepare([people])
+    people = examinees.derived(people)
     reasons = {assembly.NOTHING_ANSWERED: np.diff(matrix.indptr) == left_blank} | examinees.reasons(people)
     if rule == "drop":
         reasons[SOME_BLANK] = _per_row(matrix, (matrix.data < _SHIFT) & due[matrix.indices]) > 0

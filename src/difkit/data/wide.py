@@ -67,10 +67,9 @@ def read_wide(
     parts = Spool(bounded=bool(table.head.source))
     coded = Coded(items, parts, scorer, plan, locate, notes=[*table.notes, *notes])
     coded.wording = {table.names[i]: text for i, text in table.wording.items()}
-    for batch in filter(len, table.batches(columns, sorted(examinees.taken))):
-        described = examinees.read(batch)
+    for batch in filter(len, table.batches(columns, examinees.beside(columns))):
         arrays, highest, has_blanks = scorer.run(partial(encode, batch, columns, scorer), first=not places)
-        parts.add(arrays | described)
+        parts.add(arrays | examinees.beside_scores(batch, arrays["scores"]))
         places.append(RowBatch([], batch.numbers, batch.source))
         coded.rows += len(batch)
         coded.highest, coded.has_blanks = max(coded.highest, highest), coded.has_blanks or has_blanks

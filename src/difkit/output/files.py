@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +11,7 @@ from difkit.errors import InputError, suggestion
 
 PathLike = str | os.PathLike[str]
 
+STANDARD_INPUT = Path("-")
 RESULT_FORMATS = (".html", ".docx", ".xlsx", ".csv", ".parquet", ".json", ".png", ".svg", ".pdf")
 ANALYSIS_FORMATS = (*RESULT_FORMATS, ".toml")
 # For the help text of --out.
@@ -17,6 +19,11 @@ RESULT_FORMATS_HELP = (
     "a report (.html, .docx, .xlsx), the table (.csv, .parquet), "
     "the whole result (.json) or a plot (.png, .svg, .pdf)"
 )
+
+
+def pinned(source: PathLike) -> Path:
+    """Return an input's path in a form that still finds it after the working folder has changed."""
+    return STANDARD_INPUT if Path(source) == STANDARD_INPUT else Path(source).expanduser().absolute()
 
 
 def check_outputs(
@@ -47,13 +54,34 @@ def _problem(path: Path, sources: list[Path], formats: Collection[str]) -> str |
     if not target.parent.is_dir():
         return f"There is no folder '{path.parent}'. Make it first, or choose another."
     if target.exists():
-        if any(source.exists() and source.samefile(target) for source in sources):
+        if any(_is_read_from(source, target) for source in sources):
             return "It is an input, and would be lost. Choose another name."
         if not target.is_file() or not os.access(target, os.W_OK):
             return "It is read-only, or not an ordinary file. Choose another name."
     if not os.access(target.parent, os.W_OK):
         return f"You may not write in the folder '{path.parent}'. Choose another."
     return None
+
+
+def _is_read_from(source: Path, target: Path) -> bool:
+    if source != STANDARD_INPUT:
+        return source.exists() and source.samefile(target)
+    if _is_standard_input(target):
+        return True
+    # A pipe does not say where its bytes come from, but a file that starts with the same line holds responses.
+    waiting = getattr(getattr(sys.stdin, "buffer", None), "peek", None)
+    if waiting is None or sys.stdin.isatty() or not target.is_file():
+        return False
+    line, end, _ = waiting(1).partition(b"\n")
+    with target.open("rb") as file:
+        return bool(line.strip()) and file.read(len(line + end)) == line + end
+
+
+def _is_standard_input(path: Path) -> bool:
+    try:
+        return os.path.samestat(os.fstat(sys.stdin.fileno()), path.stat())
+    except (AttributeError, OSError, ValueError):
+        return False
 
 
 @contextmanager

@@ -17,7 +17,7 @@ class ReadSettings(Settings):
     group: Columns = option(
         (),
         "COL",
-        "The column of each examinee's group; a+b crosses two, and file makes each file a group. May be repeated.",
+        "Each examinee's group: a column, a+b to cross two, or file for a group a file. May be repeated.",
     )
     reference: Texts = option(
         (), "LABEL", "The group that the others are compared with. Default: the largest."

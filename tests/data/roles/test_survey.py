@@ -10,7 +10,7 @@ FORM = np.tile(["A", "B"], 60)
 
 
 def test_clusters_alone_have_weights_of_one(read, scores, group):
-    found = read(scores, group=group, cluster=np.tile(["1.1", "1.10", "7", ""], 30))
+    found = read(scores, group=group, cluster=np.tile(["1.1", "1.10", "7", ""], 30), as_is=True)
     assert (found.survey.clusters, found.left_out) == (3, {"no cluster": 30})
     assert found.cluster.tolist() == [0, 1, 2] * 30
     assert found.weight.tolist() == [1] * 90
@@ -30,7 +30,7 @@ def test_clusters_alone_have_weights_of_one(read, scores, group):
 def test_replicate_factors(options, low, factor, read, frame):
     replicates = np.random.default_rng(0).choice([low, 2.0 - low], (120, 80))
     frame = frame.with_columns(*pl.DataFrame(replicates, [f"W{r}" for r in range(80)]), W=1.0)
-    found = read(frame, group="group", weights="W", replicate_weights="W*", **options)
+    found = read(frame, group="group", weights="W", replicate_weights="W*", as_is=True, **options)
     np.testing.assert_array_equal(found.replicate_weights, replicates)
     assert (found.survey.replicates, found.survey.replicate_factor) == (80, pytest.approx(factor))
 
@@ -54,7 +54,7 @@ def test_jackknife_zones_give_the_textbook_variance_of_a_total(method, read, sco
         ({"replicate_weights": ()}, "needs --replicate-weights"),
         ({"weights": None}, "--weights"),
         ({"cluster": FORM}, "only one of"),
-        ({"replicate_method": "brr"}, "does not fit"),
+        ({"replicate_method": "brr"}, "do not fit"),
         ({"replicate_method": "jk1", "fay": 0.2}, "--fay belongs"),
         ({"replicate_weights": np.full((120, 4), np.nan)}, "is blank"),
     ],

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from difkit.data.formats.table import column_names, empty_file
 from difkit.data.limits import check_columns
 from difkit.data.names import fold
+from difkit.data.people.named import landmarks
 from difkit.settings.reading import ReadSettings
 
 # A title, and the details of an export, take up fewer rows than this.
@@ -30,7 +31,7 @@ def find_header(rows: Sequence[Sequence[str]], settings: ReadSettings, source: s
     if not any(filled):
         raise empty_file(source)
     wide = [i for i, count in enumerate(filled) if count > max(filled) / 2]
-    asked = {fold(name) for name in (*settings.group, *settings.long)}
+    asked = landmarks(settings)
     if settings.no_header:
         return _numbered(cells, wide[0])
     for at in wide[:5]:

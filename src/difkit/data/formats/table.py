@@ -10,7 +10,7 @@ import polars as pl
 
 from difkit.arrays import Array, Bools, Ints
 from difkit.data.names import fold, tidy
-from difkit.data.values import Column, as_list, as_text, plain
+from difkit.data.values import Column, as_list, as_text, as_texts, plain
 from difkit.errors import InputError, listing
 
 _PROFILED_ROWS = 200
@@ -27,6 +27,8 @@ class RowBatch:
     source: str = ""
     # Columns that the caller passed beside the data, by their index among the table's names.
     given: Mapping[int, Column] = field(default_factory=dict)
+    # Each row's place among all of the data's rows, from 0, where that is needed.
+    places: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -42,11 +44,26 @@ class RowBatch:
     def where(self, keep: Bools) -> Self:
         """Return the rows that a mask picks."""
 
-        def kept(column: Column) -> Column:
-            return column.filter(keep) if isinstance(column, pl.Series) else column[keep]
+        mask = pl.Series(keep)
 
-        columns = [None if column is None else kept(column) for column in self.columns]
-        return replace(self, columns=columns, numbers=np.asarray(self.numbers)[keep])
+        def kept(column: Column) -> Column:
+            return column.filter(mask) if isinstance(column, pl.Series) else column[keep]
+
+        return replace(
+            self,
+            columns=(
+                self.columns[:, keep]
+                if isinstance(self.columns, np.ndarray)
+                else [None if column is None else kept(column) for column in self.columns]
+            ),
+            numbers=_as_array(self.numbers)[keep],
+            given={i: kept(column) for i, column in self.given.items()},
+            places=None if self.places is None else self.places[keep],
+        )
+
+    def extended(self, width: int, columns: Sequence[Column]) -> Self:
+        """Return the batch of a table of `width` names, with further columns after those."""
+        return replace(self, columns=[*self.columns, *[None] * (width - len(self.columns)), *columns])
 
     def sample(self, column: int) -> list[Any]:
         """Return a column's values in a few rows, spread evenly so that sorted data show all their parts."""
@@ -64,6 +81,23 @@ class RowBatch:
         for value, count in Counter(hashable).items():
             counts[plain(value)] += count
         return counts
+
+
+def _as_array(numbers: range | Ints) -> Ints:
+    return np.arange(numbers.start, numbers.stop) if isinstance(numbers, range) else numbers
+
+
+def as_series(column: Column) -> pl.Series:
+    """Return a column as polars holds it: numbers stay numbers."""
+    if isinstance(column, pl.Series):
+        return column
+    return pl.Series(column, nan_to_null=True) if column.dtype.kind in "biuf" else as_texts(column)
+
+
+def stacked(columns: Sequence[Column]) -> pl.Series:
+    """Return the columns one under another, as text unless they are of one type."""
+    series = list(map(as_series, columns))
+    return pl.concat(series if len({s.dtype for s in series}) == 1 else map(as_texts, series))
 
 
 # Takes the columns that hold scores and the other columns that are needed. A stream can be read only once.
@@ -156,12 +190,16 @@ def _same_columns(first: CellTable, table: CellTable) -> list[int]:
     if odd := odd + [table.names[i] for name, i in theirs.items() if name not in ours]:
         raise InputError(
             f"{files} do not have the same columns: only one has {listing(odd)}. "
-            "Files that form one data set need the same columns, in any order."
+            "Files that form one data set need the same columns, in any order. They may differ where each file "
+            "is a group, or a booklet: --group or --form then takes the word 'file'."
         )
     order = [theirs.get(spell(name), -1) for name in first.names]
     for i, labels in first.value_labels.items():
-        if any(
-            labels.get(code, label) != label for code, label in table.value_labels.get(order[i], {}).items()
-        ):
-            raise InputError(f"{files} label the codes of '{first.names[i]}' differently. Make them agree.")
+        check_same_labels(labels, table.value_labels.get(order[i], {}), first.names[i], files)
     return order
+
+
+def check_same_labels(ours: Mapping[str, str], theirs: Mapping[str, str], column: str, files: str) -> None:
+    """Refuse files in which one code means different things."""
+    if any(ours.get(code, label) != label for code, label in theirs.items()):
+        raise InputError(f"{files} label the codes of '{column}' differently. Make them agree.")

@@ -11,6 +11,7 @@ from difkit.data import limits
 from difkit.data.formats.header import ROWS_SEARCHED, find_header
 from difkit.data.formats.table import CellTable, empty_file, filled_rows
 from difkit.data.names import fold
+from difkit.data.people.named import landmarks
 from difkit.errors import InputError, Remedy, listing, suggestion
 from difkit.settings.reading import ReadSettings
 
@@ -29,7 +30,7 @@ def read_workbook(content: bytes, settings: ReadSettings, source: str) -> CellTa
             tables[name] = _table(cells, settings, source)
         except InputError as refusal:
             refusals.append(refusal)
-    asked = {fold(name) for name in (*settings.group, *settings.long)}
+    asked = landmarks(settings)
     fitting = {n: t for n, t in tables.items() if asked <= set(map(fold, t.names)) and len(t.head) > 1}
     if len(fitting) > 1 or (not fitting and len(tables) > 1):
         raise InputError(

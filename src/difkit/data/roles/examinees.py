@@ -1,38 +1,43 @@
-"""The columns that describe examinees: their groups, form, outside score and place in the sample."""
+"""The columns that describe examinees: their groups, covariates, form, outside score and place in the sample."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from difkit.arrays import Array, Bools, Floats
+from difkit.cautions import Caution
 from difkit.data.formats.table import CellTable, RowBatch
 from difkit.data.names import find, select
-from difkit.data.remedies import as_blank
-from difkit.data.responses import OWN_SCORE, Chunk, OutsideScore
+from difkit.data.responses import OWN_SCORE, Chunk, Covariate, Grouping, OutsideScore, Survey
 from difkit.data.roles import survey
-from difkit.data.roles.labels import Labels, groupings, label_key
+from difkit.data.roles.continuous import doubt_groups
+from difkit.data.roles.labels import groupings, label_key
+from difkit.data.roles.measures import Measure
 from difkit.data.roles.proposal import NamedRole
-from difkit.data.scoring.cells import missing_numbers
+from difkit.data.roles.repeats import Repeats, likely_identifiers
+from difkit.data.roles.spare import as_strata
+from difkit.data.roles.variables import MOST_CODES, Columns, Numeric, Variable
 from difkit.data.spool import Part
-from difkit.data.values import BLANK_SPELLINGS, as_text, as_texts
 from difkit.errors import InputError, Remedy
 from difkit.settings.reading import ReadSettings
 
 SOME_BLANK = "a blank response"
+# By role: why an examinee who has no value is left out.
 _LACKING = {
     "form": "no form",
     "match": "no matching score",
     "weights": "no weight",
     "cluster": "no cluster",
+    "strata": "no stratum",
     "zone": "no jackknife zone",
+    "by": "no subset",
 }
-# The roles whose columns hold labels, and the option that names each.
-_LABELLED = {"group": "group", "form": "form", "cluster": "cluster", "zone": "jackknife_zones"}
-_USUAL_MISSING_CODES = frozenset({-9999, -999, -99, -9, 99, 999, 9999, 99999})
-_GROUPED_THOUSANDS = r"^[1-9]\d{0,2},\d{3}$"
+# How many of a part's examinees show whether the replicate weights fit their method, and from how many parts.
+_SAMPLED_ROWS = 300
+_SAMPLED_PARTS = 10
 
 
 class Examinees:
@@ -40,76 +45,128 @@ class Examinees:
 
     def __init__(self, table: CellTable, settings: ReadSettings) -> None:
         survey.check_design(settings)
-        self.settings, self.names = settings, table.names
-        self.columns = _columns(table, settings)
+        self.table, self.settings, self.names = table, settings, table.names
+        self.reading = reading = Columns(table, settings)
+        self.taken: dict[int, NamedRole] = {}
+        self.variables: dict[str, Variable] = {}
+        self._sort_into_groups()
+        self.groups = [key for key in self.variables if key.startswith("group")]
+        self.covariates = [key for key in self.variables if key.startswith("covariate")]
+        self.measures = {
+            role: reading.measure(role, index, "weight" if role == "weights" else "value")
+            for role in ("match", "weights")
+            if (index := self._take(role)) is not None
+        }
+        for role in ("form", "cluster", "strata"):
+            if (index := self._take(role)) is not None:
+                self.variables[role] = reading.plain(role, index, role)
+        if settings.jackknife_zones:
+            zone, half = (find(name, self.names, "jackknife_zones") for name in settings.jackknife_zones)
+            self.variables["zone"] = reading.plain("zone", zone, "jackknife_zones")
+            self.measures["half"] = reading.measure("half", half, "half")
+            self.taken |= {zone: "zone", half: "half"}
         named = select(settings.replicate_weights, self.names, "replicate_weights")
-        self.replicates = [i for i in named if i not in self.columns.values()]
-        self.groups = [role for role in self.columns if role.startswith("group")]
-        typed = (*settings.reference, *settings.focal)
-        self.labels: dict[str, Labels] = {}
-        self.taken: dict[int, NamedRole] = dict.fromkeys(self.replicates, "replicate")
-        for role, i in self.columns.items():
-            kind = self.taken[i] = cast(NamedRole, role.rstrip("0123456789"))
-            if option := _LABELLED.get(kind):
-                declared = table.value_labels.get(i, {})
-                self.labels[role] = Labels(self.names[i], option, declared, typed if kind == "group" else ())
-        self.kept, self.left_out = 0, Counter[str]()
+        self.replicates = [i for i in named if i not in self.taken]
+        self._assign(self.replicates, "replicate")
+        self.replicate_weights = [Measure("", i, self.names[i], "weight", settings) for i in self.replicates]
+        self.identifier = self._take("id")
+        if not settings.items and settings.item_map is None:
+            self._assign(table.aside, "aside")
+        reading.check_all_used()
+        self.columns = reading.places
+        self.labels = {role: variable.labels for role, variable in self.variables.items()}
+        self.spare = [i for i in range(len(self.names)) if self.taken.get(i, "aside") == "aside"]
+        self.units = None if settings.strata is None else survey.NestedUnits()
+        self.repeats: list[Repeats] = []
+        self.ratios: list[Floats] = []
+        self.rows, self.kept, self.left_out = 0, 0, Counter[str]()
         self.notes: list[str] = []
-        self.blank_codes: dict[str, list[float]] = {}
+        # Of long data's examinees, if their rows are kept.
+        self.ids: pl.Series | None = None
+        self.cautions: list[Caution] = []
+
+    def _sort_into_groups(self) -> None:
+        reading, settings = self.reading, self.settings
+        groups = reading.chosen(settings.group, "group")
+        covariates = [each for each in reading.chosen(settings.covariate, "covariate") if each not in groups]
+        for k, indices in enumerate(groups):
+            self.variables[f"group{k}"] = reading.variable(f"group{k}", indices, "group")
+            self._assign(indices, "group")
+        for k, indices in enumerate(covariates):
+            self.variables[f"covariate{k}"] = reading.covariate(f"covariate{k}", indices)
+            self._assign(indices, "covariate")
+        if settings.by is not None:
+            indices, *more = reading.chosen([settings.by], "by")
+            if more:
+                raise InputError("--by takes one column, or a crossing such as 'grade+country'.")
+            if same := [each for each in groups + covariates if set(each) <= set(indices)]:
+                raise _no_comparison(self.names[same[0][0]], "by")
+            self.variables["by"] = reading.variable("by", indices, "by")
+            self._assign(indices, "by")
+
+    def _take(self, role: NamedRole) -> int | None:
+        """Return the column that the option of this name gives, if any."""
+        if (name := getattr(self.settings, role)) is None:
+            return None
+        index = find(name, self.names, role)
+        if role in ("form", "match") and self.taken.get(index) == "group":
+            raise _no_comparison(name, role)
+        self._assign([index], role)
+        return index
+
+    def _assign(self, indices: Iterable[int], role: NamedRole) -> None:
+        """A column that plays several roles is known by its first."""
+        for index in indices:
+            self.taken.setdefault(index, role)
+
+    @property
+    def needs_rows(self) -> bool:
+        """Whether parts must say which row each examinee is: to report on them, or as their sampling unit."""
+        return self.settings.keeps_rows or (self.units is not None and self.settings.cluster is None)
+
+    def beside(self, items: Sequence[int]) -> list[int]:
+        """Take note of which columns are items, and return the others that must be read."""
+        self.spare = sorted(set(self.spare) - set(items))
+        watched = likely_identifiers(self.table, self.spare) if self.identifier is None else [self.identifier]
+        self.repeats = [Repeats(i, self.names[i]) for i in watched if i != self.columns.get("cluster")]
+        return sorted({*self.taken, *watched})
 
     def read(self, batch: RowBatch) -> Part:
         """Return an array for each column: numbers of labels, or floats with NaN for a blank."""
-        part: Part = {}
-        for role, i in self.columns.items():
-            labels = self.labels.get(role)
-            part[role] = labels.read(batch.column(i)) if labels else self._numbers(batch, i, role)
+        part = {key: read(batch) for key, read in self.reading.readers.items()}
         if self.replicates:
-            weights = [self._numbers(batch, i, "weights") for i in self.replicates]
-            part["replicates"] = np.array(weights).T.copy()
+            part["replicates"] = np.array(
+                [weights.read(batch) for weights in self.replicate_weights]
+            ).T.copy()
         return part
 
-    def _numbers(self, batch: RowBatch, index: int, role: str) -> Floats:
-        numbers = _as_numbers(batch, index, self.names[index], self.settings)
-        if role == "half":
-            unfit, expected = (numbers != 0) & (numbers != 1) & ~np.isnan(numbers), "a zone's half is 0 or 1"
-        elif role == "weights":
-            unfit = np.isinf(numbers) | (numbers < 0)
-            expected = "a weight is a finite number, and not negative"
-        else:
-            unfit, expected = np.isinf(numbers), "a matching score is finite"
-        if unfit.any():
-            row = int(unfit.argmax())
-            raise InputError(
-                f"'{self.names[index]}' holds {numbers[row]:g} in {batch.place(row)}, but {expected}. "
-                "Mend the cell, or empty it to leave that examinee out."
+    def beside_scores(self, batch: RowBatch, scores: Array) -> Part:
+        """Return what `read` does for rows that are examinees, and look for rows that repeat."""
+        part = self.read(batch)
+        for repeats in self.repeats:
+            repeats.add(batch, scores, part.get("group0"))
+        self.rows += len(batch)
+        if self.needs_rows:
+            part["row"] = (
+                np.arange(self.rows - len(batch), self.rows) if batch.places is None else batch.places
             )
-        return numbers
+        return part
 
-    def find_blank_codes(self, parts: Iterable[Part]) -> None:
-        """A missing code is a blank in an outside score or a weight only beyond its range: 999, but not 9 of 40."""
-        declared = set(missing_numbers(self.settings))
-        for role in {"match", "weights"} & self.columns.keys():
-            ends = _extremes((part[role] for part in parts), ())
-            suspect = [code for code in ends if code in _USUAL_MISSING_CODES - declared and role == "match"]
-            if not declared and not suspect:
-                continue
-            low, high = _extremes((part[role] for part in parts), [*declared, *suspect])
-            self.blank_codes[role] = [
-                code for code in declared if low <= high and not low - 1 <= code <= high + 1
-            ]
-            for code in suspect:
-                if low < high and not 2 * low - high <= code <= 2 * high - low:
-                    raise InputError(
-                        f"'{self.names[self.columns[role]]}' holds {code:g}, far from its other values ({low:g} to "
-                        f"{high:g}).",
-                        *as_blank([int(code)], self.settings),
-                    )
+    def prepare(self, parts: Iterable[Part]) -> None:
+        """Do what needs every row: find the codes for a blank among numbers, and name bands and crossings."""
+        for measure in self.reading.measures:
+            self.cautions += measure.inspect(parts) if measure.kind != "half" else []
+        for variable in self.variables.values():
+            variable.prepare(parts)
+
+    def derived(self, part: Part) -> Part:
+        """Return a part as the methods below take it: with codes as blanks, and bands and crossings numbered."""
+        part = part | {measure.key: measure.values(part) for measure in self.reading.measures}
+        return part | {key: variable.numbers(part) for key, variable in self.variables.items()}
 
     def reasons(self, part: Part) -> dict[str, Bools]:
         """Return the examinees who cannot be analysed, by reason."""
         reasons = {reason: is_blank(part[role]) for role, reason in _LACKING.items() if role in part}
-        for role, codes in self.blank_codes.items():
-            reasons[_LACKING[role]] |= np.isin(part[role], codes)
         if "half" in part:
             reasons[_LACKING["zone"]] |= is_blank(part["half"])
         if "weights" in part:
@@ -124,15 +181,20 @@ class Examinees:
             out |= mask
         kept = ~out if out.any() else slice(None)
         self.kept += rows - int(np.count_nonzero(out))
-        for role, labels in self.labels.items():
-            labels.count(part[role][kept])
+        for variable in self.variables.values():
+            variable.count(part, kept)
+        if self.units:
+            self.units.count(part, kept)
         if self.replicates:
-            survey.check_replicates(replicates := part["replicates"][kept], self.settings)
-            if (blank := np.isnan(replicates).any(axis=0)).any():
-                name = self.names[self.replicates[blank.argmax()]]
-                raise InputError(
-                    f"'{name}' is blank for an examinee who has a weight. Fill in every replicate."
-                )
+            self._look_at_replicates(part["replicates"][kept], part["weights"][kept])
+
+    def _look_at_replicates(self, replicates: Floats, weights: Floats) -> None:
+        if (blank := np.isnan(replicates).any(axis=0)).any():
+            name = self.names[self.replicates[blank.argmax()]]
+            raise InputError(f"'{name}' is blank for an examinee who has a weight. Fill in every replicate.")
+        if len(self.ratios) < _SAMPLED_PARTS:
+            step = len(weights) // _SAMPLED_ROWS + 1
+            self.ratios.append(replicates[::step] / weights[::step, None])
 
     def settle(self) -> dict[str, Any]:
         """Return the fields of `Responses` that describe the examinees who were counted."""
@@ -145,30 +207,77 @@ class Examinees:
             raise InputError(f"{cause} Check those columns.")
         for labels in self.labels.values():
             labels.settle()
-        groups = [self.labels[role] for role in self.groups]
-        for column in groups if self.settings.missing_codes else ():
-            coded = set(map(label_key, column.labels)) & set(map(label_key, self.settings.missing_codes))
-            for code in sorted(coded):
-                self.notes.append(
-                    f"'{column.name}' has a group {code}: --missing-codes does not apply to groups."
-                )
-        sizes = {role: len(labels.labels) for role, labels in self.labels.items()}
-        per_zone = 2 if self.settings.replicate_method == "jk2-full" else 1
-        replicates = len(self.replicates) or per_zone * sizes.get("zone", 0)
-        sampled = "weights" in self.columns or "cluster" in self.columns
-        design = survey.describe(self.settings, sizes.get("cluster", 0), replicates) if sampled else None
+        (groups, covariates), design = self._compared(), self._design()
+        self.cautions += filter(None, (repeats.caution() for repeats in self.repeats))
         return {
-            "groupings": groupings(groups, self.kept, self.settings),
+            "groupings": groups,
+            "covariates": covariates,
+            "subsets": self.labels["by"].labels if "by" in self.labels else (),
             "n_examinees": self.kept,
+            "n_rows": 0 if self.ids is None else len(self.ids),
+            "ids": self.ids,
             "forms": self.labels["form"].labels if "form" in self.labels else (),
-            "matched_on": OutsideScore() if "match" in self.columns else OWN_SCORE,
+            "matched_on": OutsideScore() if "match" in self.measures else OWN_SCORE,
             "survey": design,
             "left_out": tuple(sorted(left_out)),
+            # A column may play several roles.
+            "cautions": tuple({caution.text: caution for caution in self.cautions}.values()),
         }
+
+    def _compared(self) -> tuple[tuple[Grouping, ...], tuple[Covariate, ...]]:
+        """Check the groups and covariates, and choose the reference of each that has labels."""
+        labelled = [
+            self.variables[key] for key in (*self.groups, *self.covariates) if self.variables[key].has_labels
+        ]
+        codes = set(map(label_key, self.settings.missing_codes))
+        for variable in (*labelled, *filter(None, [self.variables.get("by")])):
+            for column in variable.sources():
+                column.settle()
+                self.cautions += doubt_groups(column, self.settings)
+                self.notes += [
+                    f"'{column.name}' has a group {code}: --missing-codes does not apply to groups."
+                    for code in sorted(codes.intersection(map(label_key, column.labels)))
+                ]
+        found = groupings([variable.labels for variable in labelled], self.kept, self.settings)
+        by_key = {variable.key: grouping for variable, grouping in zip(labelled, found, strict=True)}
+        covariates = []
+        for variable in map(self.variables.__getitem__, self.covariates):
+            grouping = by_key.get(variable.key)
+            covariates.append(
+                Covariate(variable.labels.name, grouping.labels if grouping else None, grouping)
+            )
+            if grouping and isinstance(variable, Numeric) and len(grouping.labels) > 2:
+                self.notes.append(
+                    f"'{grouping.name}' holds at most {MOST_CODES} whole numbers, so they were taken as categories."
+                )
+        return found[: len(self.groups)], tuple(covariates)
+
+    def _design(self) -> Survey | None:
+        settings = self.settings
+        if "zone" in self.labels:
+            per_zone = 2 if settings.replicate_method == "jk2-full" else 1
+            return survey.of_replicates(settings, per_zone * len(self.labels["zone"].labels))
+        if settings.replicate_method:
+            design = survey.of_replicates(settings, len(self.replicates))
+            self.cautions += survey.misfit(np.vstack(self.ratios), design)
+            return design
+        if self.units:
+            strata = self.units.settle()
+            design = survey.of_units(settings, len(strata), strata)
+            self.cautions += survey.lonely_strata(strata, settings)
+        elif "cluster" in self.labels:
+            design = survey.of_units(settings, len(self.labels["cluster"].labels))
+        else:
+            return survey.of_units(settings, 0) if "weights" in self.measures else None
+        if "cluster" in self.labels and design.clusters < survey.FEWEST_CLUSTERS:
+            remedies = [] if self.units else as_strata(self.table, self.spare, self.columns["cluster"])
+            self.cautions.append(survey.few_clusters(design, settings, remedies))
+        return design
 
     def relabelled(self, part: Part) -> Part:
         """Return a part with its labels' final numbers."""
-        return part | {role: labels.final(part[role]) for role, labels in self.labels.items()}
+        final = {key: v.labels.final(part[key]) for key, v in self.variables.items() if v.has_labels}
+        return part | final | ({"cluster": self.units.final(part)} if self.units else {})
 
     def chunk(self, part: Part) -> Chunk:
         """Return the chunk of a relabelled part."""
@@ -179,7 +288,8 @@ class Examinees:
         if len(self.groups) == 1:
             groups = part[self.groups[0]][:, None]
         else:
-            groups = np.array([part[role] for role in self.groups], np.int16).reshape(-1, len(scores)).T
+            groups = np.array([part[key] for key in self.groups], np.int16).reshape(-1, len(scores)).T
+        covariates = [np.where(is_blank(part[key]), np.nan, part[key]) for key in self.covariates]
         return Chunk(
             scores,
             groups,
@@ -189,20 +299,22 @@ class Examinees:
             replicate_weights=replicates,
             cluster=part.get("cluster"),
             answers=part.get("answers"),
+            subset=part.get("by"),
+            covariates=np.column_stack(covariates) if covariates else None,
+            row=part.get("row") if self.settings.keeps_rows else None,
         )
+
+
+def _no_comparison(name: str, option: str) -> InputError:
+    where = {"form": "at the same form", "match": "at the same score", "by": "within a subset"}[option]
+    return InputError(
+        f"--group and --{option} both name '{name}', so no two groups could be compared {where}. Name another column."
+    )
 
 
 def is_blank(values: Array) -> Bools:
     """Return where an array from `Examinees.read` has no value."""
     return np.isnan(values) if values.dtype.kind == "f" else values < 0
-
-
-def _extremes(columns: Iterable[Floats], ignored: Sequence[float]) -> tuple[float, float]:
-    low, high = np.inf, -np.inf
-    for column in columns:
-        values = column[~np.isin(column, ignored)] if ignored else column
-        low, high = np.fmin.reduce(values, initial=low), np.fmax.reduce(values, initial=high)
-    return low, high
 
 
 def without(part: Part, reasons: dict[str, Bools]) -> Part:
@@ -212,46 +324,3 @@ def without(part: Part, reasons: dict[str, Bools]) -> Part:
         return part
     kept = np.flatnonzero(~np.logical_or.reduce(masks))
     return {name: array.take(kept, axis=0) for name, array in part.items()}
-
-
-def _columns(table: CellTable, settings: ReadSettings) -> dict[str, int]:
-    """Return the column that plays each role: group0, group1, form, match, weights, cluster, zone, half."""
-    groups = [i for text in settings.group for i in select([text], table.names, "group")]
-    columns = {f"group{k}": i for k, i in enumerate(dict.fromkeys(groups))}
-    for role in ("form", "match", "weights", "cluster"):
-        if (name := getattr(settings, role)) is not None:
-            columns[role] = find(name, table.names, role)
-            if role in ("form", "match") and columns[role] in groups:
-                raise InputError(
-                    f"--group and --{role} both name '{name}', so no two groups could be compared at the same "
-                    f"{'form' if role == 'form' else 'score'}. Name another column."
-                )
-    for role, name in zip(("zone", "half"), settings.jackknife_zones, strict=False):
-        columns[role] = find(name, table.names, "jackknife_zones")
-    return columns
-
-
-def _as_numbers(batch: RowBatch, index: int, name: str, settings: ReadSettings) -> Floats:
-    column = batch.column(index)
-    if isinstance(column, pl.Series) and (column.dtype.is_numeric() or column.dtype == pl.Boolean):
-        return column.cast(pl.Float64).to_numpy()
-    if isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
-        return np.ascontiguousarray(column, np.float64)
-    texts = as_texts(column)
-    numbers = texts.cast(pl.Float64, strict=False)
-    if numbers.null_count() > texts.null_count():
-        texts = texts.str.strip_chars()
-        numbers = texts.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-        blanks = BLANK_SPELLINGS | {code.lower() for code in settings.missing_codes}
-        unread = numbers.is_null() & ~texts.str.to_lowercase().is_in(list(blanks))
-        with_comma = texts.filter(texts.str.contains(",", literal=True))
-        # Beside 987, the comma of 1,234 may as well separate thousands.
-        if len(with_comma) < numbers.count() and with_comma.str.contains(_GROUPED_THOUSANDS).all():
-            unread |= texts.str.contains(",", literal=True)
-        if unread.any():
-            row = unread.arg_true()[0]
-            raise InputError(
-                f"'{name}' holds '{as_text(texts[row])[:40]}' in {batch.place(row)}, which is not a plain number. "
-                "Write numbers without units or separators of thousands, and leave a missing one empty."
-            )
-    return numbers.to_numpy()

@@ -3,8 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from itertools import islice
-from statistics import median
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +17,9 @@ from difkit.settings.base import flag
 from difkit.settings.reading import ReadSettings
 
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
-_MANY_LABELS = 20
+_IDENTIFYING = ("cluster", "strata", "jackknife_zones", "long")
+# So few people under the column's own name are its heading, pasted in again.
+_FEW_PEOPLE = 20
 
 
 def label_key(label: str) -> str:
@@ -46,6 +47,8 @@ class Labels:
         self.typed = {label_key(label) for label in typed} - {""}
         self.numbers: dict[str, int] = {}
         self.spellings: list[Counter[str]] = []
+        # What each label is sorted by.
+        self.ranks: list[tuple[Any, ...]] = []
         self.met: dict[str, tuple[int, str]] = {}
         self.sizes: Ints = np.zeros(0, np.int64)
         self.labels: tuple[str, ...] = ()
@@ -66,40 +69,40 @@ class Labels:
         self._check_count(self.numbers)
         return _renumbered(codes, numbers)
 
-    def _meet(self, text: str) -> tuple[int, str]:
+    def named(self, text: str) -> str:
+        """Return the label that a cell stands for."""
         spelling = tidy(text).strip("\0")
         spelling = whole[1] if (whole := _WHOLE_NUMBER.fullmatch(spelling)) else spelling
-        if self.option in ("group", "form"):
-            key = label_key(spelling := tidy(self.declared.get(spelling, spelling)))
-        else:
-            # Schools or items 1.1 and 1.10 are two.
-            key = fold(spelling)
+        if self.option in _IDENTIFYING or not self.declared:
+            return spelling
+        return tidy(self.declared.get(spelling, self.declared.get(label_key(spelling), spelling)))
+
+    def _meet(self, text: str) -> tuple[int, str]:
+        spelling = self.named(text)
+        # Schools or items 1.1 and 1.10 are two.
+        key = fold(spelling) if self.option in _IDENTIFYING else label_key(spelling)
         if key in BLANK_SPELLINGS and key not in self.typed:
             return NO_GROUP, ""
         if key not in self.numbers:
-            self.numbers[key] = len(self.numbers)
-            self.spellings.append(Counter())
+            number = as_number(key)
+            self._enter(key, Counter(), (number is None, number or 0, key))
         return self.numbers[key], spelling
+
+    def add(self, spelling: str, rank: tuple[Any, ...]) -> None:
+        """Give the next number to a label that is made, not read: a band, or a crossing."""
+        self._enter(str(len(self.numbers)), Counter([spelling]), rank)
+
+    def _enter(self, key: str, spellings: Counter[str], rank: tuple[Any, ...]) -> None:
+        self.numbers[key] = len(self.numbers)
+        self.spellings.append(spellings)
+        self.ranks.append(rank)
 
     def _check_count(self, labels: Collection[object], slack: int = 1) -> None:
         if self.option == "long":
             # --items may yet bring their number under the limit.
             check_items(len(labels) if len(labels) > np.iinfo(np.int16).max else 0)
-        elif self.option != "cluster" and len(labels) > slack * MOST_GROUPS:
-            raise self.too_many([as_text(label) for label in islice(labels, 50)], len(labels))
-
-    def too_many(self, labels: Sequence[str], count: int) -> InputError:
-        """Return the refusal of a column that is a measurement or an identifier."""
-        numeric = all(
-            as_number(label.strip()) is not None for label in labels if plain(label) not in BLANK_SPELLINGS
-        )
-        held = f"at least {count:,}" if count > MOST_GROUPS else count
-        limit = f" The limit is {MOST_GROUPS:,}." if count > MOST_GROUPS else ""
-        return InputError(
-            f"{flag(self.option)} names '{self.name}', which has {held} different values "
-            f"({listing(labels[:3])}, ...) and looks {'continuous' if numeric else 'like an identifier'}.{limit} "
-            "Cut it into a few bands, or name another column."
-        )
+        elif self.option not in ("cluster", "strata") and len(labels) > slack * MOST_GROUPS:
+            raise TooManyLabelsError(list(map(as_text, labels)))
 
     def count(self, numbers: Ints) -> None:
         """Count examinees who stay in the analysis."""
@@ -108,8 +111,7 @@ class Labels:
 
     def settle(self) -> None:
         """Sort the labels that were counted, each in its commonest spelling."""
-        keys = [(number is None, number or 0, key) for key in self.numbers for number in [as_number(key)]]
-        self.order = sorted(np.flatnonzero(self.sizes).tolist(), key=keys.__getitem__)
+        self.order = sorted(np.flatnonzero(self.sizes).tolist(), key=self.ranks.__getitem__)
         self.labels = tuple(map(self.spelling, self.order))
 
     def spelling(self, number: int) -> str:
@@ -126,8 +128,15 @@ class Labels:
     def find(self, label: str) -> int | None:
         """Return the index of a label, which may also be given by its code."""
         keys = [label_key(own) for own in self.labels]
-        wanted = (label_key(label), label_key(self.declared.get(plain(label), label)))
+        wanted = map(label_key, (label, self.named(plain(label)), re.sub(r"\s*\+\s*", "+", label)))
         return next((keys.index(key) for key in wanted if key in keys), None)
+
+
+class TooManyLabelsError(Exception):
+    """A column has more labels than the limit."""
+
+    def __init__(self, labels: Sequence[str]) -> None:
+        self.labels = labels
 
 
 def _renumbered(codes: Ints, numbers: list[int]) -> Ints:
@@ -165,16 +174,10 @@ def _check_groups(column: Labels) -> None:
     if len(labels) < 2:
         held = f"only one group, '{labels[0]}'" if labels else "no labels"
         raise InputError(
-            f"'{column.name}' holds {held}, and DIF compares two. Name another column with --group."
+            f"'{column.name}' holds {held}, and DIF compares two. Name another column with {flag(column.option)}."
         )
-    if len(labels) > _MANY_LABELS:
-        numbers = [as_number(plain(label)) for label in labels]
-        # A measurement, such as age, has fractions or thin tails.
-        thin = median(sizes) < _MANY_LABELS and max(sizes) > 3 * min(sizes)
-        if median(sizes) <= 2 or (None not in numbers and (thin or any(n % 1 for n in numbers if n))):
-            raise column.too_many(labels, len(labels))
     heading = column.find(column.name)
-    if len(labels) > 2 and heading is not None and sizes[heading] < _MANY_LABELS:
+    if len(labels) > 2 and heading is not None and sizes[heading] < _FEW_PEOPLE:
         raise InputError("The row of column names stands again among the examinees. Delete the repeated row.")
 
 

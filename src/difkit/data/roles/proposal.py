@@ -6,7 +6,21 @@ from typing import Literal
 
 from difkit.errors import InputError, Remedy, listing
 
-NamedRole = Literal["group", "form", "match", "weights", "cluster", "zone", "half", "replicate"]
+NamedRole = Literal[
+    "group",
+    "covariate",
+    "by",
+    "id",
+    "form",
+    "match",
+    "weights",
+    "cluster",
+    "strata",
+    "zone",
+    "half",
+    "replicate",
+    "aside",
+]
 Role = Literal["item", "excluded", "identifier", "unkeyed", "words"] | NamedRole
 
 _SKIPPED: dict[Role, str] = {
