@@ -13,7 +13,6 @@ from difkit.analysis.engine import Job, run_job
 from difkit.analysis.followups.groups import describe_groups
 from difkit.analysis.followups.total_scores import total_score_tables
 from difkit.settings.methods import MethodSettings
-from difkit.stored import made
 
 from exams import LIKERT, Condition
 from printing import print_table
@@ -69,9 +68,7 @@ def replicate(condition, rng, replications):
     totals = total_distribution(real)
     cut = int(totals.cumsum().searchsorted(0.5)) + 1
     outcome = run_job(Job.of(condition.batch(rng, test, replications), MethodSettings(), []))
-    table = made(
-        total_score_tables(outcome, describe_groups(outcome.job.start.counter), cut)["score_effects"]
-    )
+    table = total_score_tables(outcome, describe_groups(outcome.job.start.counter), cut)["score_effects"]
     for flagged, row in zip(outcome.columns["severity"] > 0, table.iter_rows(named=True), strict=True):
         if flagged.any():
             rise = (total_distribution(np.where(flagged, fair, real)) - totals)[cut:].sum()

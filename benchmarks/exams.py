@@ -9,7 +9,16 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
-from difkit.data.responses import BLANK, Chunk, Comparisons, Grouping, Responses, Survey
+from difkit.data.responses import (
+    BLANK,
+    OWN_SCORE,
+    Chunk,
+    Comparisons,
+    Grouping,
+    OutsideScore,
+    Responses,
+    Survey,
+)
 from difkit.irt.curves import ItemParameters
 from difkit.irt.generate import draw_responses
 
@@ -47,6 +56,7 @@ def in_pairs(chunk, top, **design):
         n_examinees=len(chunk),
         chunks=[chunk].copy,
         has_blanks=bool((chunk.scores == BLANK).any()),
+        matched_on=OWN_SCORE if chunk.match is None else OutsideScore(),
         **design,
     )
     return Comparisons(responses, np.arange(len(sizes)).reshape(-1, 2))

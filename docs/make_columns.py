@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from difkit.analysis import catalog, stage
-from difkit.analysis.verdict import model, rule
+from difkit.analysis.verdict import columns as verdict
 from difkit.methods import registry
 
 PAGE = Path(__file__).with_name("columns.md")
@@ -12,7 +12,7 @@ PAGE = Path(__file__).with_name("columns.md")
 SUFFIXES = ("_se", "_low", "_high")
 TABLES = {
     "compared": (*stage.COMPARED, catalog.N_CATEGORIES, catalog.FIELD_TEST),
-    "verdict": (*rule.LEADING_COLUMNS, *model.MODEL.columns, *rule.OTHER_COLUMNS),
+    "verdict": (*verdict.LEADING, *verdict.following(adjust=False)),
     **{
         method.name: [column for column in method.columns if column.name not in method.classes]
         for method in registry.chosen(["lr", "mh"])

@@ -21,7 +21,6 @@ def data(categories=2):
 
 
 CONFLICTS = [
-    (2, {"match": "x", "anchor": "Q1:Q5"}, "outside score"),
     (2, {"match": "x", "methods": "irt", "irt_model": "2pl"}, "outside score"),
     (2, {"match": "x", "calibrate": True, "calibrate_replications": 20}, "outside score"),
     (2, {"weights": "w", "calibrate": True, "irt_model": "2pl"}, "design-based"),

@@ -119,6 +119,6 @@ def test_a_file_that_is_no_checkpoint_of_this_version_is_refused_and_kept(spec, 
     with pytest.raises(difkit.InputError, match="not a checkpoint"):
         difkit.study(spec, checkpoint=other)
     assert other.read_text() == "Chapter 1"
-    np.savez(later := tmp_path / "later.npz", difkit_checkpoint=2, fingerprint="")
-    with pytest.raises(difkit.InputError, match="version 2"):
+    np.savez(later := tmp_path / "later.npz", difkit_checkpoint=3, fingerprint="")
+    with pytest.raises(difkit.InputError, match="version 3"):
         difkit.study(spec, checkpoint=later)

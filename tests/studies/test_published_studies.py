@@ -65,4 +65,4 @@ def test_the_logistic_statistic_misfits_on_the_hard_discriminating_3pl_item():
 
 def test_the_verdict_study_crosses_every_condition():
     keys = make_plan("verdict", StudySettings()).cells.keys
-    assert keys["dif_type"].value_counts(sort=True).rows() == [("none", 144), ("uniform", 72)]
+    assert keys["dif_type"].value_counts(sort=True).rows() == [("none", 324), ("uniform", 216)]

@@ -6,7 +6,7 @@ from functools import cache
 from difkit.analysis.coverage import FIELD_TEST
 from difkit.analysis.followups import bundles, omnibus
 from difkit.analysis.stage import COMPARED
-from difkit.analysis.verdict import rule
+from difkit.analysis.verdict import columns as verdict
 from difkit.analysis.verdict.model import MODEL
 from difkit.columns import ColumnSpec, Kind, TableSpec
 from difkit.methods import registry
@@ -20,9 +20,9 @@ def item_columns(methods: Sequence[Method], adjust: bool) -> list[ColumnSpec]:
     """Return the columns of the table of items, in its order, but for the keys and any calibration."""
     columns = [
         *COMPARED,
-        *rule.LEADING_COLUMNS,
-        *(column for method in (*methods, MODEL) for column in method.declared(adjust)),
-        *rule.OTHER_COLUMNS,
+        *verdict.LEADING,
+        *(column for method in methods for column in method.declared(adjust)),
+        *verdict.following(adjust),
         *(_anchor(method.name) for method in methods if method.significance),
         _anchor(MODEL.name),
         N_CATEGORIES,

@@ -59,7 +59,7 @@ def check_methods(responses: Responses, settings: MethodSettings, names: tuple[s
     if settings.anchor and len(select(settings.anchor, responses.items, "--anchor")) < FEWEST_ANCHOR_ITEMS:
         raise InputError(
             f"--anchor needs at least {FEWEST_ANCHOR_ITEMS} items: fewer cannot match examinees on ability. "
-            "Name more, or give an outside score with --match."
+            "Name more."
         )
 
 
@@ -73,8 +73,6 @@ def ignored_settings(responses: Responses, settings: AnalyzeSettings) -> tuple[s
 
 
 def _requests(settings: AnalyzeSettings) -> Iterator[_Request]:
-    if settings.anchor:
-        yield _Request("--anchor", _defaults("anchor"), outside_score=False)
     if settings.bundle:
         yield _Request("--bundle", _defaults("bundle"), weights=False, needs_totals=True)
     if settings.cut_score is not None:

@@ -9,7 +9,7 @@ import numpy as np
 from difkit.analysis.purification import Purified, purify, replaced
 from difkit.analysis.stage import SHARED_COLUMNS, p_column, run_stage
 from difkit.analysis.verdict.model import MODEL
-from difkit.analysis.verdict.rule import verdict_anchors, verdict_columns
+from difkit.analysis.verdict.rule import verdict_columns
 from difkit.arrays import Bools, Ints
 from difkit.columns import Columns, erased
 from difkit.data.names import select
@@ -48,15 +48,17 @@ class Job:
     ) -> Self:
         """`purify` overrides the settings' purification for single methods. The verdict brings lr and mh.
 
-        With `studied`, other items are computed only where purification or adjustment needs them.
+        With `studied`, other items are computed only where purification, adjustment or the verdict needs them.
         """
         responses, anchor, fixed = comparisons.responses, None, None
-        if not responses.matched_on.from_items:
-            fixed = "outside"
-        elif settings.anchor:
+        if settings.anchor:
             named = select(settings.anchor, responses.items, "--anchor")
             anchor, fixed = np.isin(range(len(responses.items)), named), "given"
-        start = replace(Matching.of(comparisons, anchor), studied=None if settings.adjust else studied)
+        if not responses.matched_on.from_items:
+            fixed = "outside"
+        start = replace(
+            Matching.of(comparisons, anchor), studied=None if settings.adjust or verdict else studied
+        )
         chosen = registry.chosen(["lr", "mh", *methods] if verdict else methods)
         modes = {
             m.name: fixed or (purify or {}).get(m.name, settings.purify) for m in chosen if m.significance
@@ -96,7 +98,7 @@ def conclude(job: Job, purified: dict[str, Purified]) -> Outcome:
     further = [method for method in job.methods if method.name not in purified]
     if job.verdict:
         further.append(MODEL)
-        anchors[MODEL.name] = verdict_anchors(purified["lr"]) if "lr" in purified else job.start.anchors
+        anchors[MODEL.name] = job.start.anchors
     found = {name: result.columns for name, result in purified.items()} | _run_on(job, further, anchors)
 
     columns: Columns = {}
@@ -104,7 +106,8 @@ def conclude(job: Job, purified: dict[str, Purified]) -> Outcome:
         # The first method's status and sizes are the item's.
         columns |= found[method.name]
     if job.verdict:
-        columns |= verdict_columns(columns, found[MODEL.name], job.settings)
+        columns |= verdict_columns(columns, found[MODEL.name], job.start, job.settings)
+        anchors[MODEL.name] = columns["anchor_verdict"]
     if "status" in columns and (columns["status"] >= NO_VARIATION).any():
         hopeless = np.isin(columns["status"], (NO_VARIATION, NO_OVERLAP, TOO_FEW))
         columns = erased(columns, hopeless, kept=SHARED_COLUMNS)

@@ -44,12 +44,8 @@ def procedure_of(
 ) -> Procedure:
     """Return the procedure of an analysis that made these tables."""
     steps = published_steps(settings, tables, responses.missing, responses.survey is not None)
-    if settings.verdict == "corrected" and responses.matched_on.from_items:
-        steps["verdict_true_score"] = ("DeMars, 2009",)
-    elif settings.verdict == "corrected":
-        steps["verdict_outside_score"] = ()
-    if "typical_half" in tables["comparisons"]["verdict_anchor"].to_list():
-        steps["typical_half"] = ()
+    if settings.verdict == "corrected":
+        steps |= _verdict_steps(responses, tables["comparisons"])
     return Procedure(
         matched_on=responses.matched_on.kind,
         limits={
@@ -63,6 +59,17 @@ def procedure_of(
         fewest_examinees=settings.min_group,
         steps=steps,
     )
+
+
+def _verdict_steps(responses: Responses, comparisons: pl.DataFrame) -> Steps:
+    steps: Steps = {"verdict_outside_score": ()}
+    if responses.matched_on.from_items:
+        steps = {"verdict_true_score": ("DeMars, 2009",), "attenuation": ("Zeger et al., 1988",)}
+    if "linked" in comparisons["verdict_anchor"].to_list():
+        steps["linking"] = ("Bechger & Maris, 2015", "Beaton & Tukey, 1974", "Halpin, 2024")
+    if any(comparisons["withheld"].to_list()):
+        steps["withheld"] = ()
+    return steps | {"firm": ("Benjamini & Hochberg, 1995",)}
 
 
 def published_steps(

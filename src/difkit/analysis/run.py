@@ -30,6 +30,7 @@ _COMPARISON_COLUMNS = (
     *GROUP_COLUMNS,
     number("chance_flags", "Flags by chance"),
     ColumnSpec("verdict_anchor", Kind.TEXT, "The verdict's anchor"),
+    ColumnSpec("withheld", Kind.BOOLEAN, "Withheld"),
 )
 _PURIFICATION_COLUMNS = (
     ColumnSpec("method", Kind.TEXT, "Method"),
@@ -129,8 +130,8 @@ def _analyze_grouping(
         specs, items = [*specs, CALIBRATED_P], items | calibrated
         tables["cutoffs"] = by_comparison(comparisons, CUTOFF_COLUMNS, cutoffs)
 
-    typical = (items["anchor_verdict"] != items["anchor_lr"]).any(1)
-    groups["verdict_anchor"] = np.where(typical, "typical_half", "purified")
+    groups["verdict_anchor"] = np.where(items["linked"].any(1), "linked", "unlinked")
+    groups["withheld"] = items["agreeing_set"].max(1) > 0
     groups["chance_flags"] = chance_flags(items, settings)
     return tables | {
         "items": by_item(comparisons, specs, items),

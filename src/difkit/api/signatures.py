@@ -160,7 +160,7 @@ def analyze(
         methods: Methods to run beside lr and mh: std, bd, sibtest, exact, eb, irt.
         purify: How items with DIF are taken out of the matching score.
         purify_on: An item leaves the matching score when it is class B or C, or when it is significant.
-        anchor: Items known to be fair. They form the matching score, unpurified.
+        anchor: Items known to be fair. They form the matching score, unpurified, and link the groups.
         alpha: The significance level.
         adjust: Adjust p-values for the number of items. The classes then use the adjusted ones.
         verdict: The class rule that gives each item's severity.
@@ -206,6 +206,7 @@ def power(
     b: str | float = 'normal(0,1)',
     c: float = 0.2,
     categories: int = 5,
+    floor: bool = False,
     item_file: PathLike | None = None,
     gap: float = 0,
     spread: float = 1,
@@ -243,6 +244,8 @@ def power(
         b: Difficulties, given in the same way.
         c: The chance of a correct guess under the 3PL.
         categories: Categories of a graded item.
+        floor: Draw a symptom scale, on which many score zero: steep items with a first step above the mean.
+            `b` then places that step.
         item_file: Read the items' parameters from this table instead of drawing them.
         gap: How far the focal group's mean ability lies below the reference's.
         spread: The SD of the focal group's ability; the reference's is 1.
@@ -416,6 +419,7 @@ def simulate(
     b: str | float = 'normal(0,1)',
     c: float = 0.2,
     categories: int = 5,
+    floor: bool = False,
     item_file: PathLike | None = None,
     gap: float = 0,
     spread: float = 1,
@@ -445,6 +449,8 @@ def simulate(
         b: Difficulties, given in the same way.
         c: The chance of a correct guess under the 3PL.
         categories: Categories of a graded item.
+        floor: Draw a symptom scale, on which many score zero: steep items with a first step above the mean.
+            `b` then places that step.
         item_file: Read the items' parameters from this table instead of drawing them.
         gap: How far the focal group's mean ability lies below the reference's.
         spread: The SD of the focal group's ability; the reference's is 1.

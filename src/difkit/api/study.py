@@ -1,6 +1,7 @@
 """`difkit.study`: run a Monte Carlo study."""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -54,17 +55,21 @@ def study(spec: SpecSource, **options: Any) -> Study:
     ['gap', 'dif_type', 'test', 'stage', 'rate', 'se', 'n', 'failures']
     """
     settings = StudySettings.parse(options)
-    return run_plan(make_plan(spec, settings), settings)
+    return run_plan(make_plan(spec, settings), settings)[0]
 
 
-def run_plan(plan: Plan, settings: StudySettings) -> Study:
-    """Run what the checkpoint, if there is one, does not hold yet."""
+def run_plan(plan: Plan, settings: StudySettings) -> tuple[Study, Path | None]:
+    """Run what the checkpoint, if there is one, does not hold yet. Also return the checkpoint's file."""
     state = fresh_progress(plan.spec, plan.conditions)
-    checkpoint = None if settings.checkpoint is None else Path(settings.checkpoint).expanduser()
-    if checkpoint:
-        check_outputs([checkpoint], plan.inputs, [checkpoint.suffix.lower()])
-        if checkpoint.exists():
-            resume(state, checkpoint)
+    checkpoint, notes = None, []
+    if settings.checkpoint is not None:
+        named = Path(settings.checkpoint).expanduser()
+        check_outputs([named], plan.inputs, [named.suffix.lower()])
+        if (checkpoint := resume(state, named)) != named:
+            notes.append(
+                f"The checkpoint '{named.name}' holds results that this release of difkit works out differently. "
+                "It was kept as it is, and the study started afresh."
+            )
     done = sum(tally.replications for tally in state.tallies)
     total = plan.spec.replications * len(plan.conditions)
     due = time.monotonic() + SECONDS_BETWEEN_CHECKPOINTS
@@ -73,7 +78,8 @@ def run_plan(plan: Plan, settings: StudySettings) -> Study:
         if checkpoint and (time.monotonic() >= due or done == total):
             due = _keep(state, checkpoint)
         progress.advance("Replications", done, total)
-    return Study.of(plan.summarize(state.tallies), plan.inputs)
+    result = Study.of(replace(plan.summarize(state.tallies), notes=tuple(notes)), plan.inputs)
+    return result, checkpoint
 
 
 def _keep(state: Progress, path: Path) -> float:

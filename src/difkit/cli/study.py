@@ -1,7 +1,6 @@
 """`difkit study`: run a Monte Carlo study."""
 
 from argparse import ArgumentParser
-from pathlib import Path
 from typing import Any
 
 from difkit.cli.command import Command, add_out, finish
@@ -50,10 +49,10 @@ def _run(options: dict[str, Any]) -> str:
     settings = StudySettings.parse({"checkpoint": own_checkpoint, **options})
     plan = make_plan(name, settings)
     check_outputs(outputs, [*plan.inputs, settings.checkpoint])
-    result = run_plan(plan, settings)
+    result, checkpoint = run_plan(plan, settings)
     text = finish(result, result.summary(every), outputs)
-    if own_checkpoint:
-        Path(own_checkpoint).expanduser().unlink(missing_ok=True)
+    if own_checkpoint and checkpoint:
+        checkpoint.unlink(missing_ok=True)
     return text
 
 

@@ -23,7 +23,9 @@ class MethodSettings(Settings):
         None,
         "An item leaves the matching score when it is class B or C, or when it is significant.",
     )
-    anchor: Texts = option((), "SPEC", "Items known to be fair. They form the matching score, unpurified.")
+    anchor: Texts = option(
+        (), "SPEC", "Items known to be fair. They form the matching score, unpurified, and link the groups."
+    )
     alpha: float = option(0.05, "A", "The significance level.", gt=0, lt=0.5)
     adjust: Annotated[Literal["holm", "bh"] | None, AnyCase] = option(
         None, None, "Adjust p-values for the number of items. The classes then use the adjusted ones."

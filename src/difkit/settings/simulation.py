@@ -119,6 +119,12 @@ class PopulationSettings(Settings):
     b: Distribution = option("normal(0,1)", "DIST", "Difficulties, given in the same way.")
     c: float = option(0.2, "P", "The chance of a correct guess under the 3PL.", ge=0, le=0.9)
     categories: int = option(5, "N", "Categories of a graded item.", ge=2, le=20)
+    floor: bool = option(
+        False,
+        None,
+        "Draw a symptom scale, on which many score zero: steep items with a first step above the mean. "
+        "--b then places that step.",
+    )
     item_file: File = option(
         None, "FILE", "Read the items' parameters from this table instead of drawing them."
     )
@@ -132,7 +138,7 @@ class PopulationSettings(Settings):
     @classmethod
     def _one_source_of_items(cls, given: object) -> object:
         if isinstance(given, Mapping) and given.get("item_file") is not None:
-            for name in ("items", "model", "a", "b", "c", "categories"):
+            for name in ("items", "model", "a", "b", "c", "categories", "floor"):
                 default = cls.model_fields[name].default
                 if given.get(name, default) != default:
                     cause = f"The item file fixes the items, so '{name}' cannot be set too. Drop one."

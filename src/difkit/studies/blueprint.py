@@ -16,6 +16,8 @@ from difkit.settings.simulation import DataSettings, DifItem, PlantedDif, distri
 MOST_RESPONSES = 10**9
 # Between neighbouring steps of a drawn graded item.
 STEP_GAP = 0.8
+# A symptom scale's items. With seven of them, about two thirds of a group 1 SD below the mean score zero.
+FLOOR_SLOPES, FLOOR_FIRST_STEP, FLOOR_YES_NO = "uniform(0.88,1.76)", "uniform(0,1.3)", "uniform(0.5,1.8)"
 
 
 @dataclass(frozen=True)
@@ -223,9 +225,13 @@ def _numbers(item: DifItem, settings: DataSettings) -> list[float | None]:
 
 def _draw_items(settings: DataSettings, count: int, steps: int, rng: np.random.Generator) -> ItemParameters:
     one_slope = settings.model == "1pl"
-    slopes = settings.a or ("1" if one_slope else "lognormal(-0.1,0.35)")
-    a = _draw(slopes, 1 if one_slope else count, rng, positive=True)
-    b = _draw(settings.b, count, rng)[:, None] + STEP_GAP * (np.arange(steps) - (steps - 1) / 2)
+    slopes, places, first_step = "lognormal(-0.1,0.35)", settings.b, -(steps - 1) / 2
+    if settings.floor:
+        slopes, first_step = FLOOR_SLOPES, 0
+        if places == DataSettings.model_fields["b"].default:
+            places = FLOOR_YES_NO if steps == 1 else FLOOR_FIRST_STEP
+    a = _draw(settings.a or ("1" if one_slope else slopes), 1 if one_slope else count, rng, positive=True)
+    b = _draw(places, count, rng)[:, None] + STEP_GAP * (np.arange(steps) + first_step)
     return ItemParameters.of(a, b, settings.c if settings.model == "3pl" else 0)
 
 

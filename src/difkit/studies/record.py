@@ -25,6 +25,7 @@ class StudyRecord:
     source: tuple[str, ...] = ()
     n_conditions: int
     n_analyses: int
+    notes: tuple[str, ...] = ()
     version: str = __version__
 
     @property

@@ -53,6 +53,13 @@ def methods_for(tests: Sequence[str], settings: MethodSettings, purify: Mapping[
     return tuple(name for name in registry.MODULES if name in needed)
 
 
+def unchanged_since(test: str, settings: MethodSettings) -> str:
+    """Return the release since which a test has given today's results. Checkpoints of earlier ones cannot resume."""
+    linked = test in OF_VERDICT and (test != "severity" or settings.verdict == "corrected")
+    # The latent class decides which items leave that method's anchor.
+    return "0.2.0" if linked or test.startswith("irt_") else "0.1.0"
+
+
 def needs_verdict(tests: Sequence[str]) -> bool:
     return any(test in OF_VERDICT for test in tests)
 

@@ -24,13 +24,12 @@ def flagged(frame):
 
 
 def gaps_on_persons(scores, group, item):
-    """Return (uniform z without the allowances, uniform effect, crossing effect), person by person."""
+    """Return (uniform z, uniform effect, crossing effect) before linking, person by person."""
     rest = np.delete(scores, item, 1).astype(float)
     x, g, k = rest.sum(1), group == "ref", rest.shape[1]
     fit = sm.Logit(scores[:, item], np.column_stack([x**0, x, x**2, g, g * x])).fit(disp=0)
     mean, variance = (np.array([moment(x[g]), moment(x[~g])]) for moment in (np.mean, np.var))
     alpha = k / (k - 1) * (1 - np.array([rest[g].var(0).sum(), rest[~g].var(0).sum()]) / variance)
-    alpha = (alpha + alpha.mean()) / 2
     sd = np.where(g, mean[0] + alpha[0] * (x - mean[0]), mean[1] + alpha[1] * (x - mean[1])).std()
 
     def observed(u):
@@ -52,11 +51,11 @@ def test_the_effects_equal_a_fit_on_persons():
     scores, group = exam(700, 20, gap=0.6, harder=[0.7], guessing=0.15)
     found = items(scores, group, purify="none")
     z, effect, crossing = np.transpose([gaps_on_persons(scores, group, item) for item in range(20)])
-    np.testing.assert_allclose(found["effect"], effect, atol=1e-7)
-    np.testing.assert_allclose(found["crossing_effect"], crossing, atol=1e-7)
-    # The allowances only widen the error, and in a test this long only a little.
-    ratio = (found["effect"] / found["effect_se"]).to_numpy() / z
-    assert ((ratio > 0.9) & (ratio < 1)).all()
+    np.testing.assert_allclose(found["unlinked_effect"], effect, atol=1e-7)
+    np.testing.assert_allclose(found["unlinked_crossing_effect"], crossing, atol=1e-7)
+    # The link's error only widens the item's own, and in a test this long only a little.
+    ratio = (found["unlinked_effect"] / found["effect_se"]).to_numpy() / z
+    assert ((ratio > 0.8) & (ratio < 1)).all()
 
 
 def crossing_exam(n, seed):
@@ -173,14 +172,18 @@ def test_a_published_rule_can_be_the_verdict_and_changes_no_other_statistic(rule
     assert chosen["severity"].to_list() == expected.to_list()
     assert ((chosen["dif_type"] != "none") == flagged(chosen)).all()
     verdict = ["severity", "dif_type", "favors", "evidence", "favors_high", "crossing_score"]
+    verdict += ["firm", "detectable_effect", "anchors_tried", "anchors_agreeing", "anchor_verdict"]
     assert chosen.drop(verdict).equals(default.drop(verdict))
 
 
-def test_an_outside_score_is_not_corrected():
-    scores, group = exam(2000, gap=1.0)
-    frame = as_frame(scores, group, total=scores.sum(1))
-    found = difkit.analyze(frame, group="group", reference="ref", match="total").items
-    np.testing.assert_allclose(found["effect"], found["beta2"], atol=0.05)
+@pytest.mark.parametrize("scale", [1, 100])
+def test_error_in_an_outside_score_is_not_taken_for_dif(scale):
+    scores, group = exam(4000, 30, gap=1.0, harder=[0.7])
+    frame = as_frame(scores[:, :20], group, pretest=scale * scores[:, 20:].sum(1))
+    found = difkit.analyze(frame, group="group", reference="ref", match="pretest", items="Q*").items
+    assert found["beta2"][1:].mean() > 0.2
+    assert abs(found["effect"][1:].mean()) < 0.03
+    assert flagged(found).to_list() == [True] + [False] * 19
 
 
 def test_the_stated_number_of_chance_flags_is_what_fair_tests_give():
@@ -207,4 +210,3 @@ def test_very_unfair_items_do_not_drag_the_fair_ones_down(length, harder):
     assert result.items["anchor_lr"].all()
     assert not result.items["anchor_verdict"][: len(harder)].any()
     assert flagged(result.items).to_list() == [True] * len(harder) + [False] * (length - len(harder))
-    assert "for the verdict," in " ".join(result.summary().split())

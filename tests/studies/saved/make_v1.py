@@ -4,8 +4,6 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
-
 import difkit
 from difkit import progress
 from difkit.studies import runner
@@ -25,7 +23,6 @@ if __name__ == "__main__":
     finished = difkit.study(spec, workers=1)
     finished.rates.write_csv(HERE / "rates-v1.csv")
     finished.distributions.write_csv(HERE / "distributions-v1.csv")
-    (HERE / "numpy-v1.txt").write_text(np.__version__ + "\n")
 
     # Batches of 6 and a checkpoint after each: one condition is finished, one half done and one not begun.
     runner.BATCH_CELLS = 6 * 8 * (300 + 160)

@@ -1,144 +1,211 @@
-"""The verdict on each item: how severe its DIF is, of what kind, in whose favour, and how sure an A is."""
+"""The verdict on each item: how severe its DIF is, of what kind, in whose favour, and how sure that is."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from difkit.analysis.purification import Purified
-from difkit.analysis.stage import p_column
+from difkit.analysis.stage import SHARED_COLUMNS, p_column
+from difkit.analysis.verdict.linking import Linked, link
+from difkit.analysis.verdict.ties import agreeing_sets, anchors_agreeing
 from difkit.arrays import Array, Bools, Floats
-from difkit.columns import Columns, ColumnSpec, Kind, number
+from difkit.columns import Columns
 from difkit.methods import classes
 from difkit.methods.classes import ETS_MODERATE, UNJUDGED, A, Classes
-from difkit.methods.distributions import critical_value, two_sided
+from difkit.methods.distributions import adjusted, critical_value, estimate, two_sided
 from difkit.methods.status import NOT_CONVERGED, judged
 from difkit.settings.methods import MethodSettings
+from difkit.tables.matching import Matching
 from difkit.tables.table import FOCAL, REFERENCE
 
 # Coded as uniform + 2 x crossing.
 DIF_TYPES = ("none", "uniform", "nonuniform", "mixed")
-EVIDENCE = ("flagged", "ruled_out", "inconclusive")
-FLAGGED, RULED_OUT, INCONCLUSIVE = range(len(EVIDENCE))
+EVIDENCE = ("flagged", "ruled_out", "inconclusive", "not_flagged", "withheld")
+FLAGGED, RULED_OUT, INCONCLUSIVE, NOT_FLAGGED, WITHHELD = range(len(EVIDENCE))
 # Crossing is tested at this share of alpha, so that the second chance adds little to the false flags.
 CROSSING_SHARE_OF_ALPHA = 0.1
 POWER = 0.8
-# An item's own anchor then still has the two items that a reliability needs.
-FEWEST_TYPICAL = 3
-
-LEADING_COLUMNS = (
-    ColumnSpec("severity", Kind.CLASS, "Verdict", "A, B or C. B and C are flagged"),
-    ColumnSpec(
-        "dif_type", Kind.WORD, "Type", "`uniform`, `nonuniform` or `mixed`; `none` unless flagged", DIF_TYPES
-    ),
-    ColumnSpec(
-        "favors", Kind.SIDE, "Favours", "The group that a flagged item favours overall; null for `nonuniform`"
-    ),
-    ColumnSpec(
-        "evidence",
-        Kind.WORD,
-        "Evidence",
-        "`flagged`; `ruled_out` if moderate DIF is ruled out; otherwise `inconclusive`",
-        EVIDENCE,
-    ),
-)
-OTHER_COLUMNS = (
-    number(
-        "detectable_effect", "Detectable", "The smallest `effect` that this sample would flag 80% of the time"
-    ),
-    number(
-        "crossing_score",
-        "Crossing score",
-        "The matching score at which Model 3's curves cross, if that is among the examinees' scores",
-    ),
-    ColumnSpec("favors_high", Kind.SIDE, "Favours above", "The group favoured above that score"),
-    ColumnSpec("highest", Kind.CLASS, "Highest", "The highest of `ets_lr`, `ets_mh` and `jodoin_gierl`"),
-)
+# The two effects, and the stems of their tests.
+EFFECTS = {"effect": "effect", "crossing_effect": "crossing"}
 
 
-def verdict_anchors(logistic: Purified) -> Bools:
-    """Return logistic regression's anchors, or where its purification left too few, the most typical half.
-
-    A few very unfair items make all the others lean the opposite way, so that every item is flagged. The fair
-    items are then still the majority that lean alike.
-    """
-    stuck = (logistic.outcome == "too_few_left").nonzero()[0]
-    anchors = logistic.anchors.copy()
-    for comparison in stuck:
-        lean = logistic.columns["beta2"][comparison]
-        known = np.isfinite(lean).nonzero()[0]
-        if len(known) > FEWEST_TYPICAL:
-            nearest = known[np.abs(lean[known] - np.median(lean[known])).argsort(kind="stable")]
-            anchors[comparison] = np.isin(
-                np.arange(len(lean)), nearest[: max(FEWEST_TYPICAL, (len(known) + 1) // 2)]
-            )
-    return anchors
+class PublishedRule(NamedTuple):
+    # Its class column, and the stems of the tests on which its flags rest.
+    column: str
+    tests: tuple[str, ...]
+    # The log odds ratio that it classes, if it classes one.
+    effect: str | None = None
 
 
-def verdict_columns(columns: Columns, corrected: Columns, settings: MethodSettings) -> Columns:
-    """Return the verdict, from the papers' `columns` and the regression on true scores, `corrected`."""
-    highest = classes.highest(columns)
-    if settings.verdict == "corrected":
-        severity, uniform, crossing = _corrected_rule(corrected, settings)
-        against_focal, steeper = corrected["effect"] > 0, corrected["crossing_effect"] > 0
+PUBLISHED = {
+    "highest": PublishedRule("highest", ("wald_uniform", "mh_z", "mh", "lrt_uniform", "lrt_nonuniform")),
+    "ets": PublishedRule("ets", ("mh",), "mh_log_or"),
+    "ets_lr": PublishedRule("ets_lr", ("wald_uniform",), "beta2"),
+    "ets_mh": PublishedRule("ets_mh", ("mh_z", "mh"), "mh_log_or"),
+    "jodoin_gierl": PublishedRule("jodoin_gierl", ("lrt_uniform", "lrt_nonuniform")),
+    "zumbo_thomas": PublishedRule("zumbo_thomas", ("lrt_joint",)),
+    "mcfadden": PublishedRule("mcfadden", ("lrt_joint",)),
+    "crane": PublishedRule("crane", ("lrt_uniform",)),
+}
+
+
+class Ruling(NamedTuple):
+    """What a rule makes of each item."""
+
+    severity: Classes
+    # Whether it is flagged for each kind of DIF.
+    uniform: Bools
+    crossing: Bools
+    against_focal: Bools
+    # Whether the reference group's curve is the steeper.
+    steeper: Bools
+    firm: Bools
+    # The evidence, if it is not flagged.
+    unflagged: Array
+    detectable: Floats
+
+
+def verdict_columns(columns: Columns, model: Columns, start: Matching, settings: MethodSettings) -> Columns:
+    """Return the verdict, from the papers' `columns` and the regression on true scores, `model`."""
+    linked = link(model, start.anchors & judged(columns["status"]), start.responses.matched_on.from_items)
+    own = linked_effects(model, linked, settings) | {"highest": classes.highest(columns)}
+    if settings.verdict in PUBLISHED:
+        ruling = published_ruling(PUBLISHED[settings.verdict], columns | own, settings)
     else:
-        severity = highest if settings.verdict == "highest" else columns[settings.verdict]
-        uniform, crossing = _papers_types(columns, severity > A, settings)
-        against_focal = columns["mh_log_or" if settings.verdict == "ets_mh" else "beta2"] > 0
-        steeper = columns["beta3"] > 0
-    status = columns["status"]
+        ruling = corrected_ruling(own, settings)
+    verdict = judgement(ruling, linked, model["steepness"], columns["status"], settings)
+    crossing_score = _crossing_score(columns, ruling.steeper)
+    tilted = (verdict["severity"] >= A) & (ruling.crossing | (crossing_score > -np.inf))
+    favors_high = _codes(np.where(ruling.steeper, REFERENCE, FOCAL), tilted)
+    return own | verdict | {"crossing_score": crossing_score, "favors_high": favors_high}
+
+
+def linked_effects(model: Columns, linked: Linked, settings: MethodSettings) -> Columns:
+    """Return the model's columns, and the linked effects with their tests."""
+    df, own = _degrees(model), {name: values for name, values in model.items() if name not in SHARED_COLUMNS}
+    errors = np.sqrt(linked.own_variance + linked.link_variance)
+    for kind, (name, stem) in enumerate(EFFECTS.items()):
+        effect, se = linked.effects[..., kind], errors[..., kind]
+        own |= estimate(name, effect, se, df)
+        tests = {stem: two_sided(effect / se, df), f"{stem}_min": classes.min_effect_p(effect, se, df)}
+        for test, p in tests.items():
+            own[f"{test}_p"] = p
+            if settings.adjust:
+                own[f"{test}_p_adjusted"] = adjusted(p, settings.adjust)
+    rate, offset = model["points_per_logit"], model["focal_offset"]
+    moved = own["effect"] - own["unlinked_effect"]
+    moved += offset * (own["crossing_effect"] - own["unlinked_crossing_effect"])
+    return own | {
+        "difference": model["unlinked_difference"] + rate * moved,
+        "difference_se": rate * np.hypot(own["effect_se"], offset * own["crossing_effect_se"]),
+    }
+
+
+def corrected_ruling(own: Columns, settings: MethodSettings) -> Ruling:
+    """Return the higher of the ETS classes of the uniform and the crossing effect."""
+    alpha, df, found, firm = settings.alpha, _degrees(own), [], []
+    for (name, stem), share in zip(EFFECTS.items(), (1, CROSSING_SHARE_OF_ALPHA), strict=True):
+        p, p_min = own[p_column(stem, settings)], own[p_column(f"{stem}_min", settings)]
+        found.append(classes.ets(own[name], p / share, p_min, alpha))
+        firm.append((found[-1] > A) & _survives(own, stem, alpha * share, found[-1]))
+    uniform, crossing = found
+    cleared = _cleared(own, "effect", alpha, df) & _cleared(own, "crossing_effect", alpha, df)
+    return Ruling(
+        severity=np.maximum(uniform, crossing),
+        uniform=uniform > A,
+        crossing=crossing > A,
+        against_focal=own["effect"] > 0,
+        steeper=own["crossing_effect"] > 0,
+        firm=firm[0] | firm[1],
+        unflagged=np.where(cleared, RULED_OUT, INCONCLUSIVE),
+        detectable=_detectable(own["effect_se"], alpha, df),
+    )
+
+
+def published_ruling(rule: PublishedRule, columns: Columns, settings: MethodSettings) -> Ruling:
+    """Return a published rule's classes, with a kind, a direction and evidence that are its own."""
+    severity, alpha, df = columns[rule.column], settings.alpha, _degrees(columns)
+    t2, t5 = (columns[p_column(stem, settings)] < alpha for stem in ("lrt_uniform", "lrt_nonuniform"))
+    unflagged, detectable = np.full(severity.shape, NOT_FLAGGED), np.full(severity.shape, np.nan)
+    direction = columns[rule.effect or "beta2"]
+    if rule.effect:
+        # Mantel-Haenszel classes an ordered item by its mean difference, which has no interval.
+        classed = np.isnan(columns["smd"]) | (rule.effect == "beta2")
+        direction = np.where(classed, direction, columns["smd"])
+        unflagged[classed] = np.where(_cleared(columns, rule.effect, alpha, df), RULED_OUT, INCONCLUSIVE)[
+            classed
+        ]
+        detectable[classed] = _detectable(columns[f"{rule.effect}_se"], alpha, df)[classed]
+    # A rule on a log odds ratio flags uniform DIF. So does any other, unless T5 alone is significant.
+    return Ruling(
+        severity=severity,
+        uniform=(severity > A) & (t2 | ~t5 | bool(rule.effect)),
+        crossing=(severity > A) & t5,
+        against_focal=direction > 0,
+        steeper=columns["beta3"] > 0,
+        firm=np.any([_survives(columns, stem, alpha, severity) for stem in rule.tests], axis=0),
+        unflagged=unflagged,
+        detectable=detectable,
+    )
+
+
+def judgement(
+    ruling: Ruling, linked: Linked, steepness: Floats, status: Array, settings: MethodSettings
+) -> Columns:
+    """Return the verdict's columns. Where the data cannot say which items are fair, no item has a class."""
     # An item that has estimates but no class was not estimated after all.
-    status = np.where(judged(status) & (severity == UNJUDGED), np.int8(NOT_CONVERGED), status)
-    known = judged(status)
-    crossing_score = _crossing_score(columns, steeper)
-    df = None if np.isinf(np.fmin.reduce(corrected["df"], axis=None)) else corrected["df"]
-    unflagged = np.where(_moderate_dif_ruled_out(corrected, settings.alpha, df), RULED_OUT, INCONCLUSIVE)
-    tilted = crossing | (crossing_score > -np.inf)
+    status = np.where(judged(status) & (ruling.severity == UNJUDGED), np.int8(NOT_CONVERGED), status)
+    flagged, known = ruling.severity > A, judged(status)
+    sets, tried, agreeing = np.full((3, *status.shape), -1)
+    corrected = settings.verdict not in PUBLISHED
+    if corrected and not settings.anchor:
+        sets = agreeing_sets(linked, steepness, flagged)
+    withheld = (sets > 0).any(1, keepdims=True)
+    classed = known & ~withheld
+    if corrected:
+        flags = np.stack([ruling.uniform, ruling.crossing], -1) & classed[..., None]
+        tried, agreeing = anchors_agreeing(linked, steepness, flags)
     return {
-        **{name: values for name, values in corrected.items() if name not in columns},
         "status": status,
-        "severity": _codes(severity, known),
-        "dif_type": _codes(uniform + 2 * crossing, known),
-        "favors": _codes(np.where(against_focal, REFERENCE, FOCAL), known & uniform),
-        "evidence": _codes(np.where(severity > A, FLAGGED, unflagged), known),
-        "detectable_effect": _detectable(corrected["effect_se"], settings.alpha, df),
-        "crossing_score": crossing_score,
-        "favors_high": _codes(np.where(steeper, REFERENCE, FOCAL), known & tilted),
-        "highest": highest,
+        "severity": _codes(ruling.severity, classed),
+        "dif_type": _codes(ruling.uniform + 2 * ruling.crossing, classed),
+        "favors": _codes(np.where(ruling.against_focal, REFERENCE, FOCAL), classed & ruling.uniform),
+        "evidence": _codes(np.where(withheld, WITHHELD, np.where(flagged, FLAGGED, ruling.unflagged)), known),
+        "firm": _codes(ruling.firm, classed & flagged),
+        "detectable_effect": ruling.detectable,
+        "agreeing_set": sets,
+        "linked": linked.members,
+        "anchors_tried": tried,
+        "anchors_agreeing": agreeing,
+        "anchor_verdict": linked.members & (withheld | linked.agrees & ~flagged),
     }
 
 
 def chance_flags(final: Columns, settings: MethodSettings) -> Floats:
     """Return how many items each comparison would flag on average if all were fair; NaN under other rules."""
-    if settings.verdict != "corrected" or settings.adjust:
+    if settings.verdict in PUBLISHED or settings.adjust:
         return np.full(len(final["severity"]), np.nan)
     errors = np.array([final["effect_se"], final["crossing_effect_se"]])
-    levels = settings.alpha * np.array([1, CROSSING_SHARE_OF_ALPHA])[:, None, None]
-    return np.nansum(np.minimum(two_sided(ETS_MODERATE / errors), levels), axis=(0, 2))
+    levels = settings.alpha, settings.alpha * CROSSING_SHARE_OF_ALPHA
+    df = _degrees(final)
+    z = np.array([np.broadcast_to(critical_value(level / 2, df), errors.shape[1:]) for level in levels])
+    # The Wald statistic of a log odds ratio falls short of the score statistic z by z^3 se^2 / 24 (cf. Hauck and
+    # Donner, 1977), so in thin data it is significant less often than its level says.
+    bar = np.maximum(ETS_MODERATE / errors, z * (1 + (z * errors) ** 2 / 24))
+    return np.nansum(two_sided(bar, df), axis=(0, 2))
 
 
-def _corrected_rule(corrected: Columns, settings: MethodSettings) -> tuple[Classes, Bools, Bools]:
-    """Return the higher of the ETS classes of the uniform and the crossing effect, and which of them flags."""
-
-    def p(stem: str) -> Floats:
-        return corrected[p_column(stem, settings)]
-
-    uniform = classes.ets(corrected["effect"], p("effect"), p("effect_min"), settings.alpha)
-    stricter = p("crossing") / CROSSING_SHARE_OF_ALPHA
-    crossing = classes.ets(corrected["crossing_effect"], stricter, p("crossing_min"), settings.alpha)
-    return np.maximum(uniform, crossing), uniform > A, crossing > A
+def _degrees(columns: Columns) -> Floats | None:
+    return None if np.isinf(np.fmin.reduce(columns["df"], axis=None)) else columns["df"]
 
 
-def _papers_types(columns: Columns, flagged: Bools, settings: MethodSettings) -> tuple[Bools, Bools]:
-    """Return the kind of DIF by T2 and T5. A flag that neither supports came from a measure of uniform DIF."""
-    t2, t5 = (
-        columns[p_column(stem, settings)] < settings.alpha for stem in ("lrt_uniform", "lrt_nonuniform")
-    )
-    return flagged & (t2 | ~t5), flagged & t5
+def _survives(columns: Columns, stem: str, level: float, severity: Classes) -> Bools:
+    """Return where a test is significant after Benjamini and Hochberg's adjustment. Only flags need it."""
+    return adjusted(columns[f"{stem}_p"], "bh") < level if (severity > A).any() else severity > A
 
 
-def _moderate_dif_ruled_out(corrected: Columns, alpha: float, df: Floats | None) -> Bools:
-    """Return where two one-sided tests (Schuirmann, 1987) put both effects inside ETS's class A."""
-    z = critical_value(alpha, df)
-    reach = [np.abs(corrected[name]) + z * corrected[f"{name}_se"] for name in ("effect", "crossing_effect")]
-    return np.maximum(*reach) < ETS_MODERATE
+def _cleared(columns: Columns, effect: str, alpha: float, df: Floats | None) -> Bools:
+    """Return where two one-sided tests (Schuirmann, 1987) put the effect inside ETS's class A."""
+    return np.abs(columns[effect]) + critical_value(alpha, df) * columns[f"{effect}_se"] < ETS_MODERATE
 
 
 def _detectable(se: Floats, alpha: float, df: Floats | None) -> Floats:

@@ -83,21 +83,3 @@ class TrueScores:
     def value(self) -> Floats:
         """(row, group, cell) The estimated true score."""
         return self.table.score - (1 - self.reliability[..., self.table.form]) * self.deviation
-
-    def covariance(self, by_mean: Floats, by_reliability: Floats) -> Floats:
-        """Return the covariance (row, q, q) that sampling error in these moments gives to q statistics.
-
-        The arguments are the statistics' derivatives, (row, q, group, form). Examinees are independent.
-        """
-        size = np.maximum(self.size, 1)
-        errors = np.sqrt([self.variance / size, 2 * (1 - self.reliability) ** 2 / size])[:, :, None]
-        moves = np.concatenate([by_mean * errors[0], by_reliability * errors[1]], -1)
-        moves = moves.reshape(*by_mean.shape[:2], -1)
-        return moves @ moves.swapaxes(1, 2)
-
-    def influence(self, by_mean: Floats, by_reliability: Floats) -> Floats:
-        """Return one examinee's influence on the same statistics: (row, group, cell, q)."""
-        form, deviation = self.table.form, self.deviation
-        on_reliability = (1 - self.reliability[..., form]) * (deviation**2 / self.variance[..., form] - 1)
-        moves = by_mean[..., form] * deviation[:, None] + by_reliability[..., form] * on_reliability[:, None]
-        return np.moveaxis(moves / np.maximum(self.size, 1)[:, None, :, form], 1, -1)

@@ -38,6 +38,7 @@ def main_table(record: StudyRecord) -> pl.DataFrame:
 def summary(record: StudyRecord, all_items: bool) -> list[Block]:
     record = named(record)
     blocks = [Heading(record.spec.title), *_opening(record), *_overall(record), *_published(record)]
+    blocks += [Paragraph(note, "note") for note in record.notes]
     means, conditions = _by_factor(record), _by_condition(record) if len(record.factors) > 1 else []
     others = [*_distributions(record), *_anova(record, main_effects=not all_items)]
     if all_items:

@@ -1,0 +1,137 @@
+"""Linking: let the items agree on the gap between the groups.
+
+Only DIF relative to other items can be identified (Bechger and Maris, 2015). If the focal group's true score u is
+misjudged by d0 + d1 u, every item's logit gap moves by its own steepness times that. So the items' uniform and
+crossing effects are regressed on their steepness, robustly, and what is left is DIF (cf. Halpin, 2024). Each item is
+set against the link that the other items make. Arrays are (comparison, item, ...); an axis of 2 is uniform, crossing.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from difkit.arrays import Bools, Floats
+from difkit.columns import Columns
+from difkit.methods.classes import ETS_MODERATE
+
+# With fewer there is no majority to agree with.
+FEWEST_LINKED = 3
+# Tukey's bisquare gives no weight to an item this many standard errors from the link.
+CUTOFF = 3.5
+# Added to each standard error in the weights, so that no sample is large enough to shut out negligible DIF.
+TOLERANCE = ETS_MODERATE / CUTOFF
+# The cut-off widens to this many median residuals, so that a close-knit minority cannot outvote a loose majority.
+MEDIAN_RESIDUALS = 2
+# The scale is estimated this many times, each followed by this many reweightings.
+SCALINGS, ITERATIONS = 2, 4
+# The median of a squared standard normal.
+_MEDIAN_SQUARE = 0.4549
+# Omitting what one would miss raises every item's log odds by about the share omitted over the share missed. This
+# is the prior SD of that rise, for each unit of difference in the share of blanks.
+OMISSION_SD = 5.0
+# Precisions of d0, d1 and that rise. The first two only keep the equations solvable.
+_PRIOR = np.diag([1e-4, 1e-4, OMISSION_SD**-2])
+# A flat item says nothing of the gap, and dividing by its steepness would give nonsense.
+LEAST_STEEPNESS = 0.1
+
+
+class Linked(NamedTuple):
+    # (comparison, item, 2) The effects, and the parts of their variance that come from the item and the link.
+    effects: Floats
+    own_variance: Floats
+    link_variance: Floats
+    # (comparison, item) Whether the item was offered to the link, and whether it has any weight there.
+    members: Bools
+    agrees: Bools
+
+
+def link(model: Columns, anchors: Bools, in_score: bool) -> Linked:
+    """Link the effects of `model` through the `anchors`. `in_score` says that they also form the matching score."""
+    effects = np.stack([model["unlinked_effect"], model["unlinked_crossing_effect"]], -1)
+    variance = np.stack([model["effect_variance"], model["crossing_variance"]], -1)
+    of_fit = np.stack([model["effect_fit_variance"], model["crossing_fit_variance"]], -1)
+    known = np.isfinite(effects.sum(-1) + variance.sum(-1) + model["score_slope"])
+    members = known & anchors
+    members &= members.sum(1, keepdims=True) >= FEWEST_LINKED
+    if not members.any():
+        return Linked(effects, variance, np.zeros(variance.shape), members, members)
+    design = np.where(known[..., None, None], _design(model, known), 0)
+    observed = np.where(known[..., None], effects, 0)
+    noise, of_fit = np.where(known[..., None], [variance, of_fit], 1)
+    weights = robust_weights(design, observed, of_fit, members)
+    shared, link_variance = _from_the_others(design, observed, noise, weights)
+    linked = members.any(1)[:, None, None]
+    left = (effects - shared) * (1 - _share_of_score(model, members) * in_score)[..., None]
+    return Linked(left, variance, link_variance * linked, members, weights.min(-1) > 0)
+
+
+def median(values: Floats, among: Bools) -> Floats:
+    """Return the median over the items `among`, keeping their axis; 0 if there are none."""
+    count = among.sum(1, keepdims=True)
+    ordered = np.sort(np.where(among, values, np.inf), axis=1)
+    middle = np.take_along_axis(ordered, np.concatenate([(count - 1) // 2, count // 2], 1), 1)
+    return np.where(count > 0, middle.mean(1, keepdims=True), 0)
+
+
+def _design(model: Columns, known: Bools) -> Floats:
+    """Return (comparison, item, 2, 3): how far d0, d1 and omissions move each item's two effects."""
+    count = np.maximum(known.sum(1, keepdims=True), 1)
+    centre, unit = (model[name].sum(1, keepdims=True, where=known) / count for name in ("location", "unit"))
+    design = np.zeros((*known.shape, 2, 3))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        u, own_unit = (model["location"] - centre) / unit, model["unit"] / unit
+        design[..., 0, 0], design[..., 1, 0] = model["steepness"] / own_unit, model["bend"] / own_unit
+    design[..., 1] = design[..., 0] * u[..., None]
+    design[..., 1, 1] += model["steepness"]
+    design[..., 0, 2] = model["more_blanks"]
+    return design
+
+
+def robust_weights(design: Floats, effects: Floats, variance: Floats, members: Bools) -> Floats:
+    """Return each effect's weight in the link. It starts from medians, so it stays with the majority.
+
+    Only the ratios of the variances count, and the residuals give their scale. So the link does not depend on the
+    sampling design, or on whether a row is repeated or weighted.
+    """
+    steep = members & (design[..., 0, 0] > LEAST_STEEPNESS)
+    tilt = median(effects[..., 1] / np.where(steep, design[..., 1, 1], 1), steep)
+    shift = median(
+        (effects[..., 0] - design[..., 0, 1] * tilt) / np.where(steep, design[..., 0, 0], 1), steep
+    )
+    d, counted = np.stack([shift, tilt, 0 * tilt], 1), members[..., None].repeat(2, -1)
+    flat, observed = design.reshape(len(design), -1, 3), effects.reshape(len(design), -1, 1)
+    squares = (observed - flat @ d).reshape(effects.shape) ** 2
+    for _ in range(SCALINGS):
+        # DIF inflates the residuals of its own kind, so the quieter kind gives the scale.
+        scale = median(squares / variance, counted).min(-1, keepdims=True) / _MEDIAN_SQUARE
+        precision = counted / (scale * variance + TOLERANCE**2)
+        limit = np.maximum(CUTOFF**2, MEDIAN_RESIDUALS**2 * median(squares * precision, counted))
+        for _ in range(ITERATIONS):
+            weights = np.maximum(1 - squares * precision / limit, 0) ** 2 * precision
+            weighed = (weights.reshape(observed.shape) * flat).swapaxes(1, 2)
+            d = np.linalg.solve(weighed @ flat + _PRIOR, weighed @ observed)
+            squares = (observed - flat @ d).reshape(effects.shape) ** 2
+    return weights
+
+
+def _from_the_others(
+    design: Floats, effects: Floats, variance: Floats, weights: Floats
+) -> tuple[Floats, Floats]:
+    """Return the part of each item's effects that the other items' link accounts for, and its variance."""
+
+    def others(values: Floats) -> Floats:
+        return values.sum(1, keepdims=True) - values
+
+    weighed = (weights[..., None] * design).swapaxes(2, 3)
+    reading = np.linalg.solve(others(weighed @ design) + _PRIOR, design.swapaxes(2, 3)).swapaxes(2, 3)
+    spread = others((weighed * variance[:, :, None]) @ weighed.swapaxes(2, 3)) + _PRIOR
+    return (reading @ others(weighed @ effects[..., None]))[..., 0], np.vecdot(reading @ spread, reading)
+
+
+def _share_of_score(model: Columns, members: Bools) -> Floats:
+    """An item's DIF is in every other item's score, and makes them lean the other way by its share of the whole.
+
+    Set against them it would look larger by that share.
+    """
+    slope = np.where(members, np.maximum(model["score_slope"], 0), 0)
+    return np.minimum(slope / np.maximum(slope.sum(1, keepdims=True), 1e-100), 1 / 2)
