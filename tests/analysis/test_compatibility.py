@@ -27,6 +27,7 @@ CONFLICTS = [
     (2, {"weights": "w", "bundle": "pair=Q1,Q2"}, "design-based"),
     (2, {"weights": "w", "methods": "std,exact"}, "design-based"),
     (3, {"methods": "bd"}, "scored 0 or 1"),
+    (2, {"scale": ["a=Q1:Q4", "b=Q5:Q8"], "cut_score": 3}, "scale"),
 ]
 
 

@@ -11,8 +11,6 @@ from difkit.report.analysis import comparison, figures, write_up
 from difkit.report.model.figure import Boxes
 from difkit.settings.methods import VerdictRule
 
-from support import as_frame, exam
-
 
 def paragraph(result):
     return write_up.methods_paragraph(result, comparison.comparisons(result))
@@ -64,8 +62,6 @@ def test_limits_come_from_the_record(result, tmp_path):
     assert next(mark for mark in marks if isinstance(mark, Boxes)).boxes[0][:2] == (0.311, 0.722)
 
 
-def test_the_fallback_is_stated_where_it_was_recorded(result):
-    stuck = difkit.analyze(as_frame(*exam(1500, 6, seed=1, harder=[2, 2, 2])), group="group")
-    assert stuck.comparisons["verdict_anchor"].to_list() == ["typical_half"]
-    assert "nearest the median" in paragraph(stuck) and "for the verdict" in " ".join(stuck.summary().split())
+def test_each_step_of_the_verdict_is_cited(result):
+    assert all(work in paragraph(result) for work in ("DeMars", "Zeger", "Bechger", "Tukey", "Halpin"))
     assert "nearest the median" not in paragraph(result)

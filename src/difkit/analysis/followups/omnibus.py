@@ -69,7 +69,8 @@ def _common_anchor(outcome: Outcome) -> Bools:
     """With dozens of groups nearly every item leaves some comparison's anchor, so one departure is not enough."""
     common = np.logical_and.reduce(outcome.job.start.anchors)
     kept = common & (outcome.columns["anchor_verdict"].mean(0) > KEPT_SHARE)
-    return kept if kept.sum() >= FEWEST_ANCHOR_ITEMS else common
+    purified = outcome.job.modes["lr"] in ("two-stage", "iterative")
+    return kept if purified and kept.sum() >= FEWEST_ANCHOR_ITEMS else common
 
 
 def _all_at_once(counter: Counter, labels: Ints) -> Counter:

@@ -38,7 +38,11 @@ class ScoreEffect(NamedTuple):
 def score_effect(outcome: Outcome, groups: Columns) -> ScoreEffect:
     """Return the points that flagged items cost the focal group. `groups` is from `describe_groups`."""
     final, responses = outcome.columns, outcome.job.start.responses
-    flagged, known = final["severity"] > A, (final["severity"] >= A) & np.isfinite(final["difference_se"])
+    scored = outcome.job.start.counter.scored
+    flagged, known = (
+        scored & (final["severity"] > A),
+        (final["severity"] >= A) & np.isfinite(final["difference_se"]),
+    )
     n_flagged = flagged.sum(1)
     answered = 1 - groups["blank_rate_focal"]
     # Without an estimate for every flagged item, with no item judged, or with no total, a sum would mislead.
@@ -48,7 +52,7 @@ def score_effect(outcome: Outcome, groups: Columns) -> ScoreEffect:
     # items that were not given, as they may when an outside score stands in for the forms.
     prorated = responses.matched_on.from_items or responses.forms
     takers = groups["n_focal"] * (np.fmin(answered, 1) if prorated else 1)
-    exposure = final["n_focal"] / np.maximum(takers, 1)[:, None]
+    exposure = scored * final["n_focal"] / np.maximum(takers, 1)[:, None]
     points, (low, high) = np.zeros(len(flagged)), np.full((2, len(flagged)), np.nan)
     if flagged.any():
         points, low, high = _estimate(outcome, flagged, exposure, np.fmax(np.abs(groups["gap"]), 0))

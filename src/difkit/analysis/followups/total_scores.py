@@ -134,7 +134,7 @@ def _added_up(score: Floats, curves: Floats, exposure: Floats) -> tuple[Floats, 
 def _count_totals(counter: Counter) -> _Pairs:
     """Return each comparison's two groups. They are already counted, unless matched on an outside score."""
     found = total_scores(counter)
-    codes = counter.comparisons.responses.lowest_code * found.item_counts.any((0, 2)).sum(1)[found.form]
+    codes = counter.comparisons.responses.lowest_code * found.length
     edges = found.group.searchsorted(np.arange(len(found.item_counts) + 1))
     groups = []
     for own, counts in zip(map(slice, edges, edges[1:]), found.item_counts, strict=True):

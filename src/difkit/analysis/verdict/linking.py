@@ -55,14 +55,14 @@ def link(model: Columns, anchors: Bools, in_score: bool) -> Linked:
     members &= members.sum(1, keepdims=True) >= FEWEST_LINKED
     if not members.any():
         return Linked(effects, variance, np.zeros(variance.shape), members, members)
-    design = np.where(known[..., None, None], _design(model, known), 0)
+    linked = members.max(1)[:, None, None]
+    design = np.where((known & linked[..., 0])[..., None, None], _design(model, members), 0)
     observed = np.where(known[..., None], effects, 0)
     noise, of_fit = np.where(known[..., None], [variance, of_fit], 1)
     weights = robust_weights(design, observed, of_fit, members)
     shared, link_variance = _from_the_others(design, observed, noise, weights)
-    linked = members.any(1)[:, None, None]
     left = (effects - shared) * (1 - _share_of_score(model, members) * in_score)[..., None]
-    return Linked(left, variance, link_variance * linked, members, weights.min(-1) > 0)
+    return Linked(left, variance, link_variance, members, weights.min(-1) > 0)
 
 
 def median(values: Floats, among: Bools) -> Floats:
@@ -73,11 +73,11 @@ def median(values: Floats, among: Bools) -> Floats:
     return np.where(count > 0, middle.mean(1, keepdims=True), 0)
 
 
-def _design(model: Columns, known: Bools) -> Floats:
+def _design(model: Columns, members: Bools) -> Floats:
     """Return (comparison, item, 2, 3): how far d0, d1 and omissions move each item's two effects."""
-    count = np.maximum(known.sum(1, keepdims=True), 1)
-    centre, unit = (model[name].sum(1, keepdims=True, where=known) / count for name in ("location", "unit"))
-    design = np.zeros((*known.shape, 2, 3))
+    count = np.maximum(members.sum(1, keepdims=True), 1)
+    centre, unit = (model[name].sum(1, keepdims=True, where=members) / count for name in ("location", "unit"))
+    design = np.zeros((*members.shape, 2, 3))
     with np.errstate(divide="ignore", invalid="ignore"):
         u, own_unit = (model["location"] - centre) / unit, model["unit"] / unit
         design[..., 0, 0], design[..., 1, 0] = model["steepness"] / own_unit, model["bend"] / own_unit
