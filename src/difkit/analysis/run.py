@@ -8,6 +8,7 @@ import polars as pl
 from difkit.analysis.catalog import CALIBRATED_P, item_columns
 from difkit.analysis.compatibility import check_compatible, ignored_settings
 from difkit.analysis.coverage import coverage_notes
+from difkit.analysis.discretion import discreet
 from difkit.analysis.engine import Job, Outcome, run_job
 from difkit.analysis.followups.bundles import bundle_table, named_bundles
 from difkit.analysis.followups.groups import GROUP_COLUMNS, describe_groups
@@ -51,7 +52,7 @@ def analyze_responses(
         parts = [_analyze_grouping(responses, g, settings, notes) for g in range(len(responses.groupings))]
     tables: dict[str, Any] = stacked(parts)
     fields = AnalysisRecord.__dataclass_fields__
-    return AnalysisRecord(
+    record = AnalysisRecord(
         **{name: table for name, table in tables.items() if name in fields},
         method_tables={name: table for name, table in tables.items() if name not in fields},
         **screened,
@@ -69,6 +70,7 @@ def analyze_responses(
         + omnibus_notes(responses)
         + tuple(notes),
     )
+    return discreet(record, responses)
 
 
 def _screen(responses: Responses, settings: AnalyzeSettings) -> tuple[dict[str, Any], Responses]:

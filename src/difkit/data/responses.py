@@ -188,6 +188,16 @@ class Responses:
         """Return the examinees in the cheapest form, for work that reads none of their scores."""
         return [self.matched_on.examinees] if isinstance(self.matched_on, BankScore) else self.chunks()
 
+    def changed(self, change: Callable[[Chunk], Chunk]) -> Self:
+        """Return the responses with `change` applied to every chunk. Nobody is counted again."""
+        score = before = self.matched_on
+        if isinstance(before, BankScore):
+            takers = before.takers
+            score = replace(
+                before, takers=lambda item: change(takers(item)), examinees=change(before.examinees)
+            )
+        return replace(self, chunks=lambda: filter(len, map(change, self.chunks())), matched_on=score)
+
     def select(self, keep: Ints) -> Self:
         """Return the responses to the items at these indices."""
         chunks, kept = self.chunks, {self.items[i] for i in keep}

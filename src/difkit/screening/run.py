@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 
 from difkit.data.responses import Responses
+from difkit.disclosure.stragglers import without_stragglers
 from difkit.screening import schemas
 from difkit.screening.adaptive import is_adaptive
 from difkit.screening.dimensionality import Hypotheses, dimensionality
+from difkit.screening.discretion import STRAGGLERS, discreet
 from difkit.screening.impact import impact
 from difkit.screening.options import option_shares
 from difkit.screening.passes import compared
@@ -24,6 +26,8 @@ def screen_responses(
     The item statistics describe the whole test. Reliability, impact and dimensionality describe what is
     left once the weak items are dropped.
     """
+    everyone, responses = responses.n_examinees, without_stragglers(responses, everyone=True)
+    stragglers = everyone - responses.n_examinees
     hypotheses = Hypotheses.named(settings, responses.items)
     adaptive, minimum = is_adaptive(responses), settings.min_discrimination
     reduced, whole, rest = reduced_statistics(responses, minimum, compared(responses), adaptive=adaptive)
@@ -34,7 +38,7 @@ def screen_responses(
         else dimensionality(left, rest, hypotheses, settings.seed)
     )
     shared = {name: value for name, value in settings if name in ScreenCommandSettings.model_fields}
-    return ScreeningRecord(
+    record = ScreeningRecord(
         alpha=rest.alpha,
         items=schemas.item_table(responses, whole, reduced.dropped, tested, measured),
         items_by_group=schemas.group_table(responses, whole),
@@ -48,13 +52,14 @@ def screen_responses(
         n_examinees=responses.n_examinees,
         lowest_code=responses.lowest_code,
         missing=responses.missing,
-        left_out=responses.left_out,
+        left_out=(*responses.left_out, *([(STRAGGLERS, stragglers)] if stragglers else [])),
         dropped=reduced.dropped,
         alpha_before=reduced.alpha_before,
         treatment=(*_treatment(responses, adaptive, rest.alpha), *notes),
         cautions=responses.cautions,
         notes=responses.notes,
     )
+    return discreet(record, responses)
 
 
 def _treatment(responses: Responses, adaptive: bool, alpha: float | None) -> Iterator[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from difkit.data.responses import Responses
+from difkit.disclosure.stragglers import FEWEST
 from difkit.errors import InputError, Remedy
 from difkit.screening.adaptive import adaptive_statistics, is_adaptive
 from difkit.screening.classical import Classical, classical_statistics
@@ -21,7 +22,7 @@ class Reduced:
     """A test without its weak items."""
 
     responses: Responses
-    # Each dropped item's correlation; None if it has none, because it does not vary.
+    # Each dropped item's correlation; None if it does not vary, or too few answered it.
     dropped: dict[str, float | None]
     alpha_before: float | None
     alpha_after: float | None
@@ -56,7 +57,8 @@ def reduced_statistics(
             "are needed. A screening without it lists the items' correlations, to choose a lower value by.",
             Remedy("Keep every item", {"min_discrimination": None}),
         )
-    dropped = {responses.items[i]: or_none(correlations[i]) for i in np.flatnonzero(~kept)}
+    shown = np.where(whole.items[EVERYONE].n >= FEWEST, correlations, np.nan)
+    dropped = {responses.items[i]: or_none(shown[i]) for i in np.flatnonzero(~kept)}
     left = responses.select(np.flatnonzero(kept))
     rest = statistics(left, groups)
     return Reduced(left, dropped, whole.alpha, rest.alpha), whole, rest

@@ -1,7 +1,7 @@
 """The responses of one subset or scale, as they would be had only its rows and columns been read."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -64,21 +64,9 @@ def _without(responses: Responses, reason: str, pick: Pick) -> Responses:
 
 
 def _of_examinees(responses: Responses, pick: Pick) -> Responses:
-    picked = _changed(responses, lambda chunk: chunk.rows(np.flatnonzero(pick(chunk))))
+    picked = responses.changed(lambda chunk: chunk.rows(np.flatnonzero(pick(chunk))))
     picked = _held(replace(picked, n_examinees=sum(map(len, picked.people()))))
     return picked if picked.n_examinees == responses.n_examinees else _held(_recounted(picked))
-
-
-def _changed(responses: Responses, change: Callable[[Chunk], Chunk]) -> Responses:
-    def chunks() -> Iterator[Chunk]:
-        return filter(len, map(change, responses.chunks()))
-
-    if not isinstance(score := responses.matched_on, BankScore):
-        return replace(responses, chunks=chunks)
-    changed = replace(
-        score, takers=lambda item: change(score.takers(item)), examinees=change(score.examinees)
-    )
-    return replace(responses, chunks=chunks, matched_on=changed)
 
 
 def _held(responses: Responses) -> Responses:
@@ -118,7 +106,7 @@ def _recounted(responses: Responses) -> Responses:
         for grouping, counts in zip(responses.groupings, sizes, strict=True)
     )
     return replace(
-        _changed(responses, renumbered),
+        responses.changed(renumbered),
         groupings=tuple(groupings),
         forms=_those(responses.forms, forms),
         survey=responses.survey and _of_clusters(responses.survey, clusters),
@@ -160,5 +148,5 @@ def with_comparisons(responses: Responses) -> Responses:
     kept = [g for g, grouping in enumerate(responses.groupings) if grouping.focal]
     if len(kept) == len(responses.groupings):
         return responses
-    narrowed = _changed(responses, lambda chunk: replace(chunk, groups=chunk.groups[:, kept]))
+    narrowed = responses.changed(lambda chunk: replace(chunk, groups=chunk.groups[:, kept]))
     return replace(narrowed, groupings=tuple(responses.groupings[g] for g in kept))

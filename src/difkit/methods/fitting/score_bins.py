@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from difkit.arrays import Array, Floats, Ints
+from difkit.arrays import Array, Bools, Floats, Ints
 from difkit.columns import ColumnSpec, Kind, TableSpec, number
+from difkit.disclosure.stragglers import FEWEST
 from difkit.tables.sums import run_starts
 from difkit.tables.table import FOCAL, REFERENCE, CountTable
 
@@ -22,14 +23,13 @@ CURVES = TableSpec(
         ),
     ),
 )
-# A mean of fewer examinees would come close to showing their answers.
-FEWEST_SHOWN = 5
 
 
 def binned_curves(table: CountTable, fitted: Floats) -> Array:
     """Return CURVES, (row, bin), from each group's expected item score in each cell.
 
-    Bins hold about equal numbers of examinees. Both groups' fitted scores are averaged over the bin's examinees
+    Bins hold about equal numbers of examinees, and are merged until each has none of a group or at least five.
+    Both groups' fitted scores are averaged over the bin's examinees
     of both groups, so that the curves differ by DIF alone.
     """
     pooled = table.totals[:, REFERENCE] + table.totals[:, FOCAL]
@@ -45,15 +45,21 @@ def binned_curves(table: CountTable, fitted: Floats) -> Array:
         sums[:, keys[starts]] = np.add.reduceat(flat, starts, axis=1)
         return sums.reshape(*cells.shape[:-3], -1, len(table), BINS).swapaxes(-2, -3)
 
-    counts = add(table.counts)
+    counts, expected, score = (
+        add(table.counts),
+        add(fitted * pooled[:, None]),
+        add((pooled * table.score)[:, None]),
+    )
+    heads = (counts.sum(0) if table.sampling is None else add(table.sampling.cell_heads)).round()
+    if _too_few(heads).any():
+        merging = _merging(heads)
+        counts, expected, score, heads = (sums @ merging for sums in (counts, expected, score, heads))
     sizes = counts.sum(0)
     both = sizes.sum(1, keepdims=True)
-    heads = sizes if table.sampling is None else add(table.sampling.cell_heads)
     observed = (np.arange(len(counts))[:, None, None, None] * counts).sum(0) / sizes
-    observed[heads < FEWEST_SHOWN] = np.nan
-    heads, expected = heads.round(), add(fitted * pooled[:, None]) / both
+    expected /= both
     return CURVES.of(
-        score=(add((pooled * table.score)[:, None]) / both)[:, 0],
+        score=(score / both)[:, 0],
         n_reference=heads[:, REFERENCE],
         n_focal=heads[:, FOCAL],
         observed_reference=observed[:, REFERENCE],
@@ -61,6 +67,23 @@ def binned_curves(table: CountTable, fitted: Floats) -> Array:
         fitted_reference=expected[:, REFERENCE],
         fitted_focal=expected[:, FOCAL],
     )
+
+
+def _too_few(heads: Floats) -> Bools:
+    """(row, group, ...) in, (row, ...) out."""
+    few = (heads > 0) & (heads < FEWEST)
+    return few[:, REFERENCE] | few[:, FOCAL]
+
+
+def _merging(heads: Floats) -> Floats:
+    """Return (row, bin, merged bin). A bin ends where neither it nor all that lies above holds too few."""
+    below = heads.cumsum(2)
+    may_end = ~_too_few(below[..., -1:] - below)
+    start, ended = np.zeros(heads.shape[:2]), np.zeros((len(heads), BINS), bool)
+    for place in range(BINS - 1):
+        ends = ended[:, place + 1] = may_end[:, place] & ~_too_few(below[..., place] - start)
+        start[ends] = below[ends, :, place]
+    return np.eye(BINS)[ended.cumsum(1)]
 
 
 def _bins(scores: Floats, sizes: Floats) -> Ints:
