@@ -199,6 +199,18 @@ def test_separate_scales_are_named(rho):
     (caution,) = cautions(data, items="Q*")
     expected = ["Q=" + ",".join(data.columns[:8]), "QR=" + ",".join(data.columns[8:16])]
     assert caution.remedies[0].settings == {"scale": expected}
+    assert not cautions(data, scale=expected)
+
+
+def test_each_scale_is_checked_by_itself():
+    scores, scale = two_scales(-0.8), ["a=Q1:Q8", "b=Q9:Q16"]
+    faulty = table(turned(scores, [1, 2, 10, 12], 4))
+    assert_mended(faulty, table(scores), "Q2, Q3, Q11, Q13 fall", scale=scale)
+
+
+def test_field_test_items_stop_nothing():
+    (caution,) = cautions(table(turned(answers(), [9, 10, 11], 1)), field_test="Q10:Q12")
+    assert (caution.items, caution.stops) == (("Q10", "Q11", "Q12"), False)
 
 
 def test_the_screening_adds_only_what_is_not_yet_said():

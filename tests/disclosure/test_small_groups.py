@@ -48,7 +48,9 @@ def test_no_output_depends_on_a_tiny_group(label, tmp_path):
 
 
 def test_a_group_that_is_not_compared_is_not_had_by_subtraction():
-    first, second = both(difkit.screen, labelled(GROUP, "tiny"), {}, group="group", reference="ref", focal="foc")
+    first, second = both(
+        difkit.screen, labelled(GROUP, "tiny"), {}, group="group", reference="ref", focal="foc"
+    )
     assert first.summary(all_items=True) == second.summary(all_items=True)
 
 

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from difkit.arrays import Bools, Ints
-from difkit.data.names import select
 from difkit.data.responses import Chunk, Responses
 from difkit.settings.reading import ReadSettings
 from difkit.settings.screening import ScreenSettings
@@ -33,9 +32,8 @@ class Case:
     @cached_property
     def turned(self) -> Bools:
         """Whether each item was reversed on reading."""
-        turned = np.zeros(len(self.responses.items), bool)
-        turned[select(self.settings.reverse, self.responses.items, "reverse")] = True
-        return turned
+        turned = set(self.responses.turned)
+        return np.array([item in turned for item in self.responses.items])
 
     @property
     def drops_weak_items(self) -> bool:
