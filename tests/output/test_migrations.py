@@ -9,7 +9,7 @@ import difkit
 from difkit.analysis import procedure
 from difkit.methods import classes
 from difkit.output.files import RESULT_FORMATS
-from difkit.report.analysis import comparison, findings, write_up
+from difkit.report.analysis import comparison, sample, write_up
 
 SAVED = Path(__file__).parents[1] / "report" / "saved"
 REPORTED = json.loads((SAVED / "reported-by-0.1.0.json").read_text("utf-8"))
@@ -18,9 +18,9 @@ REPORTED = json.loads((SAVED / "reported-by-0.1.0.json").read_text("utf-8"))
 def reported(result):
     views = comparison.comparisons(result)
     return {
-        "methods": write_up.methods_paragraph(result, views),
-        "references": write_up.references(result),
-        "matched_on": findings.matching(views[0]),
+        "methods": write_up.methods_paragraphs(views)[0],
+        "references": write_up.references(views),
+        "matched_on": sample.matching(views[0]),
     }
 
 

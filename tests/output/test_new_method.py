@@ -53,7 +53,10 @@ def analysed_with(frame, tmp_path, monkeypatch):
         monkeypatch.setattr(difkit.methods, "__path__", [*difkit.methods.__path__, str(tmp_path)])
         monkeypatch.setitem(registry.MODULES, name, "its_module")
         result = difkit.analyze(frame, group="group", methods=name)
-        result.save(*(tmp_path / f"r.{kind}" for kind in ("html", "docx", "xlsx", "csv", "parquet", "json")))
+        result.save(
+            *(tmp_path / f"r.{kind}" for kind in ("html", "docx", "xlsx", "csv", "parquet", "json")),
+            technical=True,
+        )
         return result
 
     yield run

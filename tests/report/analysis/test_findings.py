@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import difkit
-from difkit.report.analysis import comparison, findings, tables, write_up
+from difkit.report.analysis import comparison, sample, write_up
 from difkit.report.render.terminal import width
 
 from support import as_frame, exam, run
@@ -48,7 +48,8 @@ def test_summaries_fit_80_columns(result, rich, awkward):
 )
 def test_no_flags_is_not_the_same_as_fair(n, phrase):
     text = words(difkit.analyze(as_frame(*exam(n, seed=0)), group="group"))
-    assert text.startswith("None of the 12 items shows") and phrase in text
+    assert text.startswith("None of the 12 items shows" if n > 200 else "The data cannot tell whether")
+    assert phrase in text
     assert ("power is low" in text) == (n < 200)
 
 
@@ -119,15 +120,6 @@ def test_codes_and_shared_labels_are_named_with_their_column(result):
     ]
 
 
-def test_many_groups_are_summed_up_item_by_item():
-    scores, group = exam(2400, seed=4, harder=[0.9, -0.9])
-    group = np.where(group == "ref", group, np.resize(["aa", "bb", "cc"], len(group)))
-    sentences = list(findings.directions_by_item(comparison.comparisons(difkit.analyze(scores, group=group))))
-    assert len(sentences) == 2
-    assert re.fullmatch(r"\w+1 favours ref over \w\w, \w\w and \w\w\.", min(sentences))
-    assert re.fullmatch(r"\w+2 favours \w\w, \w\w and \w\w over ref\.", max(sentences))
-
-
 def test_the_command_reproduces_the_run(frame, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     frame.with_columns(pl.col("group").replace({"ref": "-it's"})).write_csv("my exam.csv")
@@ -151,11 +143,12 @@ def test_the_summary_shows_which_columns_were_items(result):
 def test_raw_answers_read_as_ratings_get_a_warning(result):
     scores, group = exam(200, 10)
     answers = np.where(scores == 1, 2, np.random.default_rng(1).choice([1, 3, 4], scores.shape))
-    assert "raw answers need --key" in words(difkit.analyze(answers, group=group, as_is=True))
+    assert "Raw answers need --key" in words(difkit.analyze(answers, group=group, as_is=True))
     assert "--key" not in words(result)
 
 
 def test_the_groups_means_say_what_they_are_of(frame, rich):
-    assert "counted from 0, which stands for the file's 1" in tables.groups(rich).note
+    means = sample.groups(comparison.comparisons(rich)).frame["mean_focal"]
+    assert means.to_list() == pytest.approx((rich.comparisons["mean_focal"] + 8).to_list())
     outside = difkit.analyze(frame, group="group", match=np.arange(frame.height) % 9, as_is=True)
-    assert "of the outside score" in tables.groups(outside).note
+    assert "of the outside score" in sample.groups(comparison.comparisons(outside)).note

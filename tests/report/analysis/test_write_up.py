@@ -13,7 +13,11 @@ from difkit.settings.methods import VerdictRule
 
 
 def paragraph(result):
-    return write_up.methods_paragraph(result, comparison.comparisons(result))
+    return " ".join(write_up.methods_paragraphs(comparison.comparisons(result)))
+
+
+def references(result):
+    return write_up.references(comparison.comparisons(result))
 
 
 def test_the_methods_paragraph_follows_the_settings(result, frame):
@@ -33,7 +37,7 @@ def test_every_rule_has_its_sentence(frame, rule):
 def test_every_citation_has_its_reference(result, rich):
     for each in (result, rich):
         cited = set(re.findall(r"[A-Z][\w&. ]+, \d{4}", paragraph(each)))
-        assert len(write_up.references(each)) == len(cited) > 5
+        assert len(references(each)) == len(cited) > 5
 
 
 def test_a_group_named_like_a_citation_cites_nothing(frame, result):
@@ -41,7 +45,7 @@ def test_a_group_named_like_a_citation_cites_nothing(frame, result):
         frame.with_columns(frame["group"].replace({"foc": "Holm, 1979 {0}"})), group="group"
     )
     assert "Holm, 1979 {0}" in paragraph(named)
-    assert write_up.references(named) == write_up.references(result)
+    assert references(named) == references(result)
 
 
 def test_limits_come_from_the_record(result, tmp_path):

@@ -53,7 +53,7 @@ def test_the_numbers_on_the_page_are_the_results(show, result):
     page, items = show(result), result.items
     assert column(page, "item") == items["item"].to_list()
     assert column(page, "severity") == items["severity"].to_list()
-    for name in ("effect", "effect_low", "effect_high", "mh_delta"):
+    for name in ("effect", "mh_delta"):
         assert list(map(float, column(page, name))) == [round(value, 2) for value in items[name]]
     assert list(map(float, column(page, "gap"))) == [round(100 * value, 1) for value in items["difference"]]
     card = page.locator("article").first.inner_text()
@@ -64,14 +64,14 @@ def test_the_numbers_on_the_page_are_the_results(show, result):
 
 
 def test_a_mark_stands_where_the_axis_says(show, result):
-    plot = show(result).locator("svg.axes").first
+    plot = show(result).locator("svg.axes[role=group]").first
 
     def middle(element):
         box = element.bounding_box()
         return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
     zero, one, name = (middle(plot.locator(f'text:text-is("{text}")')) for text in ("0", "1", "Q1"))
-    x, y = middle(plot.locator('path:has(title:text("Q1:"))'))
+    x, y = middle(plot.locator('a:has(title:text("Q1:")) path'))
     assert (x - zero[0]) / (one[0] - zero[0]) == pytest.approx(result.items["effect"][0], abs=0.01)
     assert y == pytest.approx(name[1], abs=3)
 

@@ -48,7 +48,7 @@ def test_the_workbook_has_real_numbers_frozen_headers_and_marked_classes(result,
 
 
 def test_the_word_file_has_the_finding_tables_figures_and_methods(result, tmp_path):
-    text = word_text(path := saved(result, tmp_path / "r.docx", title="Biology, June"))
+    text = word_text(path := saved(result, tmp_path / "r.docx", title="Biology, June", technical=True))
     for phrase in (
         "Biology, June",
         "2 of 14 items",
@@ -130,12 +130,12 @@ def test_the_optional_tables_are_reported(rich, tmp_path):
     for phrase in (
         "All groups at once",
         "Bundles",
-        "With a pass mark of 20",
+        "cut-off of 20",
         "Each step of the scale",
         "on a scale of 1 to 4",
     ):
         assert phrase in text
-    assert "On Q1 the foc group scores lower than the ref group" in text
+    assert "Endorsed more by the ref group" in text
 
 
 def test_notes_reach_every_report(frame, tmp_path):

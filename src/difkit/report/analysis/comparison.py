@@ -1,21 +1,28 @@
-"""An analysis seen one comparison of groups at a time, and what the groups are called."""
+"""An analysis seen one comparison of groups at a time, or one item at a time, and what the groups are called."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import polars as pl
 
 from difkit.analysis.followups.agreement import KEYS, methods_run
+from difkit.analysis.parts.joining import split
+from difkit.analysis.parts.names import PartName
 from difkit.analysis.record import AnalysisRecord
 from difkit.methods.method import Method
+from difkit.report.analysis import phrases
+from difkit.report.model.document import address
 
 Row = dict[str, Any]
 SIDES = ("reference", "focal")
 FLAGS = ("B", "C")
 SEVERITY_WORDS = {"A": "negligible", "B": "moderate", "C": "large"}
-_VAGUE_LABELS = ("yes", "no", "true", "false", "low", "high")
+# What a pooled reference is called.
+_REST = "everyone else"
+_VAGUE_LABELS = ("yes", "no", "true", "false", "low", "high", "other", "others")
 
 
 def group_names(record: AnalysisRecord) -> dict[tuple[str, str], str]:
@@ -32,7 +39,8 @@ def group_names(record: AnalysisRecord) -> dict[tuple[str, str], str]:
 
 def _is_code(label: str) -> bool:
     letter = len(label) < 2 and label.isascii()
-    return letter or not any(map(str.isalpha, label)) or label.lower() in _VAGUE_LABELS
+    band = label[:1].isdigit() or label.startswith("under ")
+    return letter or band or not any(map(str.isalpha, label)) or label.lower() in _VAGUE_LABELS
 
 
 def comparison_titles(record: AnalysisRecord) -> dict[tuple[str, ...], str]:
@@ -44,50 +52,121 @@ def comparison_titles(record: AnalysisRecord) -> dict[tuple[str, ...], str]:
     }
 
 
-def worst_first(row: Row) -> tuple[int, float]:
+def worst_first(row: Row) -> tuple[bool, int, float]:
+    """Sort firm flags before the others, and then by class and size."""
     size = max(abs(row["effect"] or 0), abs(row["crossing_effect"] or 0))
-    return "CBA-".index(row["severity"] or "-"), -size
+    return not row.get("firm"), "CBA-".index(row["severity"] or "-"), -size
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """One focal group against its reference. `about` is its row of the record's `comparisons`."""
+    """One focal group against its reference, in one part of a result.
+
+    `record` is that part's own, as if it had been run alone, and `about` its row of the record's `comparisons`.
+    """
 
     record: AnalysisRecord
     about: Row
-    title: str
     names: dict[tuple[str, str], str]
+    part_name: PartName
+    # The whole result, and whether this is its only comparison.
+    whole: AnalysisRecord = field(repr=False)
+    alone: bool
+    wording: str
 
-    @property
+    @cached_property
     def reference(self) -> str:
         return self.name(self.about["reference"])
 
-    @property
+    @cached_property
     def focal(self) -> str:
         return self.name(self.about["focal"])
 
     @property
-    def alone(self) -> bool:
-        return self.record.comparisons.height == 1
+    def pair(self) -> str:
+        return f"{self.focal} against {self.reference}"
+
+    @property
+    def title(self) -> str:
+        return ": ".join(filter(None, [self.part_name.title, self.pair]))
+
+    @property
+    def subset(self) -> str:
+        return PartName(subset=self.part_name.subset, by=self.part_name.by).title
+
+    @cached_property
+    def contrast(self) -> str:
+        """What tells it from the other comparisons of one item."""
+        return ": ".join(filter(None, [self.subset, self.pair]))
+
+    @property
+    def pooled(self) -> bool:
+        return self.record.settings.pooled
+
+    @property
+    def withheld(self) -> bool:
+        return bool(self.about.get("withheld"))
 
     def name(self, label: str) -> str:
+        if self.pooled and label == self.about["reference"]:
+            return _REST
         return self.names[self.about["group"], label]
 
-    def sides(self, label: str) -> tuple[str, str]:
-        """Return the names of the group with this label and of the other."""
-        other = self.focal if label == self.about["reference"] else self.reference
-        return self.name(label), other
+    def the(self, label: str) -> str:
+        """Return the group with this label as a sentence names it."""
+        name = self.name(label)
+        return name if name == _REST else f"the {name} group"
+
+    def other(self, label: str) -> str:
+        return self.about["focal" if label == self.about["reference"] else "reference"]
 
     def titled(self, text: str) -> str:
         """Return `text`, with the comparison's title if there are several."""
         return text if self.alone else f"{text} ({self.title})"
 
+    def say(self, phrase: str, row: Row | None = None, ahead: str | None = None, **fields: object) -> str:
+        """Return one of phrases.toml, about an item's `row` and the group whose label is `ahead`."""
+        if ahead is not None:
+            fields |= {"ahead": self.the(ahead), "behind": self.the(self.other(ahead))}
+        return phrases.say(self.wording_for(row) if row else self.wording, phrase, **fields)
+
+    def wording_for(self, row: Row) -> str:
+        if self.wording == "exam":
+            return "ordered" if is_ordered(row) else "exam"
+        return "reversed" if row["item"] in self._reversed else "questionnaire"
+
     def part(self, table: pl.DataFrame) -> pl.DataFrame:
         """Return this comparison's rows of one of the record's tables."""
-        return table if self.alone else table.filter(**{key: self.about[key] for key in KEYS})
+        if self.record.comparisons.height == 1:
+            return table
+        return table.filter(**{key: self.about[key] for key in KEYS})
 
     def rows(self, table: pl.DataFrame | None) -> list[Row]:
         return [] if table is None else self.part(table).to_dicts()
+
+    def is_scored(self, row: Row) -> bool:
+        return not row.get("field_test")
+
+    def link(self, row: Row) -> str:
+        return address(row["item"], self.part_name.test)
+
+    def codes(self, row: Row | None = None) -> int:
+        """Return what the file's own codes add to the matching score, or to an item's, which includes the item."""
+        if (
+            not self.record.lowest_code
+            or self.record.procedure.matched_on != "total"
+            or self.record.settings.form
+        ):
+            return 0
+        return self.record.lowest_code * (self._anchor_length + (row is not None and not row["anchor_lr"]))
+
+    @cached_property
+    def _anchor_length(self) -> int:
+        return sum(bool(row["anchor_lr"]) for row in self.items)
+
+    @cached_property
+    def _reversed(self) -> set[str]:
+        return set(self.record.reversed_items)
 
     @cached_property
     def items(self) -> list[Row]:
@@ -105,11 +184,68 @@ class Comparison:
         return by_item
 
 
+# An item in one comparison.
+Finding = tuple[Comparison, Row]
+
+
+@dataclass(frozen=True, eq=False)
+class Item:
+    """One item of one test, in all its comparisons."""
+
+    name: str
+    test: str | None
+    findings: list[Finding]
+
+    @cached_property
+    def flags(self) -> list[Finding]:
+        flagged = (finding for finding in self.findings if finding[1]["severity"] in FLAGS)
+        return sorted(flagged, key=lambda finding: worst_first(finding[1]))
+
+    @cached_property
+    def grade(self) -> str | None:
+        """Its highest class; None if it was judged nowhere."""
+        return max(filter(None, (row["severity"] for _, row in self.findings)), default=None)
+
+    @property
+    def text(self) -> str:
+        view = self.findings[0][0]
+        return view.whole.texts.get(self.name) or view.record.texts.get(self.name, "")
+
+
 def comparisons(record: AnalysisRecord) -> list[Comparison]:
-    names, titles = group_names(record), comparison_titles(record).values()
-    return [
-        Comparison(record, *each, names) for each in zip(record.comparisons.to_dicts(), titles, strict=True)
-    ]
+    views, alone, wording = [], record.comparisons.height == 1, phrases.wording_of(record)
+    for name, part in split(record):
+        names = group_names(part)
+        views += [
+            Comparison(part, about, names, name, record, alone, wording)
+            for about in part.comparisons.to_dicts()
+        ]
+    return views
+
+
+def by_part(views: Sequence[Comparison]) -> list[list[Comparison]]:
+    parts = defaultdict(list)
+    for view in views:
+        parts[view.part_name].append(view)
+    return list(parts.values())
+
+
+def items_of(views: Sequence[Comparison]) -> list[Item]:
+    """Return the items, in the order of the tests."""
+    found = defaultdict(list)
+    for view in views:
+        for row in view.items:
+            found[row["item"], view.part_name.test].append((view, row))
+    return [Item(name, test, findings) for (name, test), findings in found.items()]
+
+
+def flagged_items(items: Sequence[Item]) -> list[Item]:
+    """Return the flagged items: those with the most firm flags first, and then by their worst flag."""
+
+    def order(item: Item) -> tuple[object, ...]:
+        return -sum(row.get("firm") is not False for _, row in item.flags), *worst_first(item.flags[0][1])
+
+    return sorted((item for item in items if item.flags), key=order)
 
 
 def item_names(record: AnalysisRecord) -> list[str]:
@@ -119,6 +255,11 @@ def item_names(record: AnalysisRecord) -> list[str]:
 def varies(row: Row) -> bool:
     """Return whether an item's DIF changes with ability."""
     return row["dif_type"] in ("nonuniform", "mixed")
+
+
+def crosses(row: Row) -> bool:
+    """Return whether the curves cross, and by more than chance: any two fitted curves cross somewhere."""
+    return varies(row) and row["crossing_score"] is not None and row["favors_high"] is not None
 
 
 def is_ordered(row: Row) -> bool:

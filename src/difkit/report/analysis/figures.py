@@ -2,15 +2,29 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from difkit.report.analysis.comparison import FLAGS, SEVERITY_WORDS, Comparison, Row, is_ordered, varies
-from difkit.report.analysis.findings import crosses, span
+from difkit.report.analysis import phrases
+from difkit.report.analysis.comparison import (
+    FLAGS,
+    SEVERITY_WORDS,
+    SIDES,
+    Comparison,
+    Finding,
+    Row,
+    crosses,
+    is_ordered,
+    varies,
+)
+from difkit.report.analysis.findings import span
 from difkit.report.model.document import as_text
 from difkit.report.model.figure import (
     CLASS_COLORS,
     CLASS_SHAPES,
     FAINT,
+    FOCAL,
     INK,
+    REFERENCE,
     Axis,
     Boxes,
     Figure,
@@ -30,7 +44,6 @@ _MOST_ROWS = 40
 _WIDEST_EFFECT = 3.0
 _EFFECT_AND_INTERVAL = ("effect", "effect_low", "effect_high")
 _BAND_TINTS = {"B": "#fdf5df", "C": "#fcf3f1"}
-_EFFECT_LABEL = "Effect at equal ability (log odds ratio)"
 
 
 def overview(views: Sequence[Comparison]) -> Figure:
@@ -51,17 +64,25 @@ def overview(views: Sequence[Comparison]) -> Figure:
         caption += " It is cleared only if the data rule out moderate DIF, including curves that cross."
     if any(row["severity"] in FLAGS and varies(row) for row in rows):
         caption += " An item whose curves cross can be flagged although its average effect is small."
-    if "ordered" in views[0].record.procedure.steps:
+    if "ordered" in views[0].record.procedure.steps and views[0].wording == "exam":
         caption += " An item favours the group that scores higher on it."
     if any(abs(row["effect"]) > limit for row in rows):
         caption += " Effects beyond the scale are drawn on its edge."
-    plots = [(_listed if listed else _side_by_side)(view, limit) for view in views]
+    plots = [(_listed if listed else _in_order)(view, limit) for view in views]
     beside, stacked = len(views) if len(views) < 4 else 2, 2 if len(views) > 4 else 1
-    return Figure(plots, "How much each item favours a group", caption, beside if listed else stacked)
+    return Figure(plots, views[0].say("overview"), caption, beside if listed else stacked)
 
 
 def _drawn(row: Row) -> bool:
-    return row["effect"] is not None and row["severity"] is not None
+    return row["effect"] is not None and (row["severity"] is not None or row["evidence"] == "withheld")
+
+
+def _effect_label(view: Comparison) -> str:
+    return f"Effect {view.say('matched')} (log odds ratio)"
+
+
+def _towards(view: Comparison, name: str, letters: int = 24) -> str:
+    return phrases.say(view.wording, "favours", ahead=shortened(name, letters))
 
 
 def _bands(view: Comparison, limit: float, upright: bool) -> Iterator[Mark]:
@@ -80,10 +101,14 @@ def _bands(view: Comparison, limit: float, upright: bool) -> Iterator[Mark]:
             yield Label(at, -1.2, grade, CLASS_COLORS[grade], shift=(7 if grade == "A" else 0, 0))
 
 
-def _effects(placed: Sequence[tuple[int, Row]], limit: float, size: float, upright: bool) -> Iterator[Mark]:
-    kinds = {
+def _effects(
+    view: Comparison, placed: Sequence[tuple[int, Row]], limit: float, size: float, upright: bool
+) -> Iterator[Mark]:
+    kinds: dict[str, tuple[str | None, str]] = {
         "A, cleared": ("A", "ruled_out"),
         "A, too few data to tell": ("A", "inconclusive"),
+        "A, not flagged": ("A", "not_flagged"),
+        "not judged": (None, "withheld"),
         **{f"{grade}, {SEVERITY_WORDS[grade]} DIF": (grade, "flagged") for grade in FLAGS},
     }
     for label, (grade, evidence) in kinds.items():
@@ -96,12 +121,22 @@ def _effects(placed: Sequence[tuple[int, Row]], limit: float, size: float, uprig
             f"{r['item']}: {as_text(r['effect'], '+.2f')} ({span(r['effect_low'], r['effect_high'])})"
             for r in rows
         ]
-        shape = "ring" if evidence == "inconclusive" else CLASS_SHAPES[grade]
+        grade = grade or "A"
+        shape = "ring" if evidence in ("inconclusive", "withheld") else CLASS_SHAPES[grade]
         color = CLASS_COLORS[grade]
         faint = FAINT if size > 5 else "#cbd2d9"
         yield intervals(places, low, high, faint if grade == "A" else color, upright=upright)
         x, y = (places, effect) if upright else (effect, places)
-        yield Points(x, y, color, label, shape, size if grade == "A" else max(7, size + 2), tips)
+        yield Points(
+            x,
+            y,
+            color,
+            label,
+            shape,
+            size if grade == "A" else max(7, size + 2),
+            tips,
+            list(map(view.link, rows)),
+        )
 
 
 def _within(limit: float, value: float | None) -> float | None:
@@ -110,7 +145,7 @@ def _within(limit: float, value: float | None) -> float | None:
 
 def _listed(view: Comparison, limit: float) -> Plot:
     rows = sorted(filter(_drawn, view.items), key=lambda row: -row["effect"])
-    letters = 22 if view.alone else 12
+    letters = 18 if view.alone else 12
     marks = [
         *_bands(view, limit, upright=False),
         *(
@@ -118,34 +153,41 @@ def _listed(view: Comparison, limit: float) -> Plot:
             for at, row in enumerate(rows)
             if row["severity"] in FLAGS
         ),
-        *_effects(list(enumerate(rows)), limit, 7, upright=False),
+        *_effects(view, list(enumerate(rows)), limit, 7, upright=False),
     ]
     if view.alone:
         marks += [
-            Label(-limit, len(rows) + 0.2, f"← favours {shortened(view.focal, 18)}", INK, "start", (5, 0)),
-            Label(limit, len(rows) + 0.2, f"favours {shortened(view.reference, 18)} →", INK, "end", (-5, 0)),
+            Label(-limit, len(rows) + 0.2, f"← {_towards(view, view.focal, 18)}", INK, "start", (5, 0)),
+            Label(limit, len(rows) + 1.2, f"{_towards(view, view.reference, 18)} →", INK, "end", (-5, 0)),
         ]
     names = [(at, shortened(row["item"], letters)) for at, row in enumerate(rows)]
-    label = _EFFECT_LABEL if view.alone else f"Effect: above 0 favours {shortened(view.reference)}"
-    x, y = Axis(label, (-limit, limit)), Axis("", (len(rows) + 1 if view.alone else len(rows), -2), names)
-    return Plot(marks, x, y, "" if view.alone else view.title, 17 * (len(rows) + 3))
+    label = (
+        _effect_label(view) if view.alone else f"Log odds ratio. Above 0: {_towards(view, view.reference)}"
+    )
+    links = {float(at): view.link(row) for at, row in enumerate(rows)}
+    reach = math.floor(limit) or 0.5
+    x = Axis(label, (-limit, limit), [(at * reach / 2, f"{at * reach / 2:g}") for at in range(-2, 3)])
+    y = Axis("", (len(rows) + 2 if view.alone else len(rows), -2), names, links=links)
+    return Plot(marks, x, y, "" if view.alone else view.title, 17 * (len(rows) + 4))
 
 
-def _side_by_side(view: Comparison, limit: float) -> Plot:
+def _in_order(view: Comparison, limit: float) -> Plot:
     placed = [(at, row) for at, row in enumerate(view.items, 1) if _drawn(row)]
     count, height, top = len(view.items), 400 if view.alone else 340, 1.17 * limit
     marks = [
         *_bands(view, limit, upright=True),
-        *_effects(placed, limit, 6 if count <= 120 else 4, upright=True),
-        *_names(placed, top, 330 / count, height / (2 * top)),
-        Label(-math.inf, top, f"↑ favours {shortened(view.reference)}", INK, "start", (6, -11)),
-        Label(-math.inf, -top, f"↓ favours {shortened(view.focal)}", INK, "start", (6, 11)),
+        *_effects(view, placed, limit, 6 if count <= 120 else 4, upright=True),
+        *_names(view, placed, top, 330 / count, height / (2 * top)),
+        Label(-math.inf, top, f"↑ {_towards(view, view.reference)}", INK, "start", (6, -11)),
+        Label(-math.inf, -top, f"↓ {_towards(view, view.focal)}", INK, "start", (6, 11)),
     ]
     x = Axis("Items, in the order of the test", (0.5 - count / 100, count + 0.5 + count / 100))
-    return Plot(marks, x, Axis(_EFFECT_LABEL, (-top, top)), "" if view.alone else view.title, height)
+    return Plot(marks, x, Axis(_effect_label(view), (-top, top)), "" if view.alone else view.title, height)
 
 
-def _names(placed: Sequence[tuple[int, Row]], top: float, x_pixels: float, y_pixels: float) -> Iterator[Mark]:
+def _names(
+    view: Comparison, placed: Sequence[tuple[int, Row]], top: float, x_pixels: float, y_pixels: float
+) -> Iterator[Mark]:
     """Name the flagged items beyond their intervals, largest first, as far as there is room on a phone."""
     flagged = sorted(
         (pair for pair in placed if pair[1]["severity"] in FLAGS), key=lambda p: -abs(p[1]["effect"])
@@ -173,7 +215,14 @@ def _names(placed: Sequence[tuple[int, Row]], top: float, x_pixels: float, y_pix
             yield Line(
                 [at, at], [sign * _tip(row, sign), sign * (y - 7 / y_pixels)], FAINT, dash="dotted", width=1
             )
-            yield Label(at, sign * y, name, INK, "start" if share == 0 else "end" if share == 1 else "middle")
+            yield Label(
+                at,
+                sign * y,
+                name,
+                INK,
+                "start" if share == 0 else "end" if share == 1 else "middle",
+                link=view.link(row),
+            )
 
 
 def _tip(row: Row, sign: float) -> float:
@@ -184,57 +233,66 @@ def _tip(row: Row, sign: float) -> float:
 def _score_axis(view: Comparison) -> Axis:
     if view.record.procedure.matched_on == "outside":
         return Axis(f"Matching score ({shortened(str(view.record.settings.match))})")
-    recoded = view.record.lowest_code and "ordered" in view.record.procedure.steps
+    recoded = view.record.lowest_code and view.record.procedure.matched_on == "total" and not view.codes()
     return Axis("Matching score (answers counted from 0)" if recoded else "Matching score")
 
 
 def item_plot(view: Comparison, row: Row, title: str = "") -> Plot:
-    """Return both groups' observed means and fitted curves on one item."""
-    bins, ordered = view.curves[row["item"]], is_ordered(row)
-    lowest = view.record.lowest_code if ordered else 0
-    scores = [b["score"] for b in bins]
-    most = max((b[f"n_{side}"] or 0 for b in bins for side in ("reference", "focal")), default=0) or 1
+    """Return both groups' observed means and fitted curves on one item. With a `title` it names them itself."""
+    bins, codes = view.curves[row["item"]], view.codes(row)
+    lowest, top = view.record.lowest_code if is_ordered(row) else 0, (row["n_categories"] or 2) - 1
+    scores = [b["score"] + codes for b in bins]
+    most = max((b[f"n_{side}"] or 0 for b in bins for side in SIDES), default=0) or 1
     marks: list[Mark] = []
-    for index, (side, name) in enumerate((("reference", view.reference), ("focal", view.focal))):
+    for index, (side, name) in enumerate(zip(SIDES, (view.reference, view.focal), strict=True)):
         color, shape, dash = series_style(index)
         fitted, observed = (
             [None if b[column] is None else b[column] + lowest for b in bins]
             for column in (f"fitted_{side}", f"observed_{side}")
         )
         sizes = [4 + 5 * math.sqrt((b[f"n_{side}"] or 0) / most) for b in bins]
-        label = shortened(name) if not title else f"{side} group"
+        label = "" if title else shortened(name, 32)
         marks += [
             Line(scores, fitted, color, label, dash),
             Points(scores, observed, color, label, shape, sizes),
         ]
     if crosses(row):
-        marks.append(Rule(x=row["crossing_score"], color=INK, label="curves cross", dash="dotted"))
-    top = (row["n_categories"] or 2) - 1
-    limits = (lowest - 0.02 * top, lowest + 1.02 * top)
-    label, form = ("Mean answer", ",g") if ordered else ("Share right", ".0%")
-    return Plot(marks, _score_axis(view), Axis(label, limits, format=form, grid=True), title, 190)
+        marks.append(Rule(x=row["crossing_score"] + codes, color=INK, label="curves cross", dash="dotted"))
+    limits = (lowest - 0.02 * top, lowest + (1.15 if title else 1.02) * top)
+    form = ",g" if is_ordered(row) else ".0%"
+    step = math.ceil(top / 6) if is_ordered(row) else 0.25
+    ticks = [(lowest + n * step, format(lowest + n * step, form)) for n in range(int(top / step) + 1)]
+    y = Axis(view.say("item_axis", row), limits, ticks, grid=True)
+    return Plot([*marks, *(_named(view) if title else ())], _score_axis(view), y, title, 190)
+
+
+def _named(view: Comparison) -> list[Mark]:
+    """Return the groups' names along a plot's top, since one legend cannot serve several comparisons."""
+    return [
+        Label(-math.inf, math.inf, f"● {shortened(view.reference, 18)}", REFERENCE, "start", (4, -5)),
+        Label(math.inf, math.inf, f"▲ {shortened(view.focal, 18)}", FOCAL, "end", (-4, -5)),
+    ]
+
+
+def side_by_side(findings: Sequence[Finding]) -> Figure:
+    """Return one item's curves in several comparisons."""
+    plots = [replace(item_plot(view, row, view.contrast), height=150) for view, row in findings]
+    return Figure(plots, columns=2 if len(plots) in (1, 2, 4) else 3)
 
 
 def item_figure(views: Sequence[Comparison], item: str) -> Figure:
     """Return an item's curves in each comparison, to stand on their own."""
-    plots = [
-        item_plot(view, row, "" if view.alone else view.title)
-        for view in views
-        for row in view.items
-        if row["item"] == item
-    ]
-    if len(plots) == 1:
-        plots = [Plot(plots[0].marks, plots[0].x, plots[0].y, height=300)]
-    return Figure(plots, item, columns=min(2, len(plots)))
+    found = [(view, row) for view in views for row in view.items if row["item"] == item]
+    if len(found) == 1:
+        return Figure([replace(item_plot(*found[0]), height=300)], item)
+    return Figure([item_plot(view, row, view.title) for view, row in found], item, columns=2)
 
 
 def total_figure(views: Sequence[Comparison]) -> Figure | None:
     """Return the two test curves and the gap between them, which is often too small to see in them."""
     plots = [plot for view in views for plot in _total_plots(view)]
-    caption = (
-        "On a fair test the curves lie on each other. Items that favour different groups can cancel out."
-    )
-    return Figure(plots, "The total score at equal ability", caption, 2) if plots else None
+    caption = "On a fair test the curves lie on each other. Items that lean different ways can cancel out."
+    return Figure(plots, f"The total score {views[0].say('matched')}", caption, 2) if plots else None
 
 
 def _total_plots(view: Comparison) -> Iterator[Plot]:
@@ -242,12 +300,14 @@ def _total_plots(view: Comparison) -> Iterator[Plot]:
     rows = [row for row in rows if None not in (row["expected_reference"], row["expected_focal"])]
     if not rows:
         return
-    scores, cut = [row["score"] for row in rows], view.record.settings.cut_score
-    curves: list[Mark] = [] if cut is None else [Rule(y=cut, color=INK, label="pass mark", dash="dotted")]
+    scores, cut = [row["score"] + view.codes() for row in rows], view.record.settings.cut_score
+    curves: list[Mark] = [] if cut is None else [Rule(y=cut, color=INK, label=view.say("cut"), dash="dotted")]
     for index, (side, name) in enumerate((("reference", view.reference), ("focal", view.focal))):
         color, _, dash = series_style(index)
-        label = shortened(name) if view.alone else f"{side} group"
+        label = shortened(name) if view.alone else ""
         curves.append(Line(scores, [row[f"expected_{side}"] for row in rows], color, label, dash))
+    if not view.alone:
+        curves += _named(view)
     total = Axis("Expected total score", grid=True)
     yield Plot(curves, _score_axis(view), total, "The two test curves" if view.alone else view.title, 200)
     gaps = [row["expected_reference"] - row["expected_focal"] for row in rows]

@@ -1,52 +1,78 @@
 """An analysis as a summary, a report, a table and figures. See `kinds.Reporter`."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
 from difkit.analysis.record import AnalysisRecord
+from difkit.cautions import Caution
 from difkit.errors import InputError, suggestion
-from difkit.methods.classes import HIGHEST_OF
-from difkit.report.analysis import figures, findings, tables, technical, write_up
+from difkit.report.analysis import (
+    cards,
+    cautions,
+    figures,
+    findings,
+    manual,
+    sample,
+    tables,
+    technical,
+    totals,
+    verdicts,
+    write_up,
+)
 from difkit.report.analysis.comparison import (
-    SEVERITY_WORDS,
     Comparison,
-    Row,
+    Item,
+    by_part,
     comparisons,
+    flagged_items,
     item_names,
-    varies,
+    items_of,
     worst_first,
 )
+from difkit.report.analysis.decisions import Decided, read_decisions
 from difkit.report.analysis.item_texts import read_item_texts
-from difkit.report.declared import title
+from difkit.report.analysis.phrases import without_options
 from difkit.report.model.document import (
     Block,
     Bullets,
-    Card,
     Document,
-    Facts,
     Folded,
     Heading,
+    Later,
     Paragraph,
-    Table,
-    as_text,
+    Technical,
     counted,
     in_words,
 )
 from difkit.report.model.figure import Figure
 from difkit.report.screening import report as screening
-from difkit.settings.base import flag
 from difkit.settings.reporting import ReportSettings
 
-MOST_CARDS = 200
-_MOST_BULLETS = 8
+# Further sections. Each is given one part's record and whether to be brief, and starts with its Heading.
+SECTIONS: tuple[Callable[[AnalysisRecord, bool], Iterable[Block]], ...] = (tables.bundles, tables.cutoffs)
+
 _TEST_CURVES = "test-curves"
+# The rows of a summary's tables, unless all are asked for.
+_MOST_FLAGS, _MOST_ITEMS, _MOST_COMPARISONS = 12, 10, 12
 
 
 def main_table(record: AnalysisRecord) -> pl.DataFrame:
     return record.items
+
+
+def annotations(record: AnalysisRecord, settings: ReportSettings) -> dict[str, object]:
+    """Return the record's fields that a report's settings change."""
+    fields: dict[str, object] = {}
+    if settings.item_texts:
+        fields["texts"] = record.texts | read_item_texts(settings.item_texts, item_names(record))
+    if settings.decisions:
+        fields["decisions"] = read_decisions(settings.decisions, record)
+    if settings.wording:
+        fields["settings"] = record.settings.model_copy(update={"wording": settings.wording})
+    return fields
 
 
 def figure(record: AnalysisRecord, name: str | None) -> Figure:
@@ -68,197 +94,169 @@ def figure(record: AnalysisRecord, name: str | None) -> Figure:
 
 def summary(record: AnalysisRecord, all_items: bool) -> list[Block]:
     views = comparisons(record)
-    blocks: list[Block] = [Paragraph(findings.headline(views), "lead")]
-    listed = [view for view in views if all_items or view.flagged]
-    for view in views:
-        if not view.alone:
-            blocks += [Heading(view.title), Paragraph(findings.headline([view]))]
-        blocks += _prose(findings.directions(view))
-        if view in listed:
-            rows = sorted(view.items, key=worst_first) if all_items else view.flagged
-            table = tables.verdicts(record, rows)
-            blocks.append(table if view is listed[-1] else replace(table, note=""))
-        blocks += _prose(findings.evidence(view), findings.unjudged(view), findings.chance(view))
-        blocks += _prose(findings.score_effect(view))
-    blocks += technical.method_findings(views, all_items)
-    blocks += tables.further_sections(record, brief=True)
-    blocks += [Heading("Who was compared"), Facts([*_compared(views), *_sample(record, views)])]
-    if notes := list(findings.cautions(views)):
+    items = items_of(views)
+    decided = Decided(record, items)
+    blocks: list[Block] = [Paragraph(findings.headline(views, items), "lead")]
+    blocks += cautions.for_analyst(list(cautions.doubts(views)))
+    if len(views) == 1:
+        blocks += _prose(findings.directions(views[0]))
+    blocks += _listed(items, decided if record.decisions else None, all_items)
+    blocks += _standing(views, decided)
+    blocks += totals.in_brief(views) if len(views) == 1 or all_items else []
+    if len(views) > 1:
+        blocks += _tally(views, all_items)
+    if decided.on:
+        blocks.append(Folded("Decisions", [decided.table(decided.on)], screen_only=not all_items))
+    if all_items or len(views) <= 3:
+        blocks += _each_part(views, lambda part: technical.method_findings(part, all_items))
+        blocks += _sections(views, [tables.omnibus], brief=True)
+    blocks += _sections(views, SECTIONS, brief=True)
+    blocks += [Heading("Who was compared"), sample.in_brief(views, item_names(record), all_items)]
+    if notes := list(cautions.notes(views)):
         blocks.append(Bullets(notes))
-    if record.screening:
-        blocks += [Heading("Screening"), *screening.summary(record.screening, all_items)]
-    return blocks
+    return [*blocks, *_sections(views, [partial(_screening, all_items=all_items)], brief=True)]
 
 
 def document(record: AnalysisRecord, settings: ReportSettings) -> Document:
     views = comparisons(record)
-    texts = read_item_texts(settings.item_texts, item_names(record)) if settings.item_texts else {}
-    blocks = [
-        *_opening(views),
-        *_cards(views, texts),
-        *_total_score(views),
-        Heading("All items"),
-        tables.all_items(record, views),
-        *tables.further_sections(record, brief=False),
+    items = items_of(views)
+    decided, doubts = Decided(record, items), list(cautions.doubts(views))
+    notes = list(filter(None, map(without_options, cautions.notes(views))))
+    blocks: list[Block] = [
+        Paragraph(findings.headline(views, items), "lead"),
+        *cautions.for_committee(doubts),
+        *_first_screen(views, items, decided),
+        *totals.section(views),
+        *cards.section(items, decided),
+        *decided.section(),
+        *_all_items(views, items, decided),
+        *tables.for_reviewers(views),
+        *manual.section(record),
+        *_each_part(views, lambda part: technical.method_findings(part, False) if len(part) <= 3 else ()),
+        *_sections(views, SECTIONS, brief=False),
         Heading("Who was compared"),
-        tables.groups(record),
-        Facts(list(_sample(record, views))),
-        *([Heading("Screening"), *screening.sections(record.screening)] if record.screening else []),
-        Heading("Methods"),
-        Paragraph(write_up.methods_paragraph(record, views)),
-        Paragraph("To repeat the analysis:"),
-        Paragraph(write_up.command(record), "code"),
-        Folded("References", [Paragraph(entry, "citation") for entry in write_up.references(record)]),
-        Heading("Technical detail"),
-        Folded("Glossary", [Facts(write_up.glossary(record))]),
-        *technical.paper_comparisons(record),
-        *technical.method_results(record),
-        Folded("Settings", [Facts(list(_settings(record)))]),
+        *sample.section(views),
+        *([Bullets(notes)] if notes else []),
+        *write_up.section(views),
+        Technical(Later(partial(_technical, views, doubts))),
     ]
     about = [
         in_words(record.source, 3),
-        counted(record.n_examinees, "examinee"),
-        counted(record.items["item"].n_unique(), "item"),
-        views[0].title if len(views) == 1 else counted(len(views), "comparison"),
+        counted(record.n_examinees, views[0].say("person")),
+        counted(len(items), "item"),
+        views[0].title if len(views) == 1 else counted(len({view.contrast for view in views}), "comparison"),
     ]
-    return Document("Item fairness report", blocks, " · ".join(filter(None, about)))
+    return Document(views[0].say("title"), blocks, " · ".join(filter(None, about)), settings.technical)
 
 
-def _prose(*parts: Iterator[str]) -> list[Block]:
+def _prose(*parts: Iterable[str]) -> list[Block]:
     text = " ".join(sentence for part in parts for sentence in part)
     return [Paragraph(text)] if text else []
 
 
-def _compared(views: Sequence[Comparison]) -> Iterator[tuple[str, str]]:
-    for view in views:
-        about = view.about
-        focal, reference = (f"{about[s]} ({s}, {about[f'n_{s}']:,})" for s in ("focal", "reference"))
-        yield "Compared", f"{about['group']}: {focal} with {reference}."
-        if scores := findings.scores(view):
-            yield "Scores", scores
-        if about["blank_rate_focal"] or about["blank_rate_reference"]:
-            yield "Blanks", findings.blanks(view)
-    # Both ends are shown, because that is where a column that is no item usually stands.
-    names = item_names(views[0].record)
-    yield "Items", ", ".join(names if len(names) < 8 else [*names[:3], "...", *names[-3:]]) + "."
+def _standing(views: Sequence[Comparison], decided: Decided) -> list[Block]:
+    """Return how far the flags can be believed, what is known of the other items, and what was reviewed."""
+    evidence = findings.evidence(views[0]) if len(views) == 1 else ()
+    return _prose(findings.belief(views), evidence, findings.unjudged(views)) + _prose(decided.sentences())
 
 
-def _sample(record: AnalysisRecord, views: Sequence[Comparison]) -> Iterator[tuple[str, str]]:
-    yield from findings.left_out(record)
-    anchors = [findings.matching(view) for view in views]
-    if len(set(anchors)) > 1:
-        for view, anchor in zip(views, anchors, strict=True):
-            yield "Matched on", f"({view.title}) {anchor}"
-    else:
-        yield "Matched on", anchors[0]
-    if record.survey:
-        yield "Survey design", record.survey
+def _listed(items: Sequence[Item], decided: Decided | None, all_items: bool) -> Iterator[Block]:
+    """Yield a summary's table of items."""
+    flagged = flagged_items(items)
+    if all_items:
+        found = [(item, finding) for item in items for finding in item.findings]
+        yield verdicts.listing(sorted(found, key=lambda pair: worst_first(pair[1][1])), brief=True)
+    elif flagged and (
+        len(flagged[0].findings) == 1 or sum(len(item.flags) for item in flagged) <= _MOST_FLAGS
+    ):
+        yield verdicts.flags(flagged, decided, terminal=True)
+    elif flagged:
+        rest = f"The first {_MOST_ITEMS} of {len(flagged):,} flagged items. --all lists every verdict."
+        yield replace(
+            verdicts.by_item(flagged[:_MOST_ITEMS], decided), note=rest if flagged[_MOST_ITEMS:] else ""
+        )
 
 
-def _opening(views: Sequence[Comparison]) -> Iterator[Block]:
-    yield Paragraph(findings.headline(views), "lead")
-    leanings = [sentence for view in views for sentence in findings.directions(view)]
-    if len(views) > 1 and len(leanings) > _MOST_BULLETS:
-        leanings = list(findings.directions_by_item(views))
-    if len(leanings) > _MOST_BULLETS:
-        leanings[_MOST_BULLETS - 1 :] = ["The rest are under Items to review."]
-    if leanings:
-        yield Bullets(leanings) if len(leanings) > 1 else Paragraph(leanings[0])
-    if len(views) == 1:
-        yield from _prose(*(say(views[0]) for say in (findings.evidence, findings.unjudged, findings.chance)))
-    else:
-        yield from (Paragraph(f"{view.title}. {s}") for view in views for s in findings.unjudged(view))
+def _tally(views: Sequence[Comparison], all_items: bool) -> Iterator[Block]:
+    shown, note = views, "n and the points on the total score are the first-named group's."
+    if len(views) > _MOST_COMPARISONS and not all_items:
+        shown = sorted(views, key=lambda view: -len(view.flagged))[:_MOST_COMPARISONS]
+        note += f" These {len(shown)} of the {len(views):,} comparisons have the most flags."
+    yield replace(verdicts.by_comparison(shown, terminal=True), note=note)
+    if not all_items and any(view.record.settings.cut_score is not None for view in shown):
+        yield from totals.in_brief(shown)
+
+
+def _first_screen(views: Sequence[Comparison], items: Sequence[Item], decided: Decided) -> Iterator[Block]:
+    if flagged := flagged_items(items):
+        one_column = len({view.contrast for view in views}) == 1
+        yield from [verdicts.flags(flagged, decided)] if one_column else verdicts.grids(flagged, decided)
+    yield from _standing(views, decided)
+    if len(views) > 1:
+        yield verdicts.by_comparison(views)
     yield Paragraph(
-        "DIF, or differential item functioning, means that people of equal ability do differently on an "
-        "item, depending on their group.",
+        f"DIF, or differential item functioning, means that {views[0].say('dif')}, depending on their group.",
         "note",
     )
-    yield _tiles(views[0]) if len(views) == 1 else _tally(views)
-    yield figures.overview(views)
-    yield from (Paragraph(note, "warning") for note in findings.cautions(views))
 
 
-def _outcomes(view: Comparison) -> dict[str, int]:
-    classes = Counter(row["severity"] for row in view.items)
-    evidence = Counter(row["evidence"] for row in view.items)
-    return {
-        "Large DIF (C)": classes["C"],
-        "Moderate DIF (B)": classes["B"],
-        "Cleared (A)": evidence["ruled_out"],
-        "Too few data to tell (A)": evidence["inconclusive"],
-        "Not judged": classes[None],
-    }
+def _all_items(views: Sequence[Comparison], items: Sequence[Item], decided: Decided) -> Iterator[Block]:
+    def listing() -> list[Block]:
+        return [verdicts.listing([(item, finding) for item in items for finding in item.findings])]
 
-
-def _tiles(view: Comparison) -> Facts:
-    shown = [(name, f"{n:,}") for place, (name, n) in enumerate(_outcomes(view).items()) if n or place < 4]
-    return Facts(shown, tiles=True)
-
-
-def _tally(views: Sequence[Comparison]) -> Table:
-    frame = pl.DataFrame([{"Comparison": view.title, **_outcomes(view)} for view in views])
-    shown = [column for place, column in enumerate(frame) if place <= 4 or column.sum()]
-    return Table(pl.DataFrame(shown), caption="Items in each comparison")
-
-
-def _cards(views: Sequence[Comparison], texts: Mapping[str, str]) -> Iterator[Block]:
-    flagged = [flag for flags in findings.flags_by_item(views).values() for flag in flags]
-    if not flagged:
+    if len(views) == 1:
+        yield from (Heading("All items"), figures.overview(views), Technical(Later(listing)))
         return
-    yield Heading("Items to review")
-    yield Paragraph(
-        "A flag is a reason to read the item, not proof of bias. Ask whether something in it, other than "
-        "what the test is meant to measure, could help one group. In each plot the marks are what the "
-        "groups really did, larger where there are more people, and the lines are the fitted trend. On a "
-        "fair item the lines coincide."
+    plots = Folded(
+        "Every item's effect and interval", Later(lambda: [figures.overview(views)]), screen_only=True
     )
-    if len(flagged) > MOST_CARDS:
-        yield Paragraph(
-            f"These are the first {MOST_CARDS} flags. The table of all items has the rest.", "warning"
-        )
-    for view, row in flagged[:MOST_CARDS]:
-        yield _card(view, row, texts.get(row["item"], ""))
+    if len({view.contrast for view in views}) == 1:
+        yield Technical([Heading("All items"), *listing(), plots])
+    else:
+        numbers = Folded("Every verdict, with its numbers", Later(listing), screen_only=len(views) > 12)
+        yield Technical([Heading("All items"), *verdicts.grids(items, decided, whole=True), plots, numbers])
 
 
-def _card(view: Comparison, row: Row, wording: str) -> Card:
-    interval = f"95% interval {findings.span(row['effect_low'], row['effect_high'])}"
-    by_class = defaultdict(list)
-    for rule in HIGHEST_OF:
-        by_class[row[rule] or "no class"].append(title(rule))
-    classes = (f"{grade} by {in_words(rules)}" for grade, rules in by_class.items())
-    facts = [
-        ("Kind of DIF", findings.KIND_WORDS.get(row["dif_type"], "unclear")),
-        ("Effect", f"{as_text(row['effect'], '+.2f')} ({interval})"),
-        ("Published rules", "; ".join(classes)),
-    ]
-    if varies(row):
-        facts.insert(2, ("Change with ability", f"{as_text(row['crossing_effect'], '+.2f')} for each SD"))
-    sentences = findings.item_sentences(view, row)
-    blocks: list[Block] = [Paragraph(wording, "quote")] if wording else []
-    blocks += [Paragraph(next(sentences), "lead"), *map(Paragraph, sentences), Facts(facts)]
-    blocks.append(Figure([figures.item_plot(view, row)]))
-    if steps := tables.steps(view, row):
-        blocks.append(Folded("Each step of the scale", [steps]))
-    grade = row["severity"]
-    return Card(view.titled(row["item"]), blocks, f"{grade} · {SEVERITY_WORDS[grade]}", grade)
+def _technical(views: Sequence[Comparison], doubts: Sequence[Caution]) -> Iterator[Block]:
+    yield from _sections(views, [tables.omnibus, _screening], brief=False)
+    yield Heading("Technical detail")
+    yield from write_up.for_analyst(
+        views, [*cautions.for_analyst(doubts), Bullets(list(cautions.notes(views)))]
+    )
+    for part in by_part(views):
+        detail = [*technical.paper_comparisons(part[0].record), *technical.method_results(part[0].record)]
+        yield from [Folded(part[0].part_name.title, detail)] if part[0].part_name.title else detail
 
 
-def _total_score(views: Sequence[Comparison]) -> Iterator[Block]:
-    sentences = [block for view in views for block in _prose(findings.score_effect(view))]
-    if sentences:
-        yield Heading("What it does to scores")
-        yield from sentences
-        if any(view.flagged for view in views):
-            yield Paragraph(
-                "Items are flagged partly because chance made their effects look larger, so the estimate "
-                "tends to be too large. The interval allows for that.",
-                "note",
-            )
-        if total := figures.total_figure(views):
-            yield total
+def _screening(record: AnalysisRecord, brief: bool, all_items: bool = False) -> Iterator[Block]:
+    if record.screening is None:
+        return
+    yield Heading("Screening")
+    for block in (
+        screening.summary(record.screening, all_items) if brief else screening.sections(record.screening)
+    ):
+        if isinstance(block, Bullets) and not brief:
+            block = Bullets([without_options(line.replace(" (see --reverse)", "")) for line in block.lines])
+        yield block
 
 
-def _settings(record: AnalysisRecord) -> Iterator[tuple[str, str]]:
-    for name, value in record.settings.model_dump().items():
-        if value is not None and value is not False and value != ():
-            yield flag(name), "yes" if value is True else write_up.typed(value)
+def _sections(
+    views: Sequence[Comparison],
+    sections: Iterable[Callable[[AnalysisRecord, bool], Iterable[Block]]],
+    brief: bool,
+) -> Iterator[Block]:
+    for section in sections:
+        yield from _each_part(views, lambda part: section(part[0].record, brief))  # noqa: B023
+
+
+def _each_part(
+    views: Sequence[Comparison], section: Callable[[list[Comparison]], Iterable[Block]]
+) -> Iterator[Block]:
+    """Yield a section's heading once, and under it what it says of each part."""
+    headed = False
+    for part in by_part(views):
+        if blocks := list(section(part)):
+            yield from [] if headed else blocks[:1]
+            yield from [Heading(part[0].part_name.title, 2)] if part[0].part_name.title else []
+            yield from blocks[1:]
+            headed = True

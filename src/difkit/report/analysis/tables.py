@@ -1,4 +1,4 @@
-"""The tables of an analysis that a committee reads: the items, the groups, and what the options add."""
+"""The tables that an analysis's options add, and the one that a journal's reviewers expect."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -7,23 +7,26 @@ import polars as pl
 
 from difkit.analysis.followups.agreement import KEYS
 from difkit.analysis.record import AnalysisRecord
-from difkit.report.analysis.comparison import (
-    SIDES,
-    Comparison,
-    Row,
-    comparison_titles,
-    group_names,
-    is_ordered,
-)
+from difkit.report.analysis.comparison import FLAGS, Comparison, Row, comparison_titles, is_ordered
 from difkit.report.analysis.findings import short_finding
-from difkit.report.declared import shown, title
-from difkit.report.model.document import Block, Column, Heading, Paragraph, Table, in_words, p_in_words
+from difkit.report.declared import title
+from difkit.report.model.document import (
+    Block,
+    Column,
+    Folded,
+    Heading,
+    Later,
+    Paragraph,
+    Table,
+    Technical,
+    in_words,
+    p_in_words,
+)
 
 ITEM = Column("item", "Item")
-_FINDINGS_NOTE = (
-    "A is negligible, B moderate and C large. Cleared: moderate DIF is ruled out. Cannot tell: the data "
-    "are too thin for that."
-)
+_LIKELIHOOD_RATIOS = {"lrt_uniform": "Uniform", "lrt_nonuniform": "Non-uniform", "lrt_joint": "Any DIF"}
+# A questionnaire's report prints the reviewers' tables if they have no more rows than this.
+_MOST_PRINTED = 200
 
 
 def keyed(record: AnalysisRecord, table: Table) -> Table:
@@ -36,78 +39,62 @@ def keyed(record: AnalysisRecord, table: Table) -> Table:
     return replace(table, frame=frame, columns=[first, Column("comparison", "Comparison"), *rest])
 
 
-def verdicts(record: AnalysisRecord, rows: Sequence[Row]) -> Table:
-    """Return these items' verdicts."""
-    ordered, names = "ordered" in record.procedure.steps, group_names(record)
-    frame = pl.DataFrame(rows, record.items.schema).with_columns(
-        favors=pl.Series([_favoured(row, names) for row in rows], dtype=pl.String),
-        finding=pl.Series([short_finding(row) for row in rows], dtype=pl.String),
-        gap=pl.col("difference") * (1 if ordered else 100),
+def for_reviewers(views: Sequence[Comparison]) -> Iterator[Block]:
+    """Yield each comparison's likelihood-ratio tests and effect sizes, as papers on questionnaires give them."""
+    tested = [view for view in views if any(row["lrt_joint_p"] is not None for row in view.items)]
+    if not tested:
+        return
+    if views[0].wording == "exam":
+        yield Technical(
+            [
+                Folded(
+                    "Likelihood-ratio tests and effect sizes",
+                    Later(lambda: map(_tests, tested)),
+                    len(views) > 1,
+                )
+            ]
+        )
+    elif sum(len(view.items) for view in tested) <= _MOST_PRINTED:
+        yield Heading("Tests and effect sizes")
+        yield from map(_tests, tested)
+    else:
+        yield Technical(
+            [
+                Heading("Tests and effect sizes"),
+                Folded("In each comparison", Later(lambda: map(_tests, tested))),
+            ]
+        )
+
+
+def _tests(view: Comparison) -> Table:
+    frame = view.part(view.record.items).with_columns(
+        finding=pl.Series(list(map(short_finding, view.items))), test=pl.lit(view.part_name.test, pl.String)
     )
+    p = "p_adjusted" if view.record.settings.adjust else "p"
     columns = [
         ITEM,
-        Column("severity", "Class", "class"),
-        Column("finding", "Finding"),
-        Column("favors", "Favours"),
-        Column("gap", "Gap", "+.2f" if ordered else "+.1f"),
-        Column("effect", "Effect", "+.2f"),
-        Column("effect_low", "95% low", "+.2f"),
-        Column("effect_high", "95% high", "+.2f"),
+        *(
+            Column(f"{test}_{p}", name, "p", "Likelihood-ratio p")
+            for test, name in _LIKELIHOOD_RATIOS.items()
+        ),
+        Column("delta_mcfadden_total", "McFadden ΔR²", ".4f"),
+        Column("beta1_change_pct", "Change in b1 (%)", ".1f"),
+        Column("severity", "Class", "class", "Verdict"),
+        Column("finding", "Evidence", over="Verdict"),
     ]
-    unit = "points of the item's scale" if ordered else "percentage points"
-    references = {names[pair] for pair in record.comparisons.select("group", "reference").iter_rows()}
-    reference = references.pop() if len(references) == 1 else "reference"
     note = (
-        f"Gap: {unit} at equal ability. Effect: log odds ratio, with its interval. Both are positive where "
-        f"the item favours the {reference} group."
+        "Model 1 has the matching score, whose coefficient is b1; Model 2 adds the group, and Model 3 their "
+        "interaction. The tests compare Models 2 and 1, 3 and 2, and 3 and 1. ΔR² is from Model 1 to 3, and the "
+        "change in b1 from Model 1 to 2."
     )
-    return Table(frame, columns, note=note)
+    note += " The p-values are adjusted for the number of items." if view.record.settings.adjust else ""
+    return Table(frame, columns, f"Logistic regression: {view.title}", note)
 
 
-def _favoured(row: Row, names: dict[tuple[str, str], str]) -> str | None:
-    if row["favors"] is not None:
-        return names[row["group"], row["favors"]]
-    return "(varies)" if row["dif_type"] == "nonuniform" else None
-
-
-def all_items(record: AnalysisRecord, views: Sequence[Comparison]) -> Table:
-    table = verdicts(record, [row for view in views for row in view.items])
-    columns = [*table.columns, Column("mh_delta", "MH delta", "+.2f")]
-    if record.cutoffs is not None:
-        columns.append(shown("calibrated_p"))
-    note = f"{_FINDINGS_NOTE} {table.note}"
-    return keyed(record, Table(table.frame, columns, "The verdict on each item", note, searchable=True))
-
-
-def groups(record: AnalysisRecord) -> Table:
-    columns = [Column("group", "Grouping")]
-    score, form = "the total score", ".1f"
-    if record.procedure.matched_on == "outside":
-        score, form = f"the outside score '{record.settings.match}'", ".2f"
-    elif record.lowest_code:
-        score += f", with answers counted from 0, which stands for the file's {record.lowest_code}"
-    for side in SIDES:
-        over = side.capitalize()
-        columns += [
-            Column(side, "Group", over=over),
-            Column(f"n_{side}", "n", ",", over),
-            Column(f"mean_{side}", "Mean", form, over),
-            Column(f"sd_{side}", "SD", form, over),
-        ]
-        if any((record.comparisons[f"blank_rate_{each}"] > 0).any() for each in SIDES):
-            columns.append(Column(f"blank_rate_{side}", "Blank", ".1%", over))
-    columns += [Column("gap", "d", "+.2f"), Column("alpha", "Alpha", ".2f")]
-    note = (
-        f"Mean and SD are of {score}. d is the reference group's lead in standard deviations, which "
-        "is no sign of unfairness in itself. Alpha is the test's reliability."
-    )
-    return Table(record.comparisons, columns, "The groups and their scores", note)
-
-
-def steps(view: Comparison, row: Row) -> Table | None:
-    """Return an ordered item's effect at each step of its scale."""
-    if view.record.steps is None or not is_ordered(row):
-        return None
+def steps(view: Comparison, row: Row) -> Iterator[Block]:
+    """Yield a flagged ordered item's effect at each step of its scale."""
+    if view.record.steps is None or not is_ordered(row) or row["severity"] not in FLAGS:
+        return
     frame = view.part(view.record.steps).filter(item=row["item"])
     lowest = view.record.lowest_code
     frame = frame.with_columns(answers=pl.format("{} or more", pl.col("step") + lowest))
@@ -117,27 +104,17 @@ def steps(view: Comparison, row: Row) -> Table | None:
         Column("log_or_se", "SE", ".2f"),
         Column("p", "p", "p"),
     ]
-    note = f"Positive values favour the {view.reference} group."
+    note = f"Positive values mean higher scores in {view.the(view.about['reference'])}."
     if (p := row.get("steps_p_adjusted", row["steps_p"])) is not None:
         verb = "differ" if p < view.record.settings.alpha else "do not differ"
         note += f" The steps {verb} significantly from one another ({p_in_words(p)})."
-    return Table(frame, columns, note=note)
+    yield Folded("Each step of the scale", [Table(frame, columns, note=note)], screen_only=True)
 
 
-def further_sections(record: AnalysisRecord, brief: bool) -> Iterator[Block]:
-    """Yield the sections on several groups at once, bundles and calibration. `brief` is for the terminal."""
-    if record.omnibus is not None:
-        yield Heading("All groups at once")
-        yield from _omnibus(record, record.omnibus, brief)
-    if record.bundles is not None:
-        yield Heading("Bundles")
-        yield _bundles(record, record.bundles, brief)
-    if record.cutoffs is not None:
-        yield Heading("Cut-offs for this test")
-        yield _cutoffs(record, record.cutoffs, brief)
-
-
-def _omnibus(record: AnalysisRecord, frame: pl.DataFrame, brief: bool) -> Iterator[Block]:
+def omnibus(record: AnalysisRecord, brief: bool) -> Iterator[Block]:
+    if (frame := record.omnibus) is None:
+        return
+    yield Heading("All groups at once")
     tests = {"lrt_joint": "Logistic, any DIF", "lrt_uniform": "Logistic, uniform", "gmh": "Generalized MH"}
     p = "p_adjusted" if "gmh_p_adjusted" in frame.columns else "p"
     for (group,), part in frame.group_by("group", maintain_order=True):
@@ -157,7 +134,10 @@ def _omnibus(record: AnalysisRecord, frame: pl.DataFrame, brief: bool) -> Iterat
         yield Table(frame, [ITEM, *grouping, *columns], "Tests of all groups at once", searchable=True)
 
 
-def _bundles(record: AnalysisRecord, frame: pl.DataFrame, brief: bool) -> Table:
+def bundles(record: AnalysisRecord, brief: bool) -> Iterator[Block]:
+    if (frame := record.bundles) is None:
+        return
+    yield Heading("Bundles")
     columns = [
         Column("bundle", "Bundle"),
         *([] if brief else [Column("items", "Items")]),
@@ -169,11 +149,14 @@ def _bundles(record: AnalysisRecord, frame: pl.DataFrame, brief: bool) -> Table:
         Column("crossing_p", "p", "p", "Crossing"),
     ]
     note = "Beta is the reference group's advantage on the bundle at equal ability, in score points."
-    return keyed(record, Table(frame, columns, "" if brief else "Items tested together by SIBTEST", note))
+    yield keyed(record, Table(frame, columns, "" if brief else "Items tested together by SIBTEST", note))
 
 
-def _cutoffs(record: AnalysisRecord, frame: pl.DataFrame, brief: bool) -> Table:
-    frame = frame.drop_nulls("chance_flags")
+def cutoffs(record: AnalysisRecord, brief: bool) -> Iterator[Block]:
+    if record.cutoffs is None:
+        return
+    yield Heading("Cut-offs for this test")
+    frame = record.cutoffs.drop_nulls("chance_flags")
     if not brief:
         frame = frame.with_columns(
             pl.col("statistic").replace({name: title(name) for name in frame["statistic"]})
@@ -190,4 +173,4 @@ def _cutoffs(record: AnalysisRecord, frame: pl.DataFrame, brief: bool) -> Table:
         "calibrated cut-off. The counts are of items past the published cut-off, or flagged by the rule."
     )
     caption = "" if brief else "What chance alone gives on a test like this one"
-    return keyed(record, Table(frame, columns, caption, note))
+    yield keyed(record, Table(frame, columns, caption, note))

@@ -35,7 +35,9 @@ def method_findings(views: Sequence[Comparison], all_items: bool) -> Iterator[Bl
 
 
 def _finding(view: Comparison, method: Method) -> str:
-    items, name = view.part(view.record.items), view.titled(_capitalised(method.title))
+    items, name = view.part(view.record.items), _capitalised(method.title)
+    if view.record.comparisons.height > 1:
+        name += f" ({view.pair})"
     if not method.tests and not method.classes:
         return f"{name}: --all lists its values."
     stem = method.significance or next(iter(method.tests), "")
@@ -46,6 +48,13 @@ def _finding(view: Comparison, method: Method) -> str:
         found["class B or C"] = flagged(items[rules[0]])
     names = {word: in_words(items.filter(rule)["item"].to_list()) for word, rule in found.items()}
     text = "; ".join(f"{word} for {some or 'no item'}" for word, some in names.items())
+    if method.name == "steps" and "significant" in names:
+        some = names["significant"]
+        text = (
+            f"the steps differ from each other on {some}"
+            if some
+            else "the steps do not differ from each other on any item"
+        )
     return f"{name}: {text or 'no item has a result'}."
 
 

@@ -1,70 +1,93 @@
 """The methods paragraph, references, glossary and command, from the decisions that the record holds."""
 
-import shlex
-import tomllib
-from collections.abc import Sequence
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 from difkit.analysis.procedure import Steps
 from difkit.analysis.record import AnalysisRecord
-from difkit.report.analysis.comparison import Comparison, further_methods
-from difkit.report.model.document import counted, in_words
+from difkit.report.analysis import phrases, sample
+from difkit.report.analysis.comparison import Comparison, by_part, further_methods, items_of
+from difkit.report.model.document import Block, Facts, Folded, Heading, Paragraph, as_text, counted, in_words
 from difkit.screening.record import ScreeningRecord
 from difkit.settings.base import flag
+from difkit.settings.spelling import command_line, quoted, typed
+
+_SAMPLE_STEPS = ("sample", "scales", "left_out")
 
 
-def methods_paragraph(record: AnalysisRecord, views: Sequence[Comparison]) -> str:
-    steps, facts, sentences = _steps(record), _facts(record, views), _wording("steps")
-    in_order = sorted(steps, key=list(sentences).index)
-    return " ".join(sentences[step].format(*steps[step], **facts) for step in in_order)
+def section(views: Sequence[Comparison]) -> Iterator[Block]:
+    yield Heading("Methods")
+    yield from map(Paragraph, methods_paragraphs(views))
+    yield Folded("References", [Paragraph(entry, "citation") for entry in references(views)])
+    yield Folded("Glossary", [Facts(glossary(views[0]))])
 
 
-def references(record: AnalysisRecord) -> list[str]:
+def for_analyst(views: Sequence[Comparison], remarks: Sequence[Block]) -> Iterator[Block]:
+    """Yield all that speaks of options."""
+    record = views[0].whole
+    given = [
+        (flag(name), "yes" if value is True else typed(value))
+        for name, value in record.settings.model_dump().items()
+        if value is not None and value is not False and value != ()
+    ]
+    repeating = [Paragraph("To repeat the analysis:"), Paragraph(command(record), "code")]
+    yield Folded("The command, its settings and notes", [*repeating, *remarks, Facts(given)])
+
+
+def methods_paragraphs(views: Sequence[Comparison]) -> list[str]:
+    """Return one paragraph, or one for each set of tests that were analysed alike."""
+    tests = defaultdict(list)
+    samples: dict[str, list[str]] = defaultdict(list)
+    for view in views:
+        tests[view.part_name.test].append(view)
+    templates = phrases.read("wording")["steps"]
+    for some in tests.values():
+        steps, facts = _all_steps(some), _facts(some)
+        sentences = {
+            step: phrases.swapped(views[0].wording, templates[step]).format(*steps[step], **facts)
+            for step in sorted(steps, key=list(templates).index)
+        }
+        who = [sentences.pop(step) for step in _SAMPLE_STEPS if step in sentences]
+        samples[" ".join(sentences.values())] += who
+    return [" ".join([*who, how]) for how, who in samples.items()]
+
+
+def references(views: Sequence[Comparison]) -> list[str]:
     """Return the works that the methods paragraph cites, in alphabetical order."""
-    works = _wording("works") | {method.in_text: method.citation for method in further_methods(record)}
-    return sorted({works[key] for keys in _steps(record).values() for key in keys}, key=str.casefold)
+    further = {m.in_text: m.citation for view, *_ in by_part(views) for m in further_methods(view.record)}
+    works = phrases.read("wording")["works"] | further
+    return sorted({works[key] for keys in _all_steps(views).values() for key in keys}, key=str.casefold)
 
 
-def glossary(record: AnalysisRecord) -> list[tuple[str, str]]:
-    return [(term, text.format(**record.procedure.limits)) for term, text in _wording("glossary").items()]
+def glossary(view: Comparison) -> list[tuple[str, str]]:
+    terms, limits = phrases.read("wording")["glossary"], view.record.procedure.limits
+    return [(term, phrases.swapped(view.wording, text).format(**limits)) for term, text in terms.items()]
 
 
 def command(record: AnalysisRecord | ScreeningRecord, subcommand: str = "analyze") -> str:
     """Return the command that repeats the run, or the call if the data were in memory."""
-    changed = record.settings.changed()
-    if not record.source:
-        keywords = (
-            f"{k}={v[0] if isinstance(v, tuple) and len(v) == 1 else v!r}" for k, v in changed.items()
-        )
-        return f"difkit.{subcommand}({', '.join(['data', *keywords])})"
-    words = ["difkit", subcommand, *record.source]
-    for name, value in changed.items():
-        values = value if isinstance(value, tuple) else (value,)
-        if name == "methods" or "," in (type(record.settings).model_fields[name].title or ""):
-            values = (",".join(values),)
-        for one in values:
-            text = typed(one)
-            if one is True:
-                words.append(flag(name))
-            else:
-                words += [f"{flag(name)}={text}"] if text.startswith("-") else [flag(name), text]
-    return shlex.join(words)
+    if isinstance(record, AnalysisRecord) and record.recipe:
+        return f"difkit run {quoted(record.recipe)}"
+    if record.source:
+        return command_line(["difkit", subcommand, *record.source], record.settings)
+    changed = record.settings.changed().items()
+    keywords = (f"{k}={v[0] if isinstance(v, tuple) and len(v) == 1 else v!r}" for k, v in changed)
+    return f"difkit.{subcommand}({', '.join(['data', *keywords])})"
 
 
-def typed(value: object) -> str:
-    """Return a setting's value as one would type it."""
-    if isinstance(value, tuple):
-        return ", ".join(value)
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
-
-
-def _wording(part: str) -> dict[str, str]:
-    return tomllib.loads(Path(__file__).with_name("wording.toml").read_text(encoding="utf-8"))[part]
+def _all_steps(views: Sequence[Comparison]) -> Steps:
+    steps: Steps = {"scales": ()} if views[0].part_name.scale else {}
+    for view, *_ in by_part(views):
+        for step, works in _steps(view.record).items():
+            steps[step] = tuple(dict.fromkeys([*steps.get(step, ()), *works]))
+    return steps
 
 
 def _steps(record: AnalysisRecord) -> Steps:
     """Return the procedure's steps, and those of the further methods and the screening."""
     steps = {"sample": (), **record.procedure.steps}
+    if sample.left_out(record):
+        steps["left_out"] = ()
     if methods := further_methods(record):
         steps["further_methods"] = tuple(method.in_text for method in methods if method.in_text)
     if record.screening and record.screening.dimtest.p is not None:
@@ -74,14 +97,41 @@ def _steps(record: AnalysisRecord) -> Steps:
     return steps
 
 
-def _facts(record: AnalysisRecord, views: Sequence[Comparison]) -> dict[str, object]:
-    """Return what the sentences' named fields stand for."""
+def _groups(views: Sequence[Comparison]) -> str:
+    """Name every group and its size, and each reference once."""
+    if views[0].pooled:
+        sizes = {
+            f"{view.focal} (n = {as_text(view.about['n_focal'])}{view.subset and ' in ' + view.subset})": None
+            for view in views
+        }
+        return f"each of {in_words(list(sizes), len(sizes))} with all the others together"
+    focals: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    for view in views:
+        reference = f"{view.reference} (reference, n = {as_text(view.about['n_reference'])})"
+        # The scales of a test can differ by a few people. The first stands for them all.
+        if view.part_name.scale == views[0].part_name.scale:
+            focals[view.subset, reference][f"{view.focal} (focal, n = {as_text(view.about['n_focal'])})"] = (
+                None
+            )
+    return "; ".join(
+        f"{in_words(list(names), len(names))} with {reference}" + (f" in {subset}" if subset else "")
+        for (subset, reference), names in focals.items()
+    )
+
+
+def _left_out(views: Sequence[Comparison]) -> str:
+    by_subset = {view.subset: sample.left_out(view.record) for view in reversed(views)}
+    if len(set(by_subset.values())) == 1:
+        return by_subset[views[0].subset]
+    return "; ".join(f"{who} ({subset})" for subset, who in reversed(by_subset.items()) if who)
+
+
+def _facts(views: Sequence[Comparison]) -> dict[str, object]:
+    """Return what the sentences' named fields stand for, in one test."""
+    record, test, items = views[0].record, views[0].part_name.test, items_of(views)
     settings, share = record.settings, record.procedure.crossing_share_of_alpha
-    pairs = [
-        f"{view.focal} (focal, n = {view.about['n_focal']:,}) with {view.reference} "
-        f"(reference, n = {view.about['n_reference']:,})"
-        for view in views
-    ]
+    scales = list(dict.fromkeys(view.part_name.scale or "" for view in views))
+    separated = sum(any(row["status"] == "separated" for _, row in item.findings) for item in items)
     methods = [f"{m.title} ({m.in_text})" if m.in_text else m.title for m in further_methods(record)]
     if len(methods) > 1:
         methods[-1] = f"and {methods[-1]}"
@@ -89,13 +139,18 @@ def _facts(record: AnalysisRecord, views: Sequence[Comparison]) -> dict[str, obj
         "record": record,
         "settings": settings,
         "limits": record.procedure.limits,
-        "items": counted(record.items["item"].n_unique(), "item"),
-        "groups": in_words(pairs),
-        "dropped": counted(len(record.dropped), "item"),
-        "reversed": ", ".join(settings.reverse),
+        "items": counted(len(items), "item") + (f" of {test}" if test else ""),
+        "groups": _groups(views),
+        "scales": in_words(scales, len(scales)),
+        "left_out": _left_out(views),
+        "crane_source": "" if settings.crane in (5, 10) else "our own limit; cf. ",
+        "dropped": counted(len({item for view in views for item in view.record.dropped}), "item"),
+        "reversed": ", ".join(
+            dict.fromkeys(name for view in views for name in view.record.reversed_items) or settings.reverse
+        ),
         "survey": (record.survey or "").rstrip("."),
         "further_methods": ", ".join(methods),
-        "separated": counted(record.items.filter(status="separated")["item"].n_unique(), "item"),
+        "separated": counted(separated, "item"),
         "how": "in two stages" if settings.purify == "two-stage" else "iteratively",
         "removed": "in class B or C" if settings.purify_on == "effect" else "with significant DIF",
         "alpha": format(settings.alpha, "g").removeprefix("0"),

@@ -5,16 +5,19 @@ Every string is plain text. Escaping is the renderers' job, so a user's words ca
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, Literal
+from urllib.parse import quote
 
 import polars as pl
 
+from difkit.analysis.decision import CHOICES
 from difkit.report.model.figure import Figure
 
 NO_VALUE = "-"
+UNDECIDED = "   ".join(f"☐ {choice}" for choice in CHOICES)
 # Control characters, line separators, overrides of the writing direction, and what XML cannot hold.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -27,10 +30,10 @@ class Heading:
 
 @dataclass(frozen=True)
 class Paragraph:
-    """`lead` is the finding, `note` small print, `code` a command and `quote` an item's wording."""
+    """`lead` is the finding, `caution` a doubt about it, `note` small print and `quote` an item's wording."""
 
     text: str
-    style: Literal["plain", "lead", "note", "warning", "code", "quote", "citation"] = "plain"
+    style: Literal["plain", "lead", "caution", "warning", "note", "code", "quote", "citation"] = "plain"
 
 
 @dataclass(frozen=True)
@@ -50,8 +53,9 @@ class Facts:
 class Column:
     """A column of a table.
 
-    `format` is a Python format such as ".2f", "+.1f" or ".0%", "p" for a p-value, or "class" for A, B or C.
-    Without one, the value's type decides. Neighbours with the same `over` share that heading.
+    `format` is a Python format such as ".2f", "+.1f" or ".0%", "p" for a p-value, "class" for text that starts
+    with A, B or C, or "decision" for the decision on the row's item. Without one, the value's type decides.
+    Neighbours with the same `over` share that heading. A column named "item" leads to the items' cards.
     """
 
     name: str
@@ -66,13 +70,18 @@ class Column:
 
 @dataclass(frozen=True)
 class Table:
-    """The named columns of a frame, or all of them. A `searchable` table sorts and filters on a web page."""
+    """The named columns of a frame, or all of them.
+
+    A `searchable` table sorts and filters on a web page. An `upright` one has so many columns of classes that
+    their headings stand on end.
+    """
 
     frame: pl.DataFrame
     columns: Sequence[Column] = ()
     caption: str = ""
     note: str = ""
     searchable: bool = False
+    upright: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "columns", tuple(self.columns or map(Column, self.frame.columns)))
@@ -93,13 +102,63 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Card:
-    """One thing, such as a flagged item, with its words beside its figure. `grade` is a class: A, B or C."""
+class Later:
+    """Blocks that are made only if a format shows them."""
 
-    title: str
-    blocks: Sequence["Block"]
+    make: Callable[[], Iterable["Block"]]
+
+    def __iter__(self) -> Iterator["Block"]:
+        return iter(self.make())
+
+
+@dataclass(frozen=True)
+class Beside:
+    """Words, and the figure that they describe."""
+
+    words: Sequence["Block"]
+    figure: Figure
+
+
+@dataclass(frozen=True)
+class Card:
+    """All about one item. `grade` is its class. One that is not `listed` is only on a web page, on request."""
+
+    item: str
+    blocks: Iterable["Block"]
+    test: str | None = None
     badge: str = ""
     grade: str = ""
+    listed: bool = True
+
+    @property
+    def title(self) -> str:
+        return f"{self.item} ({self.test})" if self.test else self.item
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The decision on a card's item and its reason, which a web page lets the committee change."""
+
+    decision: str = ""
+    reason: str = ""
+
+    @property
+    def text(self) -> str:
+        return ". ".join(filter(None, [self.decision or UNDECIDED, self.reason]))
+
+
+@dataclass(frozen=True)
+class Review:
+    """The decisions so far, as the rows of their file, which a web page changes and hands back.
+
+    `rows` are by the address of the item's card. A browser keeps the changes under `key`.
+    """
+
+    key: str
+    rows: dict[str, dict[str, str]]
+    # What a row becomes, beside its decision and reason, when it is changed here.
+    fresh: dict[str, dict[str, str]]
+    undecided: str = UNDECIDED
 
 
 @dataclass(frozen=True)
@@ -107,11 +166,31 @@ class Folded:
     """Detail that a web page shows on request. On paper it is a subsection, unless `screen_only`."""
 
     title: str
-    blocks: Sequence["Block"]
+    blocks: Iterable["Block"]
     screen_only: bool = False
 
 
-Block = Heading | Paragraph | Bullets | Facts | Table | Figure | Card | Folded
+@dataclass(frozen=True)
+class Technical:
+    """What a web page shows, and paper holds only in the technical copy."""
+
+    blocks: Iterable["Block"]
+
+
+Block = (
+    Heading
+    | Paragraph
+    | Bullets
+    | Facts
+    | Table
+    | Figure
+    | Beside
+    | Card
+    | Choice
+    | Review
+    | Folded
+    | Technical
+)
 
 
 @dataclass(frozen=True)
@@ -119,10 +198,24 @@ class Document:
     title: str
     blocks: Sequence[Block]
     subtitle: str = ""
+    # Whether this is the technical copy.
+    technical: bool = False
+
+
+def address(item: str, test: str | None = None) -> str:
+    """Return what follows # in the address of an item's card."""
+    return "item-" + "/".join(quote(name, "", errors="replace") for name in (test, item) if name is not None)
+
+
+def grade_of(value: object, form: str) -> str:
+    """Return the class, A, B or C, that a table's cell shows, if it shows one."""
+    return value[0] if form == "class" and isinstance(value, str) and value[:1] in ("A", "B", "C") else ""
 
 
 def printable(text: str) -> str:
     """Return `text` on one line, with characters that would act on a terminal or break XML spelled out."""
+    if text.isprintable():
+        return text
     return _UNSAFE.sub(lambda found: " " if found[0] in "\t\r\n" else ascii(found[0])[1:-1], text)
 
 
@@ -140,7 +233,7 @@ def as_text(value: Any, form: str = "") -> str:
         return "<.001" if value < 0.001 else f"{value:.3f}".removeprefix("0")
     text = format(value, form or ("," if isinstance(value, int) else ".3f"))
     # A value that rounds to zero has no sign.
-    return text if re.search("[1-9]", text) else text.lstrip("+-")
+    return text if text.strip("+-0.,%") else text.lstrip("+-")
 
 
 def p_in_words(p: float | None) -> str:

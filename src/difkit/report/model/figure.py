@@ -1,8 +1,8 @@
 """A figure as plain data: marks in the data's own units, which `svg` and `drawing` each put on a page."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 Values = Sequence[float | None]
@@ -47,6 +47,8 @@ class Points:
     shape: Shape = "circle"
     size: float | Sequence[float] = 7
     tips: Sequence[str] = ()
+    # The address of each one's card.
+    links: Sequence[str] = ()
 
     def sizes(self) -> Sequence[float]:
         return [self.size] * len(self.x) if isinstance(self.size, int | float) else self.size
@@ -82,6 +84,7 @@ class Label:
     color: str = MUTED
     anchor: Literal["start", "middle", "end"] = "middle"
     shift: tuple[float, float] = (0, 0)
+    link: str = ""
 
 
 Mark = Line | Points | Boxes | Rule | Label
@@ -96,6 +99,8 @@ class Axis:
     ticks: Sequence[tuple[float, str]] | None = None
     format: str = ",g"
     grid: bool = False
+    # The address of the card that a tick names, by its value.
+    links: Mapping[float, str] = field(default_factory=dict)
 
     def clamp(self, value: float) -> float:
         assert self.limits

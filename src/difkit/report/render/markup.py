@@ -1,6 +1,7 @@
 """Build HTML and XML so that any string which is not `Markup` is escaped."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from html import escape
 
 from difkit.report.model.document import printable
@@ -13,20 +14,25 @@ class Markup(str):
 Content = str | Iterable["Content"]
 
 
+@lru_cache(maxsize=4096)
+def escaped(text: str) -> str:
+    return escape(printable(text))
+
+
 def joined(*contents: Content) -> Markup:
-    parts = []
+    parts: list[str] = []
     for content in contents:
         if isinstance(content, Markup):
-            parts.append(str(content))
+            parts.append(content)
         else:
-            parts.append(escape(printable(content)) if isinstance(content, str) else joined(*content))
+            parts.append(escaped(content) if isinstance(content, str) else joined(*content))
     return Markup("".join(parts))
 
 
 def tag(name: str, /, *contents: Content, **attributes: object) -> Markup:
     """Return an element. `class_` is class and `data_v` is data-v; an attribute that is None is left out."""
     written = "".join(
-        f' {key.rstrip("_").replace("_", "-")}="{escape(printable(str(value)))}"'
+        f' {key.rstrip("_").replace("_", "-")}="{escaped(str(value))}"'
         for key, value in attributes.items()
         if value is not None
     )

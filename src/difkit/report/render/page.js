@@ -1,54 +1,63 @@
-"use strict";
+// The page's events. All are heard on the document, so a report can be replaced without them being lost.
 
-// Numbers within names count as numbers: Q2 comes before Q10.
-const collator = new Intl.Collator(undefined, { numeric: true, sensitivity: "base" });
-
-function sortRows(body, heading) {
-  const descending = heading.getAttribute("aria-sort") === "ascending";
-  for (const other of heading.parentNode.cells) other.removeAttribute("aria-sort");
-  heading.setAttribute("aria-sort", descending ? "descending" : "ascending");
-  const numeric = heading.classList.contains("n");
-  const keyed = Array.from(body.rows, (row) => {
-    const cell = row.cells[heading.cellIndex];
-    const text = cell.dataset.v ?? cell.textContent;
-    return { row, empty: text === "", key: numeric ? Number(text.replace("inf", "Infinity")) : text };
-  });
-  const order = (a, b) => (numeric ? (a > b) - (a < b) : collator.compare(a, b));
-  keyed.sort((a, b) => a.empty - b.empty || (descending ? -1 : 1) * order(a.key, b.key));
-  for (const { row } of keyed) body.append(row);
+function activate(part) {
+  for (const controls of part.querySelectorAll(".controls")) controls.hidden = false;
+  for (const table of part.querySelectorAll(".searchable")) filterRows(table);
+  showDecisions();
 }
 
-function filterRows(body, controls) {
-  const wanted = controls.querySelector("input").value.trim().toLowerCase();
-  const classes = controls.querySelector("select");
-  let shown = 0;
-  for (const row of body.rows) {
-    const found = Array.from(row.cells).some((cell) => cell.textContent.toLowerCase().includes(wanted));
-    const graded = !classes?.value || classes.value.includes(row.cells[classes.dataset.column].textContent);
-    row.hidden = !(found && graded);
-    shown += !row.hidden;
-  }
-  controls.classList.toggle("filtered", shown < body.rows.length);
-  controls.querySelector("output").textContent = `${shown} of ${body.rows.length} rows`;
+function start() {
+  const report = document.querySelector(".difkit.whole");
+  if (!report) return;
+  report.classList.add("live");
+  startReview();
+  activate(report);
+  followAddress();
 }
 
-for (const table of document.querySelectorAll(".searchable")) {
-  const body = table.querySelector("tbody");
-  const controls = table.querySelector(".controls");
-  controls.hidden = false;
-  controls.addEventListener("input", () => filterRows(body, controls));
-  filterRows(body, controls);
-  for (const heading of table.querySelectorAll("th[data-column]")) {
-    heading.addEventListener("click", () => sortRows(body, heading));
-  }
-}
+const actions = {
+  back: leaveCard,
+  previous: () => stepCard(-1),
+  next: () => stepCard(1),
+  download: downloadDecisions,
+  print: () => print(),
+};
+
+document.addEventListener("click", (event) => {
+  const within = (selector) => event.target.closest(`.difkit ${selector}`);
+  const [link, button, heading] = ['a[href^="#item-"]', "[data-action]", ".searchable th[scope]"].map(within);
+  if (link && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
+    event.preventDefault();
+    openCard(link.getAttribute("href").slice(1));
+  } else if (button) actions[button.dataset.action]?.();
+  else if (heading) sortRows(heading);
+});
+
+document.addEventListener("input", ({ target }) => {
+  if (target.closest(".difkit .choice")) decide(target.form);
+  else if (target.closest(".difkit .searchable")) filterRows(target.closest(".searchable"));
+  else if (target.name === "technical") target.closest(".difkit")?.classList.toggle("technical-copy", target.checked);
+});
+
+document.addEventListener("submit", (event) => event.target.matches(".difkit .choice") && event.preventDefault());
+// These two do not bubble. A dialog closes by itself on Escape.
+document.addEventListener("toggle", ({ target }) => target.matches(".difkit details[open]") && unpack(target), true);
+document.addEventListener("close", ({ target }) => !target.open && addressedCard() && leaveCard(), true);
+addEventListener("popstate", followAddress);
+addEventListener("storage", () => {
+  startReview();
+  showDecisions();
+});
 
 // Paper cannot be unfolded.
 let folded = [];
 addEventListener("beforeprint", () => {
-  folded = document.querySelectorAll("details:not([open])");
+  folded = document.querySelectorAll(".difkit details:not([open], .screen)");
   for (const details of folded) details.open = true;
 });
 addEventListener("afterprint", () => {
   for (const details of folded) details.open = false;
 });
+
+window.difkitReport = { start };
+start();

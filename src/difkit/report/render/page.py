@@ -1,171 +1,224 @@
-"""A document as one web page that needs no other file and no network."""
+"""A document as one web page that needs no other file and no network.
 
-import re
+Another page can show a report with `body`, `style` and `script`. None of them needs inline code or styles.
+"""
+
+import json
+import zlib
 from base64 import b64encode
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
+from difkit.analysis.decision import CHOICES
 from difkit.report.model.document import (
+    Beside,
     Block,
     Bullets,
     Card,
-    Column,
+    Choice,
     Document,
     Facts,
     Folded,
     Heading,
     Paragraph,
+    Review,
     Table,
+    Technical,
+    address,
 )
 from difkit.report.model.figure import CLASS_COLORS, CLASS_TINTS, Figure
-from difkit.report.render import svg
-from difkit.report.render.markup import Content, Markup, joined, tag
+from difkit.report.render import page_tables, svg
+from difkit.report.render.markup import Markup, joined, tag
+from difkit.report.render.page_text import Links, anchor, isolated
 from difkit.version import __version__
 
-_RIGHT_TO_LEFT = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc"
-_RIGHT_TO_LEFT_RUN = re.compile(
-    f"([{_RIGHT_TO_LEFT}](?:[{_RIGHT_TO_LEFT}\\d\u200c _-]*[{_RIGHT_TO_LEFT}\\d])?)"
+# Folded detail that is longer than this is packed. What paper always shows never is.
+_MOST_LETTERS = 10_000
+_DIALOG = Markup(
+    '<dialog aria-label="An item\'s card"><div class="bar">'
+    '<button type="button" data-action="back">← Back</button>'
+    '<button type="button" data-action="previous">Previous item</button>'
+    '<button type="button" data-action="next">Next item</button>'
+    '</div><div class="shown"></div></dialog>'
 )
-_FILTERS = {"": "All items", "BC": "Flagged (B or C)", "C": "Class C", "B": "Class B", "A": "Class A"}
 
 
 def render(document: Document) -> str:
-    script = _asset("page.js")
-    digest = b64encode(sha256(script.encode()).digest()).decode()
-    policy = f"default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
-    headings = [block.text for block in document.blocks if isinstance(block, Heading) and block.level == 1]
-    header = tag(
-        "header",
-        tag("h1", _words(document.title)),
-        tag("p", _words(document.subtitle)),
-        tag("nav", (tag("a", text, href=f"#{_anchor(text)}") for text in headings)),
+    styles, code = (
+        f"'sha256-{b64encode(sha256(text.encode()).digest()).decode()}'" for text in (style(), script())
     )
-    footer = tag("footer", f"Made with difkit {__version__}. This report holds no examinee's answers.")
     return f"""<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="{policy}">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src {styles}; \
+script-src {code}">
 <link rel="icon" href="data:,">
 {tag("title", document.title)}
-<style>{_style()}</style>
+<style>{style()}</style>
 </head>
-<body class="difkit whole">
-{header}
-{tag("main", _blocks(document.blocks))}
-{footer}
-<script>{script}</script>
+<body>
+{body(document)}
+<script>{script()}</script>
 </body>
 </html>
 """
 
 
-def fragment(blocks: Sequence[Block]) -> str:
-    """Return the blocks as HTML for a notebook, where the styles touch nothing else."""
-    # The second and third classes keep MathJax from reading dollar signs in names.
-    classes = "difkit tex2jax_ignore mathjax_ignore"
-    return tag("div", tag("style", Markup(_style())), _blocks(blocks), class_=classes)
-
-
-def _asset(name: str) -> Markup:
-    return Markup(Path(__file__).with_name(name).read_text(encoding="utf-8"))
-
-
-def _style() -> str:
-    classes = (f".difkit .{c}{{--ink:{CLASS_COLORS[c]};--tint:{CLASS_TINTS[c]}}}" for c in CLASS_COLORS)
-    return _asset("page.css") + "".join(classes)
-
-
-def _anchor(text: str) -> str:
-    return re.sub(r"\W+", "-", text.lower()).strip("-")
-
-
-def _words(text: str) -> Content:
-    """Isolate Persian, Arabic and Hebrew names, which would otherwise reorder the numbers beside them."""
-    if text.isascii():
-        return text
-    return [tag("bdi", part) if i % 2 else part for i, part in enumerate(_RIGHT_TO_LEFT_RUN.split(text))]
-
-
-def _blocks(blocks: Iterable[Block]) -> Markup:
-    return joined(*((_block(block), Markup("\n")) for block in blocks))
-
-
-def _block(block: Block) -> Markup:
-    match block:
-        case Heading(text, level):
-            return tag(f"h{level + 1}", _words(text), id=_anchor(text) if level == 1 else None)
-        case Paragraph(text, "quote"):
-            return tag("blockquote", text, dir="auto")
-        case Paragraph(text, style):
-            return tag("p", _words(text), class_=style)
-        case Bullets(lines):
-            return tag("ul", (tag("li", _words(line)) for line in lines))
-        case Facts(pairs, tiles):
-            terms = (tag("div", tag("dt", _words(term)), tag("dd", _words(value))) for term, value in pairs)
-            return tag("dl", terms, class_="tiles" if tiles else "facts")
-        case Table():
-            return _table(block)
-        case Figure():
-            return svg.render(block)
-        case Card(title, blocks, badge, grade):
-            head = tag("h3", _words(title), tag("span", badge, class_="badge") if badge else "")
-            words = tag("div", _blocks(b for b in blocks if not isinstance(b, Figure | Folded)))
-            figures = _blocks(b for b in blocks if isinstance(b, Figure))
-            details = _blocks(b for b in blocks if isinstance(b, Folded))
-            halves = tag("div", words, figures, class_="halves")
-            return tag("article", head, halves, details, class_=grade or None)
-        case Folded(title, blocks, screen_only):
-            summary = tag("summary", _words(title))
-            return tag("details", summary, _blocks(blocks), class_="screen" if screen_only else None)
-
-
-def _table(table: Table) -> Markup:
-    kinds = ["n" if table.is_numeric(column) else None for column in table.columns]
-    rows = []
-    for row in table.rows():
-        cells = zip(row, table.columns, kinds, strict=True)
-        rows.append(tag("tr", (_cell(*cell, column, kind, table) for cell, column, kind in cells)))
-    head = tag("thead", _head(table, kinds))
-    grid = tag("table", head, tag("tbody", rows), aria_label=table.caption or None)
+def body(document: Document) -> Markup:
+    """Return the report as one element. A page that puts it in later then calls `difkitReport.start()`."""
+    blocks = list(_outermost(document.blocks))
+    headings = [block.text for block in blocks if isinstance(block, Heading) and block.level == 1]
+    cards = [block for block in blocks if isinstance(block, Card)]
+    technical = any(isinstance(block, Technical) for block in document.blocks)
+    header = tag(
+        "header",
+        tag("h1", isolated(document.title)),
+        tag("p", isolated(document.subtitle)),
+        tag("nav", (tag("a", text, href=f"#{anchor(text)}") for text in headings), aria_label="Sections"),
+    )
     return tag(
         "div",
-        tag("p", _words(table.caption), class_="title") if table.caption else "",
-        _controls(table) if table.searchable else "",
-        tag("div", grid, class_="scroll"),
-        tag("p", _words(table.note), class_="note") if table.note else "",
-        class_="table searchable" if table.searchable else "table",
+        header,
+        tag("main", _Writer(Links(cards)).blocks(document.blocks), _printing(document) if technical else ""),
+        tag("footer", f"Made with difkit {__version__}. This report holds nobody's own answers."),
+        _DIALOG if cards else "",
+        class_="difkit whole" + (" technical-copy" if document.technical else ""),
     )
 
 
-def _head(table: Table, kinds: list[str | None]) -> Iterator[Markup]:
-    if spans := table.spans():
-        yield tag("tr", (tag("th", _words(over), colspan=count) for over, count in spans), class_="over")
-    cells = []
-    for column, kind in zip(table.columns, kinds, strict=True):
-        heading = tag("button", _words(column.heading)) if table.searchable else _words(column.heading)
-        cells.append(tag("th", heading, class_=kind, scope="col", data_column=column.name))
-    yield tag("tr", cells)
+def fragment(blocks: Sequence[Block]) -> str:
+    """Return a summary as HTML for a notebook, where the styles touch nothing else and no script runs."""
+    shown = [block for block in blocks if not (isinstance(block, Folded) and block.screen_only)]
+    # The second and third classes keep MathJax from reading dollar signs in names.
+    classes = "difkit tex2jax_ignore mathjax_ignore"
+    return tag("div", tag("style", Markup(style())), _Writer(Links(())).blocks(shown), class_=classes)
 
 
-def _cell(value: object, text: str, column: Column, kind: str | None, table: Table) -> Markup:
-    if column.format == "class" and value in CLASS_COLORS:
-        return tag("td", tag("span", text, class_=f"badge {value}"))
-    # Sorting uses the whole number, not the rounded one. An empty one sorts last.
-    exact = ("" if value is None else value) if table.searchable and (kind or value is None) else None
-    return tag("td", _words(text), class_=kind, data_v=exact)
+@cache
+def style() -> str:
+    classes = (f".difkit .{c}{{--ink:{CLASS_COLORS[c]};--tint:{CLASS_TINTS[c]}}}" for c in CLASS_COLORS)
+    return svg.STYLE + _asset("page.css") + "".join(classes)
 
 
-def _controls(table: Table) -> Markup:
-    graded = next((i for i, column in enumerate(table.columns) if column.format == "class"), None)
-    options = (tag("option", text, value=value) for value, text in _FILTERS.items())
+@cache
+def script() -> str:
+    parts = "\n".join(_asset(f"page_{part}.js") for part in ("tables", "decisions", "cards"))
+    return f'(() => {{\n"use strict";\n{parts}\n{_asset("page.js")}}})();\n'
+
+
+def _asset(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+
+
+def _outermost(blocks: Iterable[Block]) -> Iterator[Block]:
+    for block in blocks:
+        yield from block.blocks if isinstance(block, Technical) else [block]
+
+
+def _printing(document: Document) -> Markup:
+    box = Markup(
+        f'<input type="checkbox" name="technical" autocomplete="off"{" checked" * document.technical}>'
+    )
+    button = tag("button", "Print", type="button", data_action="print")
+    return tag(
+        "div", button, tag("label", box, " with the technical tables"), class_="controls screen", hidden=""
+    )
+
+
+def _packed(markup: str) -> Markup:
+    """Return markup compressed, for the script to put on the page when it is wanted."""
+    return Markup(f'<template data-packed="{b64encode(zlib.compress(markup.encode())).decode()}"></template>')
+
+
+class _Writer:
+    def __init__(self, links: Links, packs: bool = True) -> None:
+        # A card that is packed whole packs none of its parts.
+        self.links, self.packs = links, packs
+
+    def blocks(self, blocks: Iterable[Block]) -> Markup:
+        return joined((self.block(block), Markup("\n")) for block in blocks)
+
+    def block(self, block: Block) -> Markup:
+        words = self.links.in_text
+        match block:
+            case Heading(text, level):
+                return tag(f"h{level + 1}", isolated(text), id=anchor(text) if level == 1 else None)
+            case Paragraph(text, "quote"):
+                return tag("blockquote", text, dir="auto")
+            case Paragraph(text, "code" | "citation" as kind):
+                return tag("p", isolated(text), class_=kind)
+            case Paragraph(text, "caution"):
+                return tag("p", tag("strong", "Caution. "), words(text), class_="caution")
+            case Paragraph(text, kind):
+                return tag("p", words(text), class_=kind)
+            case Bullets(lines):
+                return tag("ul", (tag("li", words(line)) for line in lines))
+            case Facts(pairs, tiles):
+                terms = (
+                    tag("div", tag("dt", isolated(term)), tag("dd", words(text))) for term, text in pairs
+                )
+                return tag("dl", terms, class_="tiles" if tiles else "facts")
+            case Table():
+                return page_tables.render(block, self.links)
+            case Figure():
+                return svg.render(block)
+            case Beside(text_blocks, figure):
+                return tag("div", tag("div", self.blocks(text_blocks)), svg.render(figure), class_="halves")
+            case Card():
+                return self.card(block)
+            case Choice():
+                return _choice(block)
+            case Review():
+                return _review(block)
+            case Folded(title, blocks, screen_only):
+                inner = self.blocks(blocks)
+                if screen_only and self.packs and len(inner) > _MOST_LETTERS:
+                    inner = _packed(inner)
+                summary = tag("summary", isolated(title))
+                return tag("details", summary, inner, class_="screen" if screen_only else None)
+            case Technical(blocks):
+                return tag("div", self.blocks(blocks), class_="technical")
+
+    def card(self, card: Card) -> Markup:
+        head = tag("h3", isolated(card.title), " ", tag("span", card.badge, class_="badge"))
+        inner = joined(head, _Writer(self.links.within(card), packs=card.listed).blocks(card.blocks))
+        return tag(
+            "article",
+            inner if card.listed else _packed(inner),
+            id=address(card.item, card.test),
+            class_=card.grade or None,
+            hidden=None if card.listed else "",
+        )
+
+
+def _choice(choice: Choice) -> Markup:
+    """Return the controls for a screen, and for paper what they hold."""
+    boxes = (
+        tag("label", Markup(f'<input type="radio" name="decision" value="{value}">'), value or "undecided")
+        for value in (*CHOICES, "")
+    )
+    why = tag(
+        "textarea", name="reason", rows=1, dir="auto", aria_label="Why", placeholder="Why?", maxlength=5000
+    )
+    return tag(
+        "form",
+        tag("fieldset", tag("legend", "Decision"), boxes, why, class_="screen"),
+        tag("p", tag("strong", "Decision: "), tag("span", choice.text), class_="paper"),
+        class_="choice",
+        autocomplete="off",
+    )
+
+
+def _review(review: Review) -> Markup:
     return tag(
         "div",
-        Markup('<input type="search" placeholder="Search" aria-label="Search the table">'),
-        "" if graded is None else tag("select", options, aria_label="Class", data_column=graded),
+        tag("button", "Download the decisions", type="button", data_action="download"),
         tag("output"),
-        class_="controls",
+        class_="review controls screen",
         hidden="",
+        data_review=json.dumps(vars(review), separators=(",", ":")),
     )

@@ -7,7 +7,6 @@ from unicodedata import category, east_asian_width
 from difkit.report.model.document import (
     Block,
     Bullets,
-    Card,
     Facts,
     Folded,
     Heading,
@@ -23,7 +22,7 @@ _NARROWEST = 14
 
 
 def render(blocks: Iterable[Block]) -> str:
-    """Return the blocks as text. Figures are left out."""
+    """Return the blocks as text. Figures and cards are left out."""
     text = ""
     under_heading = True
     for block in blocks:
@@ -51,7 +50,7 @@ def _lines(block: Block) -> Iterator[str]:
             # A command must survive being pasted, so it is never broken.
             yield _GAP + printable(text)
         case Paragraph(text, style):
-            yield from _wrap(f"Note: {text}" if style == "warning" else text, WIDTH)
+            yield from _wrap({"warning": "Note: ", "caution": "Caution: "}.get(style, "") + text, WIDTH)
         case Bullets(lines):
             for line in lines:
                 yield from _beside([["-"], _wrap(line, WIDTH - 2)], [1, 0], gap=" ")
@@ -61,7 +60,7 @@ def _lines(block: Block) -> Iterator[str]:
                 yield from _beside([_wrap(label, left), _wrap(value, WIDTH - left - len(_GAP))], [left, 0])
         case Table():
             yield from _table(block)
-        case Card(title, blocks) | Folded(title, blocks):
+        case Folded(title, blocks, screen_only=False):
             yield render([Heading(title, 2), *blocks])
 
 

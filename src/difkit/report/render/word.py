@@ -3,7 +3,7 @@
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
@@ -16,15 +16,19 @@ from docx.oxml.ns import nsdecls
 from docx.shared import Inches, Pt, RGBColor
 
 from difkit.report.model.document import (
+    Beside,
     Block,
     Bullets,
     Card,
+    Choice,
     Document,
     Facts,
     Folded,
     Heading,
     Paragraph,
     Table,
+    Technical,
+    grade_of,
     printable,
 )
 from difkit.report.model.figure import CLASS_TINTS, INK, MUTED, Figure
@@ -32,7 +36,7 @@ from difkit.report.render import drawing
 from difkit.report.render.markup import Markup, joined, tag
 from difkit.report.render.terminal import width
 
-# Name: (points, bold, colour, points before, points after). The last six are this report's own.
+# Name: (points, bold, colour, points before, points after). The last seven are this report's own.
 _STYLES = {
     "Normal": (10.5, False, INK, 0, 7),
     "Title": (20, True, INK, 0, 4),
@@ -42,6 +46,7 @@ _STYLES = {
     "Heading 3": (10.5, True, INK, 10, 3),
     "Caption": (10.5, False, INK, 10, 4),
     "Lead": (14, True, INK, 0, 8),
+    "Wording": (10.5, False, MUTED, 0, 7),
     "Note": (9, False, MUTED, 3, 10),
     "Code": (9, False, INK, 0, 7),
     "Citation": (10, False, INK, 0, 3),
@@ -52,7 +57,10 @@ _TEXT_TWIPS = round(drawing.WIDTH_INCHES * 1440)
 _LETTER_TWIPS = 100
 _TALLEST_INCHES = 7.6
 # A figure is shrunk by these factors, so that the overview fits the first page and two cards fit a page.
-_FIGURE_SCALE, _CARD_SCALE = 0.85, 0.72
+_FIGURE_SCALE, _CARD_SCALE = 0.85, 0.66
+_LEADS = {"warning": "Note. ", "caution": "Caution. "}
+_PARAGRAPHS = {"lead": "Lead", "note": "Note", "code": "Code", "citation": "Citation", "quote": "Wording"}
+_UPRIGHT_TWIPS = 1500
 
 
 def render(document: Document) -> bytes:
@@ -68,6 +76,7 @@ class _Writer:
         self.file: Any = docx.Document()
         self.numbers: Counter[str] = Counter()
         self.keep_with_next = False
+        self.technical = document.technical
         about = self.file.core_properties
         about.title, about.author, about.comments = printable(document.title)[:255], "difkit", ""
         about.created = about.modified = datetime.now(UTC)
@@ -95,9 +104,10 @@ class _Writer:
             match block:
                 case Heading(text, level):
                     self.paragraph(text, f"Heading {min(3, level + depth - 2)}")
+                case Paragraph(text, "lead") if depth > 2:
+                    self.paragraph("", "Normal", text)
                 case Paragraph(text, style):
-                    name = "Normal" if style in ("plain", "warning") else style.title()
-                    self.paragraph(text, name, "Note. " if style == "warning" else "")
+                    self.paragraph(text, _PARAGRAPHS.get(style, "Normal"), _LEADS.get(style, ""))
                 case Bullets(lines):
                     for line in lines:
                         self.paragraph(line, "List Bullet")
@@ -110,24 +120,21 @@ class _Writer:
                     self.table(block)
                 case Figure():
                     self.figure(block)
-                case Card():
-                    self.card(block, depth)
+                case Beside(words, figure):
+                    self.keep_with_next = True
+                    self.add(words, depth)
+                    self.keep_with_next = False
+                    self.figure(figure, _CARD_SCALE)
+                case Card(listed=True):
+                    self.paragraph(f"{block.title}: {block.badge}", f"Heading {depth}")
+                    self.add(block.blocks, 3)
+                case Choice():
+                    self.paragraph(block.text, "Normal", "Decision: ")
+                case Technical(inner) if self.technical:
+                    self.add(inner, depth)
                 case Folded(title, inner, screen_only=False):
                     self.paragraph(title, f"Heading {depth}")
                     self.add(inner, 3)
-
-    def card(self, card: Card, depth: int) -> None:
-        """Write a card, keeping its words on the same page as its figure."""
-        self.paragraph(f"{card.title}: {card.badge}" if card.badge else card.title, f"Heading {depth}")
-        self.keep_with_next = any(isinstance(block, Figure) for block in card.blocks)
-        for block in card.blocks:
-            if isinstance(block, Figure):
-                self.keep_with_next = False
-                self.figure(replace(block, title=block.title or card.title), _CARD_SCALE)
-            elif isinstance(block, Paragraph) and block.style == "lead":
-                self.paragraph("", "Normal", block.text)
-            else:
-                self.add([block], 3)
 
     def caption(self, kind: str, title: str) -> None:
         self.numbers[kind] += 1
@@ -143,7 +150,8 @@ class _Writer:
         note._p.addprevious(parse_xml(_table_xml(table)))
 
     def figure(self, figure: Figure, scale: float = _FIGURE_SCALE) -> None:
-        self.caption("Figure", figure.title)
+        if figure.title or scale != _CARD_SCALE:
+            self.caption("Figure", figure.title)
         # Many plots go in several pictures, so that none is taller than a page.
         rows = max(1, int(830 // (max(plot.height for plot in figure.plots) + 70)))
         for start in range(0, len(figure.plots), step := rows * figure.columns):
@@ -152,7 +160,7 @@ class _Writer:
             picture = holder.add_run().add_picture(io.BytesIO(drawing.render(part, "png")))
             shrink = min(scale, Inches(_TALLEST_INCHES) / picture.height)
             picture.width, picture.height = int(picture.width * shrink), int(picture.height * shrink)
-            picture._inline.docPr.set("descr", printable(figure.title or figure.caption))
+            picture._inline.docPr.set("descr", printable(figure.title or figure.plots[0].y.label))
         if figure.caption:
             holder.paragraph_format.keep_with_next = True
             self.paragraph(figure.caption, "Note", "Note. ")
@@ -188,18 +196,29 @@ def _cell(text: str, align: str, keep: bool, *properties: Markup) -> Markup:
     return _w("tc", _w("tcPr", properties), _w("p", layout, _w("r", _w("t", text))))
 
 
-def _row(cells: Iterable[Markup], header: bool = False) -> Markup:
-    return _w("tr", _w("trPr", _w("cantSplit"), _w("tblHeader") if header else ""), cells)
+def _row(cells: Iterable[Markup], *properties: Markup) -> Markup:
+    return _w("tr", _w("trPr", _w("cantSplit"), properties), cells)
+
+
+def _head(table: Table, aligns: Sequence[str]) -> Iterator[Markup]:
+    rule, low = _w("tcBorders", _rule("bottom")), _w("vAlign", val="bottom")
+    if spans := [(over, _w("gridSpan", val=count)) for over, count in table.spans()]:
+        overs = (_cell(over, "center", True, span, *([rule, low] if over else [])) for over, span in spans)
+        yield _row(overs, _w("tblHeader"))
+    cells = (
+        _cell(column.heading, "left", True, rule, _w("textDirection", val="btLr"))
+        if table.upright and column.format == "class"
+        else _cell(column.heading, align, True, rule, low)
+        for column, align in zip(table.columns, aligns, strict=True)
+    )
+    tall = [_w("trHeight", val=_UPRIGHT_TWIPS)] if table.upright else []
+    yield _row(cells, *tall, _w("tblHeader"))
 
 
 def _table_xml(table: Table) -> str:
     """Return a table with APA's three rules. A short one is kept on one page."""
     rows = list(table.rows())
     aligns = ["right" if table.is_numeric(column) else "left" for column in table.columns]
-    ruled = (_w("tcBorders", _rule("bottom")), _w("vAlign", val="bottom"))
-    head = [[_cell(c.heading, align, True, *ruled) for c, align in zip(table.columns, aligns, strict=True)]]
-    if spans := [(over, _w("gridSpan", val=count)) for over, count in table.spans()]:
-        head.insert(0, [_cell(over, "center", True, span, *(ruled if over else ())) for over, span in spans])
     body = (
         _row(
             _cell(text, align, len(rows) <= 15 or number < 2, *_shade(value, column.format))
@@ -215,13 +234,13 @@ def _table_xml(table: Table) -> str:
         _w("tblCellMar", _w("left", w=70, type="dxa"), _w("right", w=70, type="dxa")),
     )
     grid = _w("tblGrid", (_w("gridCol", w=twips) for twips in _widths(table, rows)))
-    contents = joined(properties, grid, (_row(cells, True) for cells in head), body)
+    contents = joined(properties, grid, _head(table, aligns), body)
     return f"<w:tbl {nsdecls('w')}>{contents}</w:tbl>"
 
 
 def _shade(value: object, form: str) -> list[Markup]:
-    flagged = form == "class" and value in ("B", "C")
-    return [_w("shd", val="clear", fill=CLASS_TINTS[str(value)][1:])] if flagged else []
+    grade = grade_of(value, form)
+    return [_w("shd", val="clear", fill=CLASS_TINTS[grade][1:])] if grade in ("B", "C") else []
 
 
 def _widths(table: Table, rows: Sequence[Sequence[tuple[Any, str]]]) -> list[int]:
@@ -229,9 +248,10 @@ def _widths(table: Table, rows: Sequence[Sequence[tuple[Any, str]]]) -> list[int
     least, wanted = [], []
     for place, column in enumerate(table.columns):
         texts = {row[place][1] for row in rows}
-        words = [word for text in (column.heading, *texts) for word in re.split(r"\s|(?<=\w-)", text)]
+        heading = "" if table.upright and column.format == "class" else column.heading
+        words = [word for text in (heading, *texts) for word in re.split(r"\s|(?<=\w-)", text)]
         least.append(200 + _LETTER_TWIPS * min(16, max(map(width, words))))
-        wanted.append(min(40, max(map(width, [column.heading[:6], *texts]))) ** 2 + 30)
+        wanted.append(min(40, max(map(width, [heading[:6], *texts]))) ** 2 + 30)
     spare = _TEXT_TWIPS - sum(least)
     shares = wanted if spare > 0 else least
     return [room + spare * share // sum(shares) for room, share in zip(least, shares, strict=True)]

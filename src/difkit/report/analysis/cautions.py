@@ -1,0 +1,97 @@
+"""What stands under the headline because it puts the findings in doubt, and the lesser notes."""
+
+from collections.abc import Iterator, Sequence
+
+from difkit.cautions import Caution
+from difkit.errors import Remedy, respelled
+from difkit.methods.status import ENOUGH_EXAMINEES
+from difkit.report.analysis.comparison import Comparison, by_part
+from difkit.report.analysis.phrases import without_options
+from difkit.report.model.document import Block, Paragraph, in_words
+from difkit.report.screening import words as screening
+from difkit.settings.analysis import AnalyzeSettings
+from difkit.settings.spelling import remedy_options
+
+_LOW_ALPHA = 0.5
+_MOST_WITHHELD = 2
+
+
+def doubts(views: Sequence[Comparison]) -> Iterator[Caution]:
+    whole = views[0].whole
+    yield from (Caution(failure.text) for failure in whole.failures)
+    yield from _withheld([view for view in views if view.withheld])
+    yield from whole.cautions
+    for part in by_part(views):
+        title = part[0].part_name.title
+        for text in _of_the_score(part):
+            yield Caution(f"({title}) {text}" if title else text)
+
+
+def for_analyst(cautions: Sequence[Caution]) -> Iterator[Block]:
+    """Yield each caution, with its remedies as options to paste."""
+    for caution in cautions:
+        yield Paragraph(caution.text, "caution")
+        for remedy in caution.remedies:
+            options = " ".join(remedy_options(remedy, AnalyzeSettings))
+            yield Paragraph(f"{remedy.label}: {options}" if options else remedy.label, "code")
+
+
+def for_committee(cautions: Sequence[Caution]) -> Iterator[Block]:
+    """Yield each caution, with its remedies in plain words."""
+    for caution in cautions:
+        text = without_options(caution.text) or respelled(caution.text, lambda name: name.replace("_", " "))
+        remedies = "; or ".join(remedy.label[:1].lower() + remedy.label[1:] for remedy in caution.remedies)
+        yield Paragraph(f"{text} For whoever runs the analysis: {remedies}." if remedies else text, "caution")
+
+
+def notes(views: Sequence[Comparison]) -> Iterator[str]:
+    """Yield what limits the findings less, and the notes on how the data were read."""
+    small = {
+        name: None
+        for view in views
+        for name, n in ((view.focal, view.about["n_focal"]), (view.reference, view.about["n_reference"]))
+        if n is not None and n < ENOUGH_EXAMINEES and any(row["severity"] for row in view.items)
+    }
+    if small:
+        yield (
+            f"With fewer than {ENOUGH_EXAMINEES} {views[0].say('person')}s in a group "
+            f"({in_words(list(small))}), power is low: real DIF is easily missed."
+        )
+    yield from views[0].whole.notes
+
+
+def _withheld(views: Sequence[Comparison]) -> Iterator[Caution]:
+    """Name the two sets of the first few such comparisons. The first one's give the remedies."""
+    for view in views[:_MOST_WITHHELD]:
+        sets = [[row["item"] for row in view.items if row["agreeing_set"] == number] for number in (1, 2)]
+        first, second = (in_words(names, 30) for names in sets)
+        text = (
+            f"{view.titled('The items fall into two sets')}: {first} agree with each other, and so do {second}. "
+            "Either set could be the fair one, or they could measure different things, so no item is flagged "
+            "and none is cleared."
+        )
+        remedies = (
+            Remedy(
+                "If the sets measure different things, analyse them as separate scales",
+                {"scale": [f"set{number}={','.join(names)}" for number, names in enumerate(sets, 1)]},
+            ),
+            Remedy("If some items are known to be fair, name them as the anchor", {"anchor": ["ITEMS"]}),
+        )
+        yield Caution(text, remedies=remedies if view is views[0] else ())
+    if others := [view.title for view in views[_MOST_WITHHELD:]]:
+        yield Caution(f"The items also fall into two sets for {in_words(others)}.")
+
+
+def _of_the_score(part: Sequence[Comparison]) -> Iterator[str]:
+    """Yield what the screening, or else the reliability, says against matching on the total."""
+    record, alphas = part[0].record, [view.about["alpha"] for view in part]
+    if (screened := record.screening) and (
+        screening.has_clusters(screened.detect) or screened.items["suspect_key"].any()
+    ):
+        suspects = screened.items.filter("suspect_key", dropped=False)["item"].to_list()
+        yield screening.finding(screened) + (f" See {in_words(suspects)}." if suspects else "")
+    elif record.procedure.matched_on == "total" and all(a is not None and a < _LOW_ALPHA for a in alphas):
+        yield (
+            f"With a reliability under {_LOW_ALPHA}, the total is a poor measure to match on. Check the scoring. "
+            "Raw answers need --key, and reverse-worded items --reverse."
+        )

@@ -1,0 +1,168 @@
+"""Who was compared, who was left out, and what they were matched on."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+import polars as pl
+
+from difkit.analysis.record import AnalysisRecord
+from difkit.methods import registry
+from difkit.report.analysis.comparison import SIDES, Comparison, Row, by_part
+from difkit.report.model.document import Block, Column, Facts, Folded, Table, as_text, counted, in_words
+
+Fact = tuple[str, str]
+# What differs between more comparisons or parts than this is left to the detail.
+_FEW = 3
+
+
+def in_brief(views: Sequence[Comparison], names: Sequence[str], everything: bool) -> Facts:
+    facts = [fact for view in views if everything or len(views) <= _FEW for fact in _compared(view)]
+    # Both ends are shown, because that is where a column that is no item usually stands.
+    facts.append(("Items", ", ".join(names if len(names) < 8 else [*names[:3], "...", *names[-3:]]) + "."))
+    return Facts([*facts, *_facts(views, everything)])
+
+
+def section(views: Sequence[Comparison]) -> Iterator[Block]:
+    yield groups(views)
+    yield Facts(brief := list(_facts(views, everything=False)))
+    if (whole := list(_facts(views, everything=True))) != brief:
+        yield Folded("In each comparison", [Facts(whole)], screen_only=True)
+
+
+def _compared(view: Comparison) -> Iterator[Fact]:
+    about = view.about
+    focal, reference = (f"{about[s]} ({s}, {as_text(about[f'n_{s}'])})" for s in ("focal", "reference"))
+    yield (
+        "Compared",
+        f"{', '.join(filter(None, [view.part_name.title, about['group']]))}: {focal} with {reference}.",
+    )
+    if scores := _scores(view):
+        yield "Scores", scores
+    if about["blank_rate_focal"] or about["blank_rate_reference"]:
+        focal, reference = (as_text(about[f"blank_rate_{side}"], ".1%") for side in ("focal", "reference"))
+        first, second = (view.the(about[side]) for side in ("focal", "reference"))
+        yield "Blanks", f"{focal} of {first}'s answers and {reference} of {second}'s."
+
+
+def _facts(views: Sequence[Comparison], everything: bool) -> Iterator[Fact]:
+    def told(label: str, texts: Iterable[tuple[str, str]], otherwise: str) -> Iterator[Fact]:
+        """Yield one text if all agree, each under its title if they are few, and `otherwise` if not."""
+        titled = [(title, text) for title, text in texts if text]
+        if len({text for _, text in titled}) == 1:
+            yield label, titled[0][1]
+        elif everything or len(titled) <= _FEW:
+            yield from ((label, f"({title}) {text}") for title, text in titled)
+        else:
+            yield label, otherwise
+
+    def of_parts(say: Callable[[AnalysisRecord], str | None]) -> list[tuple[str, str]]:
+        return [(view.part_name.title, say(view.record) or "") for view, *_ in by_part(views)]
+
+    yield from told(
+        "Left out", of_parts(lambda part: f"{left_out(part) or 'nobody'}."), "differs between the parts."
+    )
+    yield from told("Items dropped", of_parts(_dropped), "differ between the parts.")
+    anchors = [(view.title, matching(view)) for view in views]
+    yield from told(
+        "Matched on", anchors, "the items that seemed fair, which differ between the comparisons."
+    )
+    yield from told("Survey design", of_parts(lambda part: part.survey), "differs between the parts.")
+
+
+def left_out(record: AnalysisRecord) -> str:
+    """Return who was left out and why, if anyone was."""
+    reasons = [f"{number:,} with {reason}" for reason, number in record.left_out if number]
+    unlabelled = dict(record.comparisons.select("group", "unlabelled").iter_rows())
+    reasons += [f"{number:,} with no label in '{group}'" for group, number in unlabelled.items() if number]
+    if record.settings.focal:
+        reasons.append("any group that was not chosen")
+    return "; ".join(reasons)
+
+
+def _dropped(record: AnalysisRecord) -> str:
+    if not record.dropped:
+        return ""
+    names = in_words([f"{item} ({as_text(r, '.2f')})" for item, r in record.dropped.items()], 20)
+    alphas = f"{as_text(record.alpha_before, '.3f')} to {as_text(record.alpha_after, '.3f')}"
+    limit = f"item-total correlation below {record.settings.min_discrimination}"
+    return f"{names}, for an {limit}. Alpha went from {alphas}."
+
+
+def groups(views: Sequence[Comparison]) -> Table:
+    record = views[0].record
+    rows = [view.about | {"part": view.part_name.title} | _means(view) for view in views]
+    columns = [*([Column("part", "Part")] if views[0].whole.parts else []), Column("group", "Grouping")]
+    score, form = "the total score", ".1f"
+    if record.procedure.matched_on == "outside":
+        score, form = f"the outside score '{record.settings.match}'", ".2f"
+    elif record.lowest_code and not views[0].codes():
+        score += f", with answers counted from 0, which stands for the file's {record.lowest_code}"
+    for side in SIDES:
+        over = side.capitalize()
+        columns += [
+            Column(side, "Group", over=over),
+            Column(f"n_{side}", "n", ",", over),
+            Column(f"mean_{side}", "Mean", form, over),
+            Column(f"sd_{side}", "SD", form, over),
+        ]
+        if any(row[f"blank_rate_{each}"] for row in rows for each in SIDES):
+            columns.append(Column(f"blank_rate_{side}", "Blank", ".1%", over))
+    columns += [Column("gap", "d", "+.2f"), Column("alpha", "Alpha", ".2f")]
+    note = (
+        f"Mean and SD are of {score}. d is the reference group's lead in standard deviations, which "
+        "is no sign of unfairness in itself. Alpha is the score's reliability."
+    )
+    return Table(pl.DataFrame(rows, infer_schema_length=None), columns, "The groups and their scores", note)
+
+
+def _means(view: Comparison) -> Row:
+    """Return the groups' mean totals in the file's own codes."""
+    codes = view.record.lowest_code * sum(map(view.is_scored, view.items)) if view.codes() else 0
+    return {
+        name: view.about[name] + codes for side in SIDES if view.about[name := f"mean_{side}"] is not None
+    }
+
+
+def matching(view: Comparison) -> str:
+    """Return which items formed the matching score."""
+    methods = defaultdict(list)
+    for row in view.rows(view.record.purification):
+        methods[_anchor(view, row)].append(registry.method(row["method"]).title)
+    if view.about["verdict_anchor"] == "typical_half":
+        half = in_words([item["item"] for item in view.items if item["anchor_verdict"]])
+        methods[half].append("the verdict")
+    if len(methods) == 1:
+        return f"{next(iter(methods))}."
+    return "; ".join(f"for {in_words(names)}, {anchor}" for anchor, names in methods.items()) + "."
+
+
+def _anchor(view: Comparison, row: Row) -> str:
+    outcome, column = row["outcome"], f"anchor_{row['method']}"
+    if outcome == "outside":
+        return f"the outside score '{view.record.settings.match}'"
+    kept = [item["item"] for item in view.items if item.get(column)]
+    removed = [item["item"] for item in view.items if item.get(column) is False]
+    if outcome == "given":
+        return f"the {counted(row['n_anchor'], 'item')} named as fair ({in_words(kept)})"
+    items = f"all items but {in_words(removed)}" if removed else f"all {counted(row['n_anchor'], 'item')}"
+    remarks = {
+        "none": " (not purified)",
+        "settled": f" (purification settled after {counted(row['stages'], 'stage')})",
+        "cycled": " (purification cycled and did not settle)",
+        "limit": " (purification reached its limit and did not settle)",
+        "too_few_left": " (purification stopped, because too few items would have been left)",
+    }
+    return items + remarks.get(outcome, "")
+
+
+def _scores(view: Comparison) -> str:
+    """State the groups' gap in ability and the test's reliability, as far as they are known."""
+    gap, alpha = view.about["gap"], view.about["alpha"]
+    parts = []
+    if gap is not None:
+        side = "below" if gap > 0 else "above"
+        reference, focal = (view.the(view.about[each]) for each in SIDES)
+        parts.append(f"{focal} averages {abs(gap):.2f} SD {side} {reference}")
+    if alpha is not None:
+        parts.append(f"reliability (alpha) is {alpha:.2f}")
+    return "; ".join(parts) + "." if parts else ""
