@@ -131,7 +131,8 @@ def test_a_damaged_result_is_refused(result, tmp_path, capsys, damage, cause):
     result.save(path := tmp_path / "r.json")
     damage(saved := json.loads(path.read_text()))
     path.write_text(json.dumps(saved))
-    status, _, error = run(capsys, "report", path, "--out", tmp_path / "r.html")
+    outputs = ("--out", tmp_path / "r.html", "--out", tmp_path / "again.json")
+    status, _, error = run(capsys, "report", path, *outputs)
     assert status == 2 and cause in error
 
 

@@ -12,6 +12,7 @@ from difkit.analysis.followups.agreement import KEYS, methods_run
 from difkit.analysis.parts.joining import split
 from difkit.analysis.parts.names import PartName
 from difkit.analysis.record import AnalysisRecord
+from difkit.analysis.verdict.rule import PUBLISHED
 from difkit.methods.method import Method
 from difkit.report.analysis import phrases
 from difkit.report.model.document import address
@@ -170,7 +171,14 @@ class Comparison:
 
     @cached_property
     def items(self) -> list[Row]:
-        return self.rows(self.record.items)
+        """Its rows of `items`. Under a rule that classes a log odds ratio of its own, `effect` is that one."""
+        rows = self.part(self.record.items)
+        # 0.1.0 took the evidence from the default verdict's effect, whatever the rule, and recorded no `firm`.
+        if (rule := PUBLISHED.get(self.record.settings.verdict)) and "firm" in rows.columns:
+            rows = rows.with_columns(
+                pl.col((rule.effect or "beta2") + end).alias(f"effect{end}") for end in ("", "_low", "_high")
+            )
+        return rows.to_dicts()
 
     @cached_property
     def flagged(self) -> list[Row]:
