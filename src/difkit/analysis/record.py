@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from difkit.analysis.decision import Decision
 from difkit.analysis.parts.names import Failure, PartName
 from difkit.analysis.procedure import Procedure
 from difkit.cautions import Caution
@@ -43,6 +44,12 @@ class AnalysisRecord:
     n_examinees: int
     # The file's code for the lowest score. Scores in the tables are counted from 0.
     lowest_code: int = 0
+    # The items' wording.
+    texts: dict[str, str] = field(default_factory=dict)
+    # The items that were turned round.
+    reversed_items: tuple[str, ...] = ()
+    # A committee's decisions, if the result was saved with them.
+    decisions: tuple[Decision, ...] = ()
     # The rule for blanks that was applied.
     missing: str = "match"
     # The sampling design in words, if standard errors are design-based.

@@ -61,6 +61,8 @@ def analyze_responses(
         source=source,
         n_examinees=responses.n_examinees,
         lowest_code=responses.lowest_code,
+        texts=responses.texts,
+        reversed_items=responses.turned,
         missing=responses.missing,
         survey=responses.survey.description if responses.survey else None,
         left_out=responses.left_out,

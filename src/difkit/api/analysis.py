@@ -1,5 +1,6 @@
 """`difkit.analyze` and its result."""
 
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -68,6 +69,13 @@ class Analysis(Result, AnalysisRecord):
     def _made_by(self, recipe: Recipe | None) -> Self:
         object.__setattr__(self, "_recipe", recipe)
         return self
+
+    def _annotated(self, settings: ReportSettings) -> Self:
+        from difkit.report.analysis.report import annotations
+
+        shown = copy(self)
+        vars(shown).update(annotations(self, settings))
+        return shown
 
     def _report_settings(self, options: dict[str, object]) -> ReportSettings:
         return ReportSettings.parse(

@@ -10,9 +10,7 @@ import difkit
 from difkit.errors import InputError
 from difkit.output.exports import FORMAT_VERSION
 from difkit.output.files import PathLike
-from difkit.output.formats import as_bytes
 from difkit.output.migrations import from_json
-from difkit.settings.reporting import ReportSettings
 
 if TYPE_CHECKING:
     from difkit import Analysis, Power, Screening, Study
@@ -33,21 +31,19 @@ def load(path: PathLike) -> "Analysis | Screening | Study | Power":
     file = Path(path).expanduser()
     saved = _read(file)
     result_type = getattr(difkit, saved["kind"].capitalize())
+    damaged = f"'{path}' is damaged: its parts do not fit together. {_SAVE_AGAIN}"
     try:
         record = from_json(saved, result_type)
         # Only the names of the data files are saved. They most likely lie here or beside the result.
         data = [folder / name for name in getattr(record, "source", ()) for folder in (file.parent, Path())]
         result = result_type.of(record, [file, *data])
-        # The record's types do not say what its tables must hold. Its outputs read all that.
-        result.summary(all_items=True)
-        for extension in (".html", ".json"):
-            as_bytes(record, saved["kind"], extension, ReportSettings())
     except ValidationError as invalid:
         problem = invalid.errors()[0]
         place = ".".join(map(str, problem["loc"])) or "result"
         raise InputError(f"'{path}' is damaged at {place}: {problem['msg']}. {_SAVE_AGAIN}") from None
     except Exception as error:
-        raise InputError(f"'{path}' is damaged: its parts do not fit together. {_SAVE_AGAIN}") from error
+        raise InputError(damaged) from error
+    object.__setattr__(result, "_damaged", damaged)
     return result
 
 

@@ -1,6 +1,7 @@
 """What every result can do: print, save and plot itself."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -23,6 +24,8 @@ class Result:
     _formats: ClassVar[tuple[str, ...]] = RESULT_FORMATS
     # The files that were read, which `save` will not write over. They are no part of the saved result.
     _inputs: tuple[Path, ...] = ()
+    # What to say if a result that was read from a file turns out to be damaged.
+    _damaged: str | None = None
 
     @classmethod
     def of(cls, record: Any, inputs: Iterable[PathLike | None] = ()) -> Self:
@@ -32,11 +35,13 @@ class Result:
         object.__setattr__(result, "_inputs", paths)
         return result
 
-    def summary(self, all_items: bool = False) -> str:
-        """Return the finding as text in 80 columns. `all_items` lists every item."""
+    def summary(self, all_items: bool = False, **options: object) -> str:
+        """Return the finding as text in 80 columns. `all_items` lists every item; the `options` are `save`'s."""
         from difkit.report.render import terminal
 
-        return terminal.render(self._reporter().summary(self, all_items))
+        with self._guarded():
+            shown = self._annotated(self._report_settings(options)) if options else self
+            return terminal.render(self._reporter().summary(shown, all_items))
 
     @signatures.save
     def save(self, *paths: PathLike, **options: object) -> None:
@@ -52,7 +57,9 @@ class Result:
         settings = self._report_settings(options)
         check_outputs(paths, [*self._inputs, *settings.files()], self._formats)
         # All are made before any is written, so that a bad option writes nothing.
-        contents = [self._as_bytes(Path(path).expanduser(), settings) for path in paths]
+        with self._guarded():
+            shown = self._annotated(settings)
+            contents = [shown._as_bytes(Path(path).expanduser(), settings) for path in paths]
         for path, content in zip(paths, contents, strict=True):
             with replacing(path) as draft:
                 draft.write_bytes(content)
@@ -61,7 +68,8 @@ class Result:
         """Return the overview, or the plot of the named item, as a matplotlib figure."""
         from difkit.report.render import drawing
 
-        return drawing.draw(self._reporter().figure(self, None if name is None else str(name)))
+        with self._guarded():
+            return drawing.draw(self._reporter().figure(self, None if name is None else str(name)))
 
     def to_pandas(self) -> "pd.DataFrame":
         """Return the main table as a pandas frame."""
@@ -81,7 +89,24 @@ class Result:
     def _repr_html_(self) -> str:
         from difkit.report.render import page
 
-        return page.fragment(self._reporter().summary(self, False))
+        with self._guarded():
+            return page.fragment(self._reporter().summary(self, False))
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        """A record's types do not say what its tables must hold, so damage to a file shows only in its outputs."""
+        try:
+            yield
+        except Exception as error:
+            if self._damaged is None or isinstance(error, InputError):
+                raise
+            raise InputError(self._damaged) from error
+
+    def _annotated(self, settings: ReportSettings) -> Self:
+        """Return the result with what the settings add to it."""
+        if settings.decisions:
+            raise InputError(f"--decisions is for an analysis, and this is a {self.kind} result.")
+        return self
 
     def _report_settings(self, options: dict[str, object]) -> ReportSettings:
         return ReportSettings.parse(options)

@@ -98,6 +98,7 @@ def analyze(
     min_discrimination: float | None = None,
     assessment_subtest: Label | Iterable[Label] | None = (),
     item_cluster: Label | Iterable[Label] | None = (),
+    wording: Literal['exam', 'questionnaire'] | None = None,
 ) -> Analysis:
     """Find the items that work differently for groups of equal ability.
 
@@ -181,6 +182,7 @@ def analyze(
         assessment_subtest: Items that DIMTEST sets against the rest. Default: chosen on a third of the
             examinees.
         item_cluster: One cluster of confirmatory DETECT. May be a list; the items left over form another.
+        wording: The words of the reports. Default: questionnaire where every item is on one rating scale.
     """
 
 
@@ -283,8 +285,11 @@ def run(
 def save(
     self: Any,
     *paths: PathLike,
+    wording: Literal['exam', 'questionnaire'] | None = None,
     title: Label | None = None,
     item_texts: PathLike | None = None,
+    decisions: PathLike | None = None,
+    technical: bool = False,
     plot: Label | None = None,
 ) -> None:
     """Write each path, in the format that its extension names.
@@ -297,8 +302,11 @@ def save(
     >>> result.save("report.html", "items.csv", title="Mathematics, June")
 
     Args:
+        wording: The words of the reports. Default: questionnaire where every item is on one rating scale.
         title: The title of an HTML or Word report.
         item_texts: A table of item names and their wording, which the report puts on the items' cards.
+        decisions: A committee's decisions, as an HTML report downloads them, to show again.
+        technical: Add the technical tables to a Word report, and to a printed HTML one.
         plot: What a .png, .svg or .pdf shows, such as an item's name. Default: the overview.
     """
 

@@ -77,6 +77,8 @@ def on_responses(
         inputs = [*input_paths(files, settings.parse(options)), *ReportSettings.parse(report).files()]
         check_outputs(outputs, inputs, formats)
         result = getattr(difkit, function)(files, **options)
-        return checked_for_failures(result, finish(result, result.summary(all_items), outputs, **report))
+        return checked_for_failures(
+            result, finish(result, result.summary(all_items, **report), outputs, **report)
+        )
 
     return Command(run, type("Options", (ReportSettings, settings), {}), arguments, example)

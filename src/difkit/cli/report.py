@@ -15,7 +15,9 @@ def _arguments(parser: ArgumentParser) -> None:
 
 def _run(options: dict[str, Any]) -> str:
     result, outputs, all_items = difkit.load(options.pop("result")), options.pop("out"), options.pop("all")
-    return finish(result, result.summary(all_items) if all_items or not outputs else "", outputs, **options)
+    return finish(
+        result, result.summary(all_items, **options) if all_items or not outputs else "", outputs, **options
+    )
 
 
 COMMAND = Command(_run, ReportSettings, _arguments, "difkit report result.json --out report.docx")

@@ -22,7 +22,9 @@ def _run(options: dict[str, Any]) -> str:
     outputs, all_items, report = options.pop("out"), options.pop("all"), report_options(options)
     check_outputs(outputs, [*programme.inputs, *ReportSettings.parse(report).files()], ANALYSIS_FORMATS)
     result = run_programme(programme, WorkerSettings.parse(options))
-    return checked_for_failures(result, finish(result, result.summary(all_items), outputs, **report))
+    return checked_for_failures(
+        result, finish(result, result.summary(all_items, **report), outputs, **report)
+    )
 
 
 COMMAND = Command(

@@ -8,6 +8,7 @@ from difkit.errors import InputError, Remedy
 from difkit.settings.base import File, Settings, flag, option
 from difkit.settings.methods import MethodSettings
 from difkit.settings.reading import ReadSettings
+from difkit.settings.reporting import WordingSettings
 from difkit.settings.screening import ScreenSettings
 
 
@@ -24,7 +25,7 @@ class FollowUpSettings(Settings):
     cut_score: float | None = option(None, "SCORE", "The pass mark, to see what DIF does to pass rates.")
 
 
-class AnalyzeSettings(ScreenSettings, FollowUpSettings, MethodSettings, ReadSettings):
+class AnalyzeSettings(WordingSettings, ScreenSettings, FollowUpSettings, MethodSettings, ReadSettings):
     """Every option of `analyze`."""
 
     @property
