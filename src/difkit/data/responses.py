@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from difkit.arrays import Array, Floats, Ints
+from difkit.arrays import Array, Bools, Floats, Ints
 from difkit.cautions import Caution
 
 if TYPE_CHECKING:
@@ -95,6 +95,16 @@ class Survey:
     description: str = "sampling weights"
     # (cluster,) Each cluster's stratum, ascending. With strata and no clusters, each examinee is a cluster.
     strata: Ints | None = None
+
+    def of_clusters(self, present: Bools) -> Self:
+        """Return the design of a sample that has only these of the clusters."""
+        clusters = int(present.sum())
+        description = self.description.replace(f" {self.clusters:,} clusters", f" {clusters:,} clusters")
+        if self.strata is None:
+            return replace(self, clusters=clusters, description=description)
+        kept, strata = np.unique(self.strata[present], return_inverse=True)
+        description = description.replace(f" {self.strata[-1] + 1:,} strata", f" {len(kept):,} strata")
+        return replace(self, clusters=clusters, description=description, strata=strata)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from difkit.methods.moments import cohen_d
 from difkit.screening.classical import beyond_rounding, ratio, standard_deviation
 from difkit.screening.passes import Subgroup, Sums, add_up, compared, form_codes, weights
 from difkit.tables.counter import Counter
+from difkit.tables.sampling import between_clusters, most_df
 
 
 def share_of_points(block: Chunk, top: Array) -> Floats:
@@ -130,20 +131,22 @@ def _compare(sums: Sums, responses: Responses, zones: Floats) -> dict[str, float
 
 
 def _design_df(sums: Sums, survey: Survey, zones: Floats) -> float:
-    """Return the sampling units less 2, as R's survey does, unless a group lies in under half of them.
+    """Return the units less the strata less 1, as R's survey does, unless a group lies in under half of them.
 
     That group's mean then rests on its own units, counted by Kish's formula, and they give the df.
     """
+    most = np.inf
     if survey.replicates:
         units, own = survey.replicates, zones
     elif survey.clusters:
         weight = sums["cluster_weight"]
         units = int(np.count_nonzero(weight.sum(axis=0)))
         own = weight.sum(axis=1) ** 2 / np.vecdot(weight, weight)
+        most = max(most_df(np.flatnonzero(weight.sum(axis=0)), survey.strata) - 1, 1)
     else:
         return float(sums["n"].sum() - 2)
     fewest = max(float(own.min().round()), 1)
-    return units - 2 if fewest >= max(units / 2, 2) else fewest - 1
+    return min(units - 2 if fewest >= max(units / 2, 2) else fewest - 1, most)
 
 
 def _design_variance(sums: Sums, mean: Floats, survey: Survey, n_examinees: int) -> float:
@@ -153,7 +156,9 @@ def _design_variance(sums: Sums, mean: Floats, survey: Survey, n_examinees: int)
         return survey.replicate_factor * ((means[0] - means[1]) ** 2).sum()
     if survey.clusters:
         pulls = (sums["cluster_score"] - mean[:, None] * sums["cluster_weight"]) / sums["weight"][:, None]
-        return ((pulls[0] - pulls[1]) ** 2).sum() * survey.clusters / (survey.clusters - 1)
+        return between_clusters(
+            (pulls[0] - pulls[1])[None, :, None], np.arange(survey.clusters), survey
+        ).item()
     weight, score, square = (sums[f"reweighted_{name}"] for name in ("weight", "score", "square"))
     squares = ((square - 2 * mean * score + mean**2 * weight) / sums["weight"] ** 2).sum()
     return max(squares, 0) * n_examinees / (n_examinees - 1)

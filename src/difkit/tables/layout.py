@@ -8,7 +8,7 @@ import numpy as np
 from difkit.arrays import Array, Bools, Floats, Ints
 from difkit.tables import bands
 from difkit.tables.counter import HEADS, SQUARES, WEIGHTED, Counter
-from difkit.tables.sampling import ClusterCounts, Sampling
+from difkit.tables.sampling import ClusterCounts, Sampling, cluster_factor, most_df
 from difkit.tables.sums import item_moments, run_starts
 from difkit.tables.table import CountTable
 from difkit.tables.tally import Request, Tally
@@ -246,11 +246,12 @@ class Part:
             zones = self.counter.zones[[label for label, _ in self.batch.requests]]
             df = np.tile(zones.round() - 1, (len(heads), 1))
             return Sampling(heads, kish, df, survey.replicate_factor, layers[SQUARES], replicates=changes)
-        split, df = self._by_cluster(tallies, cells, scale[:, 0])
-        factor = survey.clusters / max(survey.clusters - 1, 1)
-        return Sampling(heads, kish, df, factor, layers[SQUARES], split)
+        split, df = self._by_cluster(tallies, cells, scale[:, 0], survey.strata)
+        return Sampling(heads, kish, df, cluster_factor(survey), layers[SQUARES], split)
 
-    def _by_cluster(self, tallies: list[Tally], cells: Ints, scale: Floats) -> tuple[ClusterCounts, Floats]:
+    def _by_cluster(
+        self, tallies: list[Tally], cells: Ints, scale: Floats, strata: Ints | None
+    ) -> tuple[ClusterCounts, Floats]:
         """Return the counts by cluster, and as degrees of freedom each group's clusters less one.
 
         Clusters are counted by Kish's formula: a group that lies mostly in two schools has little more than two.
@@ -269,4 +270,6 @@ class Part:
         reached = [(size.sum(1) ** 2 / np.maximum(np.vecdot(size, size), 1e-300)).round() for size in sizes]
         order = cluster.argsort(kind="stable")
         place = group * len(cells) + position
-        return ClusterCounts(cluster[order], place[:, order], counts[..., order]), np.transpose(reached) - 1.0
+        most = [most_df(cluster[group == g], strata) for g in range(len(tallies))]
+        split = ClusterCounts(cluster[order], place[:, order], counts[..., order], strata)
+        return split, np.minimum(np.transpose(reached) - 1.0, most)

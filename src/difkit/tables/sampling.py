@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from difkit.arrays import Floats, Ints
+from difkit.data.responses import Survey
 from difkit.tables.sums import run_starts
 
 
@@ -17,6 +18,8 @@ class ClusterCounts:
     cluster: Ints  # (slot,) sorted
     place: Ints  # (category, slot) group x cells + cell
     counts: Floats  # (category, row, slot)
+    # (cluster,) The stratum of each of the sample's clusters, if it is stratified.
+    strata: Ints | None = None
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,13 @@ class Sampling:
         entry = np.zeros((len(self.squares), self.squares.shape[2] * cells), np.intp)
         entry[category, group * cells + cell] = np.arange(len(cell))
         slots = split.counts[own, :, slot].T[..., None] * influence[:, entry[own, split.place[own, slot]]]
-        return np.add.reduceat(slots, run_starts(split.cluster[slot]), axis=1)
+        starts = run_starts(split.cluster[slot])
+        totals = np.add.reduceat(slots, starts, axis=1)
+        return (
+            totals
+            if split.strata is None
+            else within_strata(totals, split.cluster[slot[starts]], split.strata)
+        )
 
     @cached_property
     def _changes(self) -> Floats:
@@ -98,3 +107,37 @@ class Sampling:
             clusters=self.clusters and replace(self.clusters, counts=self.clusters.counts[:, which]),
             replicates=None if self.replicates is None else self.replicates[:, :, which],
         )
+
+
+def cluster_factor(survey: Survey) -> float:
+    """Return what multiplies the clusters' sum of squares. `within_strata` has applied each stratum's own."""
+    return survey.clusters / max(survey.clusters - 1, 1) if survey.strata is None else 1.0
+
+
+def within_strata(totals: Floats, clusters: Ints, strata: Ints) -> Floats:
+    """Return terms (row, term, q) whose squares add up to the variance of a stratified sample.
+
+    That is the sum over strata of m / (m - 1) x the squared deviations of the m clusters' totals from their mean.
+    `totals` (row, cluster, q) are those of the ascending `clusters`; every other cluster's is 0. A cluster that is
+    alone in its stratum deviates from the whole sample's mean, which is 0, as under R's lonely.psu = "adjust".
+    """
+    starts = run_starts(strata[clusters])
+    present = np.diff(starts, append=len(clusters))
+    size = np.bincount(strata)[strata[clusters[starts]]]
+    factor = size / np.maximum(size - 1, 1)
+    means = np.add.reduceat(totals, starts, axis=1) * ((size > 1) / size)[:, None]
+    deviations = (totals - means.repeat(present, axis=1)) * np.sqrt(factor).repeat(present)[:, None]
+    return np.concatenate([deviations, means * np.sqrt(factor * (size - present))[:, None]], axis=1)
+
+
+def most_df(clusters: Ints, strata: Ints | None) -> float:
+    """Return the degrees of freedom of the strata that these clusters lie in: each one's clusters less one."""
+    if strata is None:
+        return np.inf
+    return float(np.maximum(np.bincount(strata) - 1, 1)[np.unique(strata[clusters])].sum())
+
+
+def between_clusters(totals: Floats, clusters: Ints, survey: Survey) -> Floats:
+    """Return the covariance (row, q, q) of estimates, from the totals (row, cluster, q) of their influences."""
+    terms = totals if survey.strata is None else within_strata(totals, clusters, survey.strata)
+    return cluster_factor(survey) * terms.swapaxes(1, 2) @ terms
