@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from difkit.analysis.coverage import FIELD_TEST
-from difkit.analysis.followups import bundles, omnibus
+from difkit.analysis.followups import bundles, distractors, omnibus
 from difkit.analysis.stage import COMPARED
 from difkit.analysis.verdict import columns as verdict
 from difkit.analysis.verdict.model import MODEL
@@ -49,6 +49,7 @@ def _declared(table: str, methods: tuple[str, ...]) -> dict[str, ColumnSpec]:
         "items": [*item_columns(registry.chosen(methods), adjust=True), CALIBRATED_P],
         "omnibus": omnibus.columns(adjust=True),
         "bundles": bundles.COLUMNS,
+        "distractors": distractors.COLUMNS,
     }
     return {spec.name: spec for spec in (own.columns if own else shared.get(table, ()))}
 

@@ -30,6 +30,7 @@ class AnalysisRecord:
     steps: Frame | None = None
     omnibus: Frame | None = None
     bundles: Frame | None = None
+    distractors: Frame | None = None
     score_effects: Frame | None = None
     test_curves: Frame | None = None
     cutoffs: Frame | None = None

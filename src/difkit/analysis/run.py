@@ -11,6 +11,7 @@ from difkit.analysis.coverage import coverage_notes
 from difkit.analysis.discretion import discreet
 from difkit.analysis.engine import Job, Outcome, run_job
 from difkit.analysis.followups.bundles import bundle_table, named_bundles
+from difkit.analysis.followups.distractors import Answers, distractor_table
 from difkit.analysis.followups.groups import GROUP_COLUMNS, describe_groups
 from difkit.analysis.followups.omnibus import omnibus_notes, omnibus_table
 from difkit.analysis.followups.total_scores import total_score_tables
@@ -48,8 +49,11 @@ def analyze_responses(
     check_compatible(responses, settings)
     screened, responses = _screen(responses, settings)
     notes: list[str] = []
+    answers = Answers.of(responses)
     with one_blas_thread:
-        parts = [_analyze_grouping(responses, g, settings, notes) for g in range(len(responses.groupings))]
+        parts = [
+            _analyze_grouping(responses, g, settings, answers, notes) for g in range(len(responses.groupings))
+        ]
     tables: dict[str, Any] = stacked(parts)
     fields = AnalysisRecord.__dataclass_fields__
     record = AnalysisRecord(
@@ -110,7 +114,7 @@ def _refuse_dropped(settings: AnalyzeSettings, before: tuple[str, ...], after: t
 
 
 def _analyze_grouping(
-    responses: Responses, index: int, settings: AnalyzeSettings, notes: list[str]
+    responses: Responses, index: int, settings: AnalyzeSettings, answers: Answers | None, notes: list[str]
 ) -> dict[str, pl.DataFrame | None]:
     """Return one group column's tables, and add to `notes`."""
     comparisons = comparisons_of(responses, index, settings)
@@ -125,6 +129,7 @@ def _analyze_grouping(
     tables = {
         "omnibus": omnibus_table(outcome),
         "bundles": bundle_table(outcome, named_bundles(responses, settings)),
+        "distractors": distractor_table(outcome, answers),
         **total_score_tables(outcome, groups, settings.cut_score),
     }
     if settings.calibrate:

@@ -116,7 +116,7 @@ def analyze(data: Any, **options: Any) -> Analysis:
     settings = AnalyzeSettings.parse(named)
     if not settings.group:
         raise InputError("Name the column that holds each examinee's group with --group.")
-    responses = load_responses(data, settings, columns, keep_answers=settings.screen)
+    responses = load_responses(data, settings, columns, keep_answers=True)
     responses = checked(responses, settings)
     stop_at(responses.cautions, as_is=settings.as_is)
     record = analyze_parts(responses, settings, source_names(data))

@@ -158,7 +158,7 @@ def analyze(
         sheet: The workbook's sheet, by name or by number from 1.
         no_header: The first row holds data. Columns are named V1, V2 and so on.
         encoding: The text's encoding, if not UTF-8, UTF-16 or Windows-1252.
-        methods: Methods to run beside lr and mh: std, bd, sibtest, exact, eb, irt.
+        methods: Methods to run beside lr and mh: std, bd, sibtest, exact, eb, delta, irt.
         purify: How items with DIF are taken out of the matching score.
         purify_on: An item leaves the matching score when it is class B or C, or when it is significant.
         anchor: Items known to be fair. They form the matching score, unpurified, and link the groups.

@@ -139,8 +139,9 @@ def read_long(
     scores = stored["scores"]
     counting = scores[:, ~np.isin(items, list(plan.field_test))] if plan.field_test else scores
     filled = counting.nnz / (people.count * max(counting.shape[1], 1))
+    needs_rows = scorer.keep_answers or settings.screens
     if settings.match is not None and (
-        filled < 0.5 or (assembly.blank_rule(settings, scorer) == "match" and not keep_answers)
+        filled < 0.5 or (assembly.blank_rule(settings, scorer) == "match" and not needs_rows)
     ):
         return _bank(stored["scores"], people.part, coded, examinees, settings)
     if settings.form is None and filled < 0.05:

@@ -16,6 +16,7 @@ MODULES = {
     "exact": "exact",
     "eb": "empirical_bayes",
     "steps": "steps",
+    "delta": "delta_plot",
     "irt": "latent.method",
 }
 

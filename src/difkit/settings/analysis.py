@@ -29,6 +29,10 @@ class AnalyzeSettings(WordingSettings, ScreenSettings, FollowUpSettings, MethodS
     """Every option of `analyze`."""
 
     @property
+    def screens(self) -> bool:
+        return self.screen
+
+    @property
     def keeps_rows(self) -> bool:
         return self.person_scores is not None
 

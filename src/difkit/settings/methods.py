@@ -15,7 +15,7 @@ class MethodSettings(Settings):
     """Methods and rules"""
 
     methods: CommaList = option(
-        ("lr", "mh"), "NAMES", "Methods to run beside lr and mh: std, bd, sibtest, exact, eb, irt."
+        ("lr", "mh"), "NAMES", "Methods to run beside lr and mh: std, bd, sibtest, exact, eb, delta, irt."
     )
     purify: Purify = option("two-stage", None, "How items with DIF are taken out of the matching score.")
     purify_on: Annotated[Literal["effect", "significance"], AnyCase] = option(

@@ -92,6 +92,11 @@ class ReadSettings(Settings):
     encoding: Text = option(None, "NAME", "The text's encoding, if not UTF-8, UTF-16 or Windows-1252.")
 
     @property
+    def screens(self) -> bool:
+        """Whether a screening follows, which needs each examinee's answers side by side."""
+        return False
+
+    @property
     def keeps_rows(self) -> bool:
         """Whether each examinee's place in the data is needed."""
         return False

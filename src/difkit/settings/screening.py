@@ -26,3 +26,7 @@ class ScreenSettings(SeedSettings):
 
 class ScreenCommandSettings(ScreenSettings, ReadSettings):
     """Every option of `screen`."""
+
+    @property
+    def screens(self) -> bool:
+        return True

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 from difkit.methods.classes import HIGHEST_OF
-from difkit.report.analysis import figures, findings, tables, verdicts
+from difkit.report.analysis import distractors, figures, findings, tables, verdicts
 from difkit.report.analysis.comparison import (
     FLAGS,
     SEVERITY_WORDS,
@@ -36,7 +36,7 @@ from difkit.report.model.document import (
 from difkit.report.model.figure import Figure
 
 # What else a card says of its item in one comparison, flagged or not.
-PARTS: tuple[Callable[[Comparison, Row], Iterable[Block]], ...] = (tables.steps,)
+PARTS: tuple[Callable[[Comparison, Row], Iterable[Block]], ...] = (tables.steps, distractors.on_card)
 
 MOST_LISTED = 200
 # A card gives this many of its item's flags in words, and fewer if the report would grow too long.

@@ -12,6 +12,7 @@ from difkit.errors import InputError, suggestion
 from difkit.report.analysis import (
     cards,
     cautions,
+    distractors,
     figures,
     findings,
     manual,
@@ -102,6 +103,7 @@ def summary(record: AnalysisRecord, all_items: bool) -> list[Block]:
         blocks += _prose(findings.directions(views[0]))
     blocks += _listed(items, decided if record.decisions else None, all_items)
     blocks += _standing(views, decided)
+    blocks += distractors.in_brief(views)
     blocks += totals.in_brief(views) if len(views) == 1 or all_items else []
     if len(views) > 1:
         blocks += _tally(views, all_items)
