@@ -16,7 +16,8 @@ def work(job):
     print("busy", flush=True)
     time.sleep(60)
 
-list(in_workers(work, range(2), WorkerSettings(workers=2), worth_sharing=True))
+with in_workers(work, range(2), WorkerSettings(workers=2), worth_sharing=True) as results:
+    list(results)
 """
 
 

@@ -3,8 +3,8 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Generator, Iterable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from typing import Any, TypeVar
 
 from difkit.errors import InputError, Remedy
@@ -16,13 +16,17 @@ Done = TypeVar("Done")
 _SECONDS_BETWEEN_LOOKS = 0.2
 
 
+@contextmanager
 def in_workers(
     work: Callable[[Job], Done], jobs: Iterable[Job], settings: WorkerSettings, *, worth_sharing: bool
-) -> Generator[Done, None, None]:
-    """Yield `work(job)` in order. Unless the settings say where, only work that is worth it leaves this process."""
+) -> Iterator[Iterator[Done]]:
+    """Start the work, and give each `work(job)` in order. Leaving the block stops what is left.
+
+    Unless the settings say where it runs, only work that is worth it leaves this process.
+    """
     workers = settings.workers or (-1 if worth_sharing or settings.scheduler else 1)
     if workers == 1 and settings.scheduler is None:
-        yield from map(work, jobs)
+        yield map(work, jobs)
         return
 
     import joblib
@@ -38,7 +42,7 @@ def in_workers(
             stack.enter_context(_dask_client(settings.scheduler))
             stack.enter_context(joblib.parallel_config("dask"))
         parallel = joblib.Parallel(workers, return_as="generator", batch_size=1)
-        yield from parallel(joblib.delayed(work)(job) for job in jobs)
+        yield stack.enter_context(closing(parallel(joblib.delayed(work)(job) for job in jobs)))
 
 
 def _start_worker(parent: int) -> None:

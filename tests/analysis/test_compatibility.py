@@ -35,6 +35,9 @@ def test_each_conflict_has_a_remedy_that_works():
     with every_remedy_is_met(difkit.analysis):
         for categories, options, _ in CONFLICTS:
             assert_remedied(data(categories), **PLAIN, **options)
+        scales = {"group": "group", "scale": ["a=Q1:Q5", "b=Q4:Q8"]}
+        assert_remedied(data(), **scales, cut_score=3)
+        assert_remedied(data(), **scales, weights="w", methods="exact")
 
 
 @pytest.mark.parametrize(("categories", "options", "reason"), CONFLICTS)

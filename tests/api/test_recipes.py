@@ -82,6 +82,14 @@ def test_a_saved_recipe_repeats_its_run_after_its_folder_has_moved(capsys, tmp_p
     assert_same(difkit.load("2.json").part(), difkit.load("1.json"))
 
 
+def test_tests_with_unlike_references_say_so(recipe):
+    assert not [note for note in difkit.run(recipe).notes if "reference" in note]
+    add(recipe, 'reference = ["foc", "north"]')
+    assert "The reference of 'group' differs between the tests (ref, foc)" in " ".join(
+        repr(difkit.run(recipe)).split()
+    )
+
+
 def test_data_in_memory_have_no_recipe(tmp_path):
     result = difkit.analyze(as_frame(*exam()), group="group")
     with pytest.raises(difkit.InputError, match="did not come straight from files"):
@@ -89,7 +97,6 @@ def test_data_in_memory_have_no_recipe(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.xfail(reason="Reports do not yet show two tests with the same comparison.", strict=False)
 def test_a_failed_test_is_listed_and_loses_no_other(capsys, recipe, tmp_path):
     pl.read_csv(recipe.with_name("maths.csv"), glob=False).with_columns(pl.col("^Q.*$") + 1).write_csv(
         recipe.with_name("12.csv")

@@ -70,6 +70,10 @@ class Analysis(Result, AnalysisRecord):
         object.__setattr__(self, "_recipe", recipe)
         return self
 
+    def summary(self, all_items: bool = False, **options: object) -> str:
+        """Return the finding as text in 80 columns. `all_items` lists every item; the `options` are `save`'s."""
+        return super().summary(all_items, **(self._recipe.report if self._recipe else {}) | options)
+
     def _annotated(self, settings: ReportSettings) -> Self:
         from difkit.report.analysis.report import annotations
 

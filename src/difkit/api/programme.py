@@ -1,19 +1,16 @@
 """`difkit.run`: the tests of a recipe, as one result."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from difkit import progress
-from difkit.analysis.parts.joining import join, split
-from difkit.analysis.parts.names import Failure, PartName
-from difkit.analysis.record import AnalysisRecord
 from difkit.api import signatures
-from difkit.api.analysis import Analysis, analyze
 from difkit.errors import InputError, Remedy
 from difkit.output.files import PathLike, check_outputs
 from difkit.output.recipes import as_toml, files_read, read_recipe, resolved
@@ -22,6 +19,11 @@ from difkit.settings.recipe import WRITTEN_OPTIONS, Recipe, RecipeTest, as_keys
 from difkit.settings.study import WorkerSettings
 from difkit.workers import in_workers
 
+if TYPE_CHECKING:
+    from difkit.api.analysis import Analysis
+
+# A test's result, or the cause of its failure.
+_Outcome: TypeAlias = "Analysis | str"
 # With less work than this, starting other processes would take longer. A test costs as much as a megabyte.
 _BYTES_WORTH_SHARING, _BYTES_A_TEST = 40_000_000, 1_000_000
 _SLOW_OPTIONS = ("calibrate", "match_irt", "irt_model", "irt_lrt", "screen")
@@ -38,7 +40,7 @@ class Programme:
 
 
 @signatures.run
-def run(recipe: PathLike | Mapping[str, Any], **options: Any) -> Analysis:
+def run(recipe: PathLike | Mapping[str, Any], **options: Any) -> "Analysis":
     """Run a recipe: a TOML file, or a mapping with the same keys. Its tests make one result.
 
     A test that fails does not stop the others. It is listed in `failures`, and in every report.
@@ -71,41 +73,47 @@ def make_programme(source: PathLike | Mapping[str, Any]) -> Programme:
     return Programme(recipe, file, tuple(inputs))
 
 
-def run_programme(programme: Programme, settings: WorkerSettings) -> Analysis:
-    tests, file = programme.recipe.tests, programme.file
+def run_programme(programme: Programme, settings: WorkerSettings) -> "Analysis":
+    outcomes = _outcomes(programme.recipe.tests, settings)
+
+    from difkit.analysis.parts.joining import join_tests
+    from difkit.api.analysis import Analysis
+
+    file = programme.file
+    # A report is passed on, and should not show where the analyst keeps the files.
     folder = os.path.join((file.parent if file else Path()).absolute(), "")  # noqa: PTH118
-    records, failures = {}, []
-    for done, (test, outcome) in enumerate(zip(tests, _outcomes(tests, settings), strict=True), 1):
-        if isinstance(outcome, str):
-            failures.append(Failure(PartName(test.name), outcome.replace(folder, "")))
-        else:
-            records[test.name] = outcome
-            failures += [replace(f, name=replace(f.name, test=test.name)) for f in outcome.failures]
-        progress.advance("Tests", done, len(tests))
-    if not records:
-        raise InputError("\n".join(failure.text for failure in failures))
-    parts = [(replace(name, test=test), part) for test in records for name, part in split(records[test])]
-    record = join(parts, next(iter(records.values())).settings, failures)
-    record = replace(record, title=programme.recipe.report.get("title"), recipe=file.name if file else None)
+    by_name = {
+        test.name: outcome.replace(folder, "") if isinstance(outcome, str) else outcome
+        for test, outcome in zip(programme.recipe.tests, outcomes, strict=True)
+    }
+    title, recipe = programme.recipe.report.get("title"), file.name if file else None
+    record = replace(join_tests(by_name), title=title, recipe=recipe)
     return Analysis.of(record, programme.inputs)._made_by(programme.recipe)
 
 
-def _outcomes(tests: Sequence[RecipeTest], settings: WorkerSettings) -> Iterator[AnalysisRecord | str]:
-    """Yield each test's record, or the cause of its failure."""
-    done, worth_sharing = 0, _worth_sharing(tests)
-    while done < len(tests):
-        # The system ends a worker that takes too much memory, and that breaks the whole pool.
-        results = in_workers(_outcome, tests[done:], settings, worth_sharing=worth_sharing)
-        with suppress(BrokenExecutor), closing(results):
+def _outcomes(tests: Sequence[RecipeTest], settings: WorkerSettings) -> list[_Outcome]:
+    outcomes: list[_Outcome] = []
+
+    def run_next(count: int, worth_sharing: bool) -> bool:
+        """Return False if the system ended a worker, as it does for memory. That stops them all."""
+        some = tests[len(outcomes) :][:count]
+        with (
+            suppress(BrokenExecutor),
+            in_workers(_outcome, some, settings, worth_sharing=worth_sharing) as results,
+        ):
+            # Loaded now, while the workers start, rather than before them.
+            import_module("difkit.api.analysis")
             for outcome in results:
-                done += 1
-                yield outcome
-            return
-        try:
-            yield from in_workers(_outcome, [tests[done]], settings, worth_sharing=True)
-        except BrokenExecutor:
-            yield "Its process was ended, most likely for lack of memory."
-        done += 1
+                outcomes.append(outcome)
+                progress.advance("Tests", len(outcomes), len(tests))
+            return True
+        return False
+
+    while len(outcomes) < len(tests):
+        # After a break, the first test without a result is tried alone, to see whether it was the cause.
+        if not run_next(len(tests), _worth_sharing(tests)) and not run_next(1, worth_sharing=True):
+            outcomes.append("Its process was ended, most likely for lack of memory.")
+    return outcomes
 
 
 def _worth_sharing(tests: Sequence[RecipeTest]) -> bool:
@@ -116,7 +124,9 @@ def _worth_sharing(tests: Sequence[RecipeTest]) -> bool:
     return len(tests) > 1 and (slow or size > _BYTES_WORTH_SHARING)
 
 
-def _outcome(test: RecipeTest) -> AnalysisRecord | str:
+def _outcome(test: RecipeTest) -> _Outcome:
+    from difkit.api.analysis import analyze
+
     try:
         with progress.heard_by(None):
             return analyze(list(test.data), **test.options)

@@ -264,7 +264,7 @@ def run(
     *,
     workers: int | None = None,
     scheduler: Label | None = None,
-) -> Analysis:
+) -> 'Analysis':
     """Run a recipe: a TOML file, or a mapping with the same keys. Its tests make one result.
 
     A test that fails does not stop the others. It is listed in `failures`, and in every report.

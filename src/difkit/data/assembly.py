@@ -118,7 +118,13 @@ def assemble(coded: Coded, examinees: Examinees, settings: ReadSettings) -> Resp
     groups = {role: labels[role] for role in examinees.groups}
     scored = coded.due(places) if blank_share else np.ones(0, bool)
     gaps = blanks.Blanks(lambda: parts, coded.items, scored, groups, labels.get("form", 0))
-    if blank_share and settings.form is None:
+    if blank_share and rule == "wrong":
+        but = f", except in {listing(compress(coded.items, ~scored))}" if not scored.all() else ""
+        coded.notes.append(f"Blank responses were counted as wrong{but}.")
+    unsettled = None
+    if blank_share and settings.makes_parts and (settings.by or coded.plan.scales):
+        unsettled, rule = (rule, tuple(compress(coded.items, scored))), "match"
+    elif blank_share and settings.form is None:
         gaps.check_booklets(settings, rule)
     if blank_share and rule != "match":
         gaps.settle()
@@ -146,9 +152,6 @@ def assemble(coded: Coded, examinees: Examinees, settings: ReadSettings) -> Resp
     if coded.scorer.marks is not None and coded.scorer.keep_answers:
         options = Options.of((part["answers"] for part in parts), coded.scorer.marks, places)
     parts.change(finished)
-    if blank_share and rule == "wrong":
-        but = f", except in {listing(compress(coded.items, ~scored))}" if not scored.all() else ""
-        coded.notes.append(f"Blank responses were counted as wrong{but}.")
     return coded.responses(
         scale,
         examinees,
@@ -156,6 +159,7 @@ def assemble(coded: Coded, examinees: Examinees, settings: ReadSettings) -> Resp
         has_blanks=bool(blank_share) and any(block.min() < 0 for block in blanks.blocks(parts)),
         options=options.texts if options else (),
         keyed=options.keyed if options else (),
+        unsettled=unsettled,
         **described,
     )
 

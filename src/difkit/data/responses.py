@@ -176,6 +176,8 @@ class Responses:
     # Only for raw answers read with `keep_answers`: each item's answers, sorted, and which of them are right.
     options: tuple[tuple[str, ...], ...] = ()
     keyed: tuple[tuple[bool, ...], ...] = ()
+    # The rule for blanks and the items that it covers, if each subset or scale is still to apply it.
+    unsettled: tuple[str, tuple[str, ...]] | None = None
     # The values of --by.
     subsets: tuple[str, ...] = ()
     covariates: tuple[Covariate, ...] = ()

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from difkit.data.arguments import STANDARD_INPUT, data_paths
 from difkit.errors import InputError
 from difkit.settings.analysis import AnalyzeSettings
 from difkit.settings.recipe import FILE_OPTIONS, WRITTEN_OPTIONS, Recipe, RecipeTest
@@ -32,6 +31,8 @@ def read_recipe(path: Path) -> Recipe:
 
 def recipe_of(data: object, settings: AnalyzeSettings) -> Recipe | None:
     """Return the resolved recipe of an analysis with the options that were given, if its data are files."""
+    from difkit.data.arguments import STANDARD_INPUT, data_paths
+
     paths = data_paths(data)
     if not paths or STANDARD_INPUT in paths:
         return None

@@ -33,6 +33,10 @@ class AnalyzeSettings(WordingSettings, ScreenSettings, FollowUpSettings, MethodS
         return self.screen
 
     @property
+    def makes_parts(self) -> bool:
+        return True
+
+    @property
     def keeps_rows(self) -> bool:
         return self.person_scores is not None
 

@@ -97,6 +97,11 @@ class ReadSettings(Settings):
         return False
 
     @property
+    def makes_parts(self) -> bool:
+        """Whether subsets and scales are taken one at a time."""
+        return False
+
+    @property
     def keeps_rows(self) -> bool:
         """Whether each examinee's place in the data is needed."""
         return False

@@ -70,7 +70,7 @@ class Recipe:
         report = {key: value for key, value in top.settings.items() if key in ReportSettings.model_fields}
         report |= {"title": top.title} if top.title else {}
         ReportSettings.parse(report, "[settings]")
-        shared = {key: value for key, value in top.settings.items() if key not in report}
+        shared = {key: value for key, value in top.settings.items() if key in _Test.model_fields}
         tests = tuple(_test(shared, own, number) for number, own in enumerate(top.test, 1))
         name, times = Counter(test.name for test in tests).most_common(1)[0]
         if times > 1:

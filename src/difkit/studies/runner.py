@@ -1,13 +1,12 @@
 """Cut a study into batches, and run them here, on all cores or on a Dask cluster."""
 
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing
-from itertools import chain, islice
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from difkit.errors import InputError
 from difkit.settings.study import StudySpec, WorkerSettings
 from difkit.studies.conditions import Condition
-from difkit.studies.replicate import Batch, BatchResult, make_batch, run_batch
+from difkit.studies.replicate import Batch, make_batch, run_batch
 from difkit.studies.totals import RunningTotals, count_series
 from difkit.workers import in_workers
 
@@ -27,7 +26,10 @@ def replicate(
     """Add the replications that the running totals still lack. After each batch, yield how many it held."""
     _refuse_too_many_statistics(spec, conditions)
     done = [tally.replications for tally in tallies]
-    with closing(_results(_batches(spec, conditions, done), settings)) as results:
+    worth_sharing = len(list(islice(_batches(spec, conditions, done), WORTH_SHARING))) == WORTH_SHARING
+    with in_workers(
+        run_batch, _batches(spec, conditions, done), settings, worth_sharing=worth_sharing
+    ) as results:
         for batch, result in zip(_batches(spec, conditions, done), results, strict=True):
             tallies[batch.condition.number].add(result.counts, result.statistics)
             yield len(batch.replications)
@@ -51,9 +53,3 @@ def _batches(spec: StudySpec, conditions: Sequence[Condition], done: Sequence[in
         size = max(1, BATCH_CELLS // (cells * condition.variants))
         for start in range(first, spec.replications, size):
             yield make_batch(spec, condition, range(start, min(start + size, spec.replications)))
-
-
-def _results(batches: Iterator[Batch], settings: WorkerSettings) -> Generator[BatchResult, None, None]:
-    """Return the batches' results in order."""
-    head = list(islice(batches, WORTH_SHARING))
-    return in_workers(run_batch, chain(head, batches), settings, worth_sharing=len(head) == WORTH_SHARING)

@@ -1,7 +1,7 @@
 """Join the records of parts into one, and take them out again."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +10,7 @@ import polars as pl
 from difkit.analysis.parts.names import PART_KEYS, Failure, PartName
 from difkit.analysis.record import AnalysisRecord, Part
 from difkit.cautions import Caution
-from difkit.errors import listing
+from difkit.errors import InputError, listing
 from difkit.settings.analysis import AnalyzeSettings
 from difkit.stored import record_fields, record_tables
 
@@ -44,6 +44,38 @@ def join(
         notes=_notes(parts),
         cautions=_cautions(parts),
     )
+
+
+def join_tests(outcomes: Mapping[str, AnalysisRecord | str]) -> AnalysisRecord:
+    """Return one record for tests that have each a record, which may have parts, or the cause of their failure."""
+    parts: list[Named] = []
+    failures: list[Failure] = []
+    for test, outcome in outcomes.items():
+        if isinstance(outcome, str):
+            failures.append(Failure(PartName(test), outcome))
+        else:
+            parts += [(replace(name, test=test), part) for name, part in split(outcome)]
+            failures += [
+                replace(failure, name=replace(failure.name, test=test)) for failure in outcome.failures
+            ]
+    if not parts:
+        raise InputError("\n".join(failure.text for failure in failures))
+    record = join(parts, parts[0][1].settings, failures)
+    return replace(record, notes=(*_unlike_references(parts), *record.notes))
+
+
+def _unlike_references(parts: Sequence[Named]) -> Iterator[str]:
+    """Each test takes its own largest group unless one is named, and then the same sign means different things."""
+    references: dict[str, dict[str | None, str]] = defaultdict(dict)
+    for name, part in parts:
+        for group, reference in () if part.settings.pooled else part.comparisons["group", "reference"].rows():
+            references[group].setdefault(name.test, reference)
+    for group, by_test in references.items():
+        if len(labels := dict.fromkeys(by_test.values())) > 1:
+            yield (
+                f"The reference of '{group}' differs between the tests ({listing(labels)}), and with it the signs. "
+                "For the same one in all, name it with --reference."
+            )
 
 
 def split(record: AnalysisRecord) -> list[Named]:

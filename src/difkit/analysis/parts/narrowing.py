@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from difkit.arrays import Bools, Ints
-from difkit.data.responses import NO_GROUP, BankScore, Chunk, Grouping, Responses, Survey
+from difkit.data.assembly import NOTHING_ANSWERED
+from difkit.data.responses import NO_GROUP, BankScore, Chunk, Grouping, Responses
 from difkit.data.roles.examinees import SOME_BLANK
 from difkit.data.roles.labels import tally
 from difkit.data.scoring import blanks
 from difkit.data.spool import MEMORY_BYTES
 from difkit.errors import listing
+from difkit.settings.reading import ReadSettings
 
 # Returns a mask of a chunk's examinees.
 Pick = Callable[[Chunk], Any]
@@ -23,12 +25,9 @@ def of_scale(responses: Responses, scale: str) -> Responses:
     """Return the scale's items, and the examinees who answered them."""
     own = np.flatnonzero(np.isin(responses.items, responses.scales[scale]))
     responses = replace(responses.select(own), scales={})
-    if not responses.has_blanks or isinstance(responses.matched_on, BankScore):
+    if not _may_have_blanks(responses):
         return _held(responses)
-    responses = _without(responses, "nothing answered", lambda chunk: blanks.answered_nothing(chunk.scores))
-    if responses.missing == "drop":
-        responses = _without(responses, SOME_BLANK, _owing(responses))
-    return replace(responses, has_blanks=any((chunk.scores < 0).any() for chunk in responses.chunks()))
+    return _without(responses, NOTHING_ANSWERED, lambda chunk: blanks.answered_nothing(chunk.scores))
 
 
 def of_subset(responses: Responses, subset: int) -> Responses:
@@ -38,7 +37,7 @@ def of_subset(responses: Responses, subset: int) -> Responses:
 
 def without_empty_items(responses: Responses) -> Responses:
     """Return the responses to the items that any of these examinees answered. There may be none."""
-    if not responses.has_blanks or isinstance(responses.matched_on, BankScore):
+    if not _may_have_blanks(responses):
         return responses
     answered = np.zeros(len(responses.items), bool)
     for chunk in responses.chunks():
@@ -51,10 +50,29 @@ def without_empty_items(responses: Responses) -> Responses:
     return _held(replace(responses.select(np.flatnonzero(answered)), notes=(*responses.notes, note)))
 
 
-def _owing(responses: Responses) -> Pick:
-    """Pick those who left blank a scored item that they were given."""
-    gaps = blanks.Blanks.of(responses)
-    return lambda chunk: gaps.incomplete(blanks.as_part(chunk))
+def with_blanks_settled(responses: Responses, settings: ReadSettings) -> Responses:
+    """Apply the rule for blanks. Reading leaves that to each part, since the parts may have had other items."""
+    if responses.unsettled is None:
+        return responses
+    rule, due = responses.unsettled
+    gaps = replace(blanks.Blanks.of(responses), scored=np.isin(responses.items, due))
+    if not responses.forms:
+        gaps.check_booklets(settings, rule)
+
+    def as_wrong(chunk: Chunk) -> Chunk:
+        return replace(chunk, scores=gaps.as_wrong(blanks.as_part(chunk), chunk.scores))
+
+    if rule == "drop":
+        responses = _without(responses, SOME_BLANK, lambda chunk: gaps.incomplete(blanks.as_part(chunk)))
+    elif rule == "wrong":
+        responses = _held(responses.changed(as_wrong))
+    has_blanks = any((chunk.scores < 0).any() for chunk in responses.chunks())
+    return replace(responses, has_blanks=has_blanks, unsettled=None)
+
+
+def _may_have_blanks(responses: Responses) -> bool:
+    """An item bank holds only the answers that were given."""
+    return responses.has_blanks and not isinstance(responses.matched_on, BankScore)
 
 
 def _without(responses: Responses, reason: str, pick: Pick) -> Responses:
@@ -66,7 +84,11 @@ def _without(responses: Responses, reason: str, pick: Pick) -> Responses:
 def _of_examinees(responses: Responses, pick: Pick) -> Responses:
     picked = responses.changed(lambda chunk: chunk.rows(np.flatnonzero(pick(chunk))))
     picked = _held(replace(picked, n_examinees=sum(map(len, picked.people()))))
-    return picked if picked.n_examinees == responses.n_examinees else _held(_recounted(picked))
+    return (
+        picked
+        if picked.n_examinees == responses.n_examinees
+        else _held(_with_covariates_recounted(_recounted(picked)))
+    )
 
 
 def _held(responses: Responses) -> Responses:
@@ -81,17 +103,15 @@ def _held(responses: Responses) -> Responses:
 
 def _recounted(responses: Responses) -> Responses:
     """Count the groups, forms and clusters again, and forget those that nobody is left in."""
-
-    def counted(codes: Callable[[Chunk], Ints | None], size: int) -> Ints:
-        counts = (tally(np.asarray(codes(chunk)), size) for chunk in responses.people() if size)
-        return sum(map(np.array, counts), np.zeros(size, np.int64))
-
     sizes = [
-        counted(lambda chunk, g=g: chunk.groups[:, g], len(grouping.labels))  # type: ignore[misc]
+        _counted(responses, lambda chunk, g=g: chunk.groups[:, g], len(grouping.labels))  # type: ignore[misc]
         for g, grouping in enumerate(responses.groupings)
     ]
-    forms = counted(lambda chunk: chunk.form, len(responses.forms)) > 0
-    clusters = counted(lambda chunk: chunk.cluster, responses.survey.clusters if responses.survey else 0) > 0
+    forms = _counted(responses, lambda chunk: chunk.form, len(responses.forms)) > 0
+    clusters = (
+        _counted(responses, lambda chunk: chunk.cluster, responses.survey.clusters if responses.survey else 0)
+        > 0
+    )
 
     def renumbered(chunk: Chunk) -> Chunk:
         groups = np.empty_like(chunk.groups)
@@ -109,8 +129,35 @@ def _recounted(responses: Responses) -> Responses:
         responses.changed(renumbered),
         groupings=tuple(groupings),
         forms=_those(responses.forms, forms),
-        survey=responses.survey and _of_clusters(responses.survey, clusters),
+        survey=responses.survey and responses.survey.of_clusters(clusters),
     )
+
+
+def _with_covariates_recounted(responses: Responses) -> Responses:
+    for c, covariate in enumerate(responses.covariates):
+        if covariate.grouping:
+            responses = _with_covariate_recounted(responses, c, covariate.grouping)
+    return responses
+
+
+def _with_covariate_recounted(responses: Responses, c: int, whole: Grouping) -> Responses:
+    def codes(chunk: Chunk) -> Ints:
+        return np.nan_to_num(np.asarray(chunk.covariates)[:, c], nan=NO_GROUP).astype(np.intp)
+
+    def renumbered(chunk: Chunk) -> Chunk:
+        values, places = np.array(chunk.covariates), _places(sizes > 0)[codes(chunk)]
+        values[:, c] = np.where(places == NO_GROUP, np.nan, places)
+        return replace(chunk, covariates=values)
+
+    sizes = _counted(responses, codes, len(whole.labels))
+    grouping, covariates = _regrouped(whole, sizes, responses.n_examinees), list(responses.covariates)
+    covariates[c] = replace(covariates[c], labels=grouping.labels, grouping=grouping)
+    return replace(responses.changed(renumbered), covariates=tuple(covariates))
+
+
+def _counted(responses: Responses, codes: Callable[[Chunk], Ints | None], size: int) -> Ints:
+    counts = (tally(np.asarray(codes(chunk)), size) for chunk in responses.people() if size)
+    return sum(map(np.array, counts), np.zeros(size, np.int64))
 
 
 def _places(present: Bools) -> Ints:
@@ -135,12 +182,6 @@ def _regrouped(whole: Grouping, sizes: Ints, examinees: int) -> Grouping:
         focal=tuple(places[label] for label in compared if label != reference),
         unlabelled=examinees - int(sizes.sum()),
     )
-
-
-def _of_clusters(survey: Survey, present: Bools) -> Survey:
-    clusters = int(present.sum())
-    description = survey.description.replace(f"{survey.clusters:,} clusters", f"{clusters:,} clusters")
-    return replace(survey, clusters=clusters, description=description)
 
 
 def with_comparisons(responses: Responses) -> Responses:

@@ -23,11 +23,12 @@ def analyze_parts(whole: Responses, settings: AnalyzeSettings, source: tuple[str
     records, failures, refusals = [], [], {}
     total = max(len(whole.scales), 1) * max(len(whole.subsets), 1)
     for done, (name, responses) in enumerate(_parts(whole, settings.by), 1):
-        if lack := _lack(responses):
-            failures.append(Failure(name, lack, fault=False))
-            continue
         try:
-            records.append((name, _analyze(responses, whole, settings, source)))
+            part = responses if _lack(responses) else narrowing.with_blanks_settled(responses, settings)
+            if lack := _lack(part):
+                failures.append(Failure(name, lack, fault=False))
+            else:
+                records.append((name, _analyze(part, whole, settings, source)))
         except InputError as error:
             failures.append(Failure(name, error.cause))
             refusals[name] = error

@@ -16,9 +16,7 @@ _NOTE = (
 
 def section(record: AnalysisRecord) -> list[Block]:
     """Return the counts of letters, for a recipe's tests or where they are the verdict."""
-    if not _has_letters(record) or (
-        str(record.settings.verdict) != "ets" and "test" not in record.items.columns
-    ):
+    if not _has_letters(record) or (record.settings.verdict != "ets" and "test" not in record.items.columns):
         return []
     return [Heading("For the technical manual"), _counts_on_paper(record)]
 
@@ -61,11 +59,11 @@ def _counts_on_paper(record: AnalysisRecord) -> Table:
         comparison=COMPARISON,
     )
     leading = [Column("part", "Test")] if record.parts or "field_test" in counts.columns else []
-    numbers = ["items", *LETTERS, *(["not_judged"] if counts["not_judged"].any() else [])]
+    numbers = ["items", *LETTERS, *(["not_judged"] if counts["not_judged"].sum() else [])]
     notes = [_NOTE]
     if (record.items["n_categories"] > 2).any():
         notes.append("The doubled letters of items with several scores are counted as single ones.")
-    if str(record.settings.verdict) != "ets":
+    if record.settings.verdict != "ets":
         notes.append("The rest of this report flags items by another rule, so its counts may differ.")
     columns = [*leading, *map(_column, ["comparison", *numbers])]
     return Table(frame, columns, "Items in each ETS category of DIF", " ".join(notes))

@@ -38,7 +38,6 @@ def main_table(record: StudyRecord) -> pl.DataFrame:
 def summary(record: StudyRecord, all_items: bool) -> list[Block]:
     record = named(record)
     blocks = [Heading(record.spec.title), *_opening(record), *_overall(record), *_published(record)]
-    blocks += [Paragraph(note, "note") for note in record.notes]
     means, conditions = _by_factor(record), _by_condition(record) if len(record.factors) > 1 else []
     others = [*_distributions(record), *_anova(record, main_effects=not all_items)]
     if all_items:
@@ -92,7 +91,11 @@ def _opening(record: StudyRecord) -> list[Block]:
     test, judged, failures = totals.sort("failures", descending=True, maintain_order=True).row(0)
     failed = f"Up to {failures:,} of {judged + failures:,} fits failed ({test}); rates leave them out."
     texts = (spec.description, f"{run} {failed if failures else 'No fit failed.'}")
-    return [*findings(record), *(Paragraph(text) for text in texts if text)]
+    return [
+        *findings(record),
+        *(Paragraph(text) for text in texts if text),
+        *(Paragraph(note, "note") for note in record.notes),
+    ]
 
 
 def _glossary(record: StudyRecord) -> Facts:

@@ -1,0 +1,151 @@
+"""A part equals the same analysis run alone."""
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import difkit
+from difkit.data import loading
+from difkit.stored import record_tables
+
+from remedies import assert_remedied
+from support import SHARED, as_frame, exam, needs_shared, run
+
+SCALES = {"first": "Q1:Q8", "second": "Q9:Q16"}
+
+
+def two_scales(categories=2, blanks=0.0):
+    """Two unrelated scales with DIF in the first item of each, three grades, and a sample design."""
+    rng, n = np.random.default_rng(5), 600
+    (first, group), (second, _) = (
+        exam(n, 8, seed=seed, harder=[1], categories=categories) for seed in (1, 2)
+    )
+    scores = np.column_stack([first, second]).astype(float)
+    scores[rng.random(scores.shape) < blanks] = np.nan
+    if blanks:
+        scores[::25, 8:] = np.nan
+    grade = rng.integers(3, 6, 2 * n)
+    school = 100 * grade + rng.integers(0, 30, 2 * n)
+    design = {"weight": rng.uniform(1, 3, 2 * n), "school": school, "region": school // 10}
+    return as_frame(
+        scores, group, grade=grade, sex=rng.choice(["f", "m"], 2 * n), booklet=school % 2, **design
+    )
+
+
+def assert_same(part, alone):
+    assert record_tables(part).keys() == record_tables(alone).keys()
+    for name, table in record_tables(alone).items():
+        assert_frame_equal(getattr(part, name), table, rel_tol=1e-7)
+    facts = ("n_examinees", "lowest_code", "survey", "dropped")
+    assert [getattr(part, name) for name in facts] == [getattr(alone, name) for name in facts]
+
+
+@pytest.mark.parametrize(
+    ("data", "options"),
+    [
+        ({}, {"methods": "std,sibtest"}),
+        ({"categories": 4, "blanks": 0.03}, {}),
+        ({"blanks": 0.03}, {"missing": "drop"}),
+        ({"blanks": 0.03}, {"missing": "wrong"}),
+        ({"blanks": 0.03}, {"form": "booklet"}),
+        ({}, {"weights": "weight", "cluster": "school"}),
+        ({}, {"min_discrimination": 0.25}),
+    ],
+)
+def test_each_scale_of_each_subset_equals_its_analysis_alone(data, options):
+    frame, options = two_scales(**data), {"group": ["group", "sex"], "reference": ["ref", "m"], **options}
+    result = difkit.analyze(frame, by="grade", scale=SCALES, **options)
+    assert result.items.columns[:3] == ["subset", "scale", "item"]
+    assert len(result.parts) == 6
+    for grade, scale in [(3, "first"), (5, "second")]:
+        alone = difkit.analyze(frame.filter(grade=grade), items=SCALES[scale], **options)
+        assert_same(result.part(subset=grade, scale=scale), alone)
+
+
+def test_subsets_may_have_been_given_different_items():
+    frame = two_scales().with_columns(
+        pl.when(pl.col("grade") == 3).then(pl.col("Q1", "Q2")).name.keep(),
+        pl.when(pl.col("grade") != 3).then(pl.col("Q3", "Q4")).name.keep(),
+    )
+    options = {"group": "group", "reference": "ref", "items": "Q1:Q8", "missing": "wrong"}
+    result = difkit.analyze(frame, by="grade", **options)
+    assert_same(result.part(subset=4), difkit.analyze(frame.filter(grade=4), **options))
+    assert "Q1" not in result.part(subset=4).items["item"]
+
+
+def test_one_list_of_reversed_items_serves_scales_with_different_codes():
+    frame = two_scales(categories=4).with_columns(pl.col(f"Q{j}") + 1 for j in range(9, 17))
+    turned = frame.with_columns(Q2=3 - pl.col("Q2"), Q10=5 - pl.col("Q10"))
+    result = difkit.analyze(turned, group="group", scale=SCALES, reverse="Q2,Q10")
+    for scale, items in SCALES.items():
+        assert_same(result.part(scale=scale), difkit.analyze(frame, group="group", items=items))
+
+
+def test_anchors_and_bundles_go_to_their_own_scale():
+    frame, options = two_scales(), {"group": "group", "scale": SCALES}
+    result = difkit.analyze(frame, **options, anchor="Q3:Q8", bundle="pair=Q9,Q10")
+    assert_same(
+        result.part(scale="first"), difkit.analyze(frame, group="group", items="Q1:Q8", anchor="Q3:Q8")
+    )
+    second = difkit.analyze(frame, group="group", items="Q9:Q16", bundle="pair=Q9,Q10")
+    assert_same(result.part(scale="second"), second)
+    assert (
+        "(second) None of its items is a given anchor item, so it has an anchor of its own." in result.notes
+    )
+    with pytest.raises(difkit.InputError, match="'pair' is not within one scale"):
+        difkit.analyze(frame, **options, bundle="pair=Q8,Q9")
+    with pytest.raises(difkit.InputError, match=r"\(second\) `anchor` needs at least"):
+        difkit.analyze(frame, **options, anchor="Q3:Q9")
+
+
+def test_a_pass_mark_needs_one_total():
+    assert_remedied(two_scales(), group="group", scale=["a=Q1:Q8", "b=Q9:Q16"], cut_score=4)
+    result = difkit.analyze(two_scales(), group="group", items="Q1:Q8", by="grade", cut_score=4)
+    assert result.score_effects["subset"].unique().len() == 3
+
+
+def test_each_scale_is_screened_on_its_own():
+    result = difkit.analyze(two_scales(), group="group", scale=SCALES, screen=True)
+    alone = difkit.screen(two_scales(), group="group", items="Q9:Q16")
+    assert result.part(scale="second").screening.alpha == alone.alpha
+    assert_remedied(two_scales(), "screen", items="Q1:Q8", by="grade")
+
+
+def test_subsets_share_a_reference_where_they_can_and_say_where_not(capsys, tmp_path):
+    row, grade = pl.int_range(pl.len()) % 10, pl.col("grade")
+    label = pl.when(row < 6).then(pl.lit("b")).when(row < 8).then(pl.lit("a")).otherwise(pl.lit("c"))
+    frame = two_scales().with_columns(group=label)
+    more = {
+        6: pl.col("group").replace({"a": "b", "b": "a"}),
+        7: pl.col("group").replace("b", "c"),
+        8: pl.lit("b"),
+    }
+    extra = (
+        frame.filter(grade == 3).with_columns(grade=pl.lit(g, pl.Int64), group=e) for g, e in more.items()
+    )
+    pl.concat([frame, *extra]).write_csv(data := tmp_path / "exam.csv")
+    command = ["analyze", data, "--group", "group", "--items", "Q1:Q8", "--by", "grade"]
+    status, out, _ = run(capsys, *command, "--out", tmp_path / "r.json")
+    result = difkit.load(tmp_path / "r.json")
+    assert status == 0
+    references = dict(result.comparisons.select("subset", "reference").rows())
+    assert references == {"3": "b", "4": "b", "5": "b", "6": "b", "7": "c"}
+    assert "(grade 7) Nobody here has 'group' b, so the reference is c." in result.notes
+    assert "grade 8 was not analysed. 'group' has only b here" in " ".join(out.split())
+
+
+def test_the_file_is_read_once(tmp_path, monkeypatch):
+    two_scales().write_csv(tmp_path / "exam.csv")
+    reads, read = [], loading._read_files
+    monkeypatch.setattr(loading, "_read_files", lambda *given: reads.append(1) or read(*given))
+    difkit.analyze(tmp_path / "exam.csv", group="group", by="grade", scale=SCALES)
+    assert reads == [1]
+
+
+@needs_shared
+def test_the_big_five_as_scales():
+    path = SHARED / "data" / "bfi2.csv"
+    scales = {f"s{k}": [f"i{j}" for j in range(k, 61, 5)] for k in range(1, 6)}
+    result = difkit.analyze(path, group="Gender", scale=scales)
+    assert_same(result.part(scale="s4"), difkit.analyze(path, group="Gender", items=scales["s4"]))
