@@ -151,3 +151,43 @@ def test_groups_that_barely_overlap_never_lose_more_than_the_items_are_worth():
         assert (
             -row["n_flagged"] <= row["points_low"] <= row["points"] <= row["points_high"] <= row["n_flagged"]
         )
+
+
+def test_with_a_gap_the_interval_allows_for_carrying_the_curve():
+    scores, group = exam(150_000, 20, gap=1.5, harder=[1.2])
+    result = analysed(scores, group, reference="ref")
+    row, item = result.score_effects.row(0, named=True), result.items.row(0, named=True)
+    allowance = 0.1 * result.comparisons["gap"].item() * row["points"]
+    reach = 1.96 * np.hypot(item["difference_se"], allowance)
+    assert allowance > item["difference_se"]
+    assert (row["points"] - row["points_low"], row["points_high"] - row["points"]) == pytest.approx(
+        (reach, reach), rel=0.01
+    )
+
+
+def test_a_chance_flag_for_crossing_still_covers_the_truth():
+    covered = []
+    for seed in range(200):
+        fair = difkit.simulate(items=30, model="3pl", gap=1, dif="none", seed=seed).responses
+        result = difkit.analyze(fair, group="group", purify="none")
+        if set(result.items["dif_type"]) == {"none", "nonuniform"}:
+            covered.append(
+                result.score_effects["points_low"].item() <= 0 <= result.score_effects["points_high"].item()
+            )
+    assert len(covered) > 10
+    assert np.mean(covered) >= 0.9
+
+
+def test_under_an_outside_score_an_item_counts_only_for_those_who_took_it():
+    scores, group = exam(6000, 45, harder=[1.0])
+    taken = np.where(np.arange(12_000)[:, None] % 3 != np.arange(15) % 3, scores[:, :15], np.nan)
+    result = analysed(taken, group, {"x": scores[:, 15:].sum(1)}, match="x", reference="ref")
+    assert result.score_effects["points"].item() == pytest.approx(result.items["difference"][0] * 2 / 3)
+
+
+def test_examinees_who_took_different_few_items_have_no_score_effect():
+    scores, group = exam(6000, 60, harder=[1.0])
+    taken = np.where(np.random.default_rng(0).random((12_000, 30)) < 0.25, scores[:, :30], np.nan)
+    result = analysed(taken, group, {"x": scores[:, 30:].sum(1)}, match="x", reference="ref")
+    assert result.score_effects["n_flagged", "points", "points_low"].row(0)[1:] == (None, None)
+    assert result.items["severity"][0] == "C"

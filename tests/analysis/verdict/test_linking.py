@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 import statsmodels.api as sm
-from scipy.special import expit
+from scipy.special import expit, ndtri
 
 import difkit
 from difkit.analysis.verdict import linking
@@ -25,6 +25,7 @@ def made_up(effects, steepness=None, se=0.1, seed=0):
         "bend": rng.normal(0, 0.1, items),
         "location": rng.normal(0, 0.5, items),
         "unit": np.ones(items),
+        "correction": np.zeros(items),
         "more_blanks": np.zeros(items),
     }
     columns |= {f"{stem}_fit_variance": columns[f"{stem}_variance"] for stem in ("effect", "crossing")}
@@ -76,6 +77,17 @@ def test_each_item_is_set_against_a_robust_regression_on_the_others(monkeypatch)
 def test_a_close_minority_does_not_outvote_a_loose_majority():
     found = linked(made_up([1.0, 1.0, -0.25, 0.0, 0.25], se=0.005))
     assert (np.abs(found.effects[0, :, 0]) > 0.426).tolist() == [True, True, False, False, False]
+
+
+def test_the_link_takes_up_what_is_left_of_a_large_correction(monkeypatch):
+    rng = np.random.default_rng(0)
+    ability = np.append(rng.normal(size=50_000), rng.normal(-1, 1.4, 50_000))[:, None]
+    chance = 0.2 + 0.8 * expit(1.7 * np.resize([0.7, 1.3], 10) * (ability - np.linspace(-1.8, 1.8, 10)))
+    scores, group = (rng.random(chance.shape) < chance).astype(np.int8), np.arange(100_000) // 50_000
+    whole = difkit.analyze(scores, group=group).items["effect"]
+    monkeypatch.setattr(linking, "_PRIOR", np.diag([1e-4, 1e-4, 1e9, 1e9, 1]))
+    straight = difkit.analyze(scores, group=group).items["effect"]
+    assert (whole**2).mean() < 0.75 * (straight**2).mean()
 
 
 def test_two_items_are_not_linked():
@@ -177,3 +189,14 @@ def test_real_items_split_on_other_items_are_fair():
         group = rng.random(len(anxiety)) < expit(4.5 * (rank - 0.5))
         flags += (difkit.analyze(anxiety[:, order[15:22]], group=group).items["severity"] != "A").to_list()
     assert np.mean([bool(flag) for flag in flags]) <= 0.07
+
+
+def test_effects_that_spread_round_one_centre_are_judged():
+    spread = ndtri((np.arange(24) + 0.5) / 24) * 0.45
+    scores, group = exam(3000, 24, harder=np.random.default_rng(0).permutation(spread))
+    assert 8 <= (difkit.analyze(scores, group=group).items["severity"] != "A").sum() <= 15
+
+
+def test_three_sets_that_disagree_are_not_judged():
+    scores, group = exam(3000, 15, harder=[0.9] * 5 + [-0.9] * 5)
+    assert difkit.analyze(scores, group=group).comparisons["withheld"].item()

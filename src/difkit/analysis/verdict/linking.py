@@ -26,11 +26,14 @@ MEDIAN_RESIDUALS = 2
 SCALINGS, ITERATIONS = 2, 4
 # The median of a squared standard normal.
 _MEDIAN_SQUARE = 0.4549
-# Omitting what one would miss raises every item's log odds by about the share omitted over the share missed. This
-# is the prior SD of that rise, for each unit of difference in the share of blanks.
-OMISSION_SD = 5.0
-# Precisions of d0, d1 and that rise. The first two only keep the equations solvable.
-_PRIOR = np.diag([1e-4, 1e-4, OMISSION_SD**-2])
+# The link's terms. The gap is misjudged by a shift, a tilt and a curve in u. One group's curves may be flatter for
+# being matched less precisely. Omitting what one would miss raises every item's log odds by about the share
+# omitted over the share missed.
+TERMS = SHIFT, TILT, CURVE, FLATTER, OMISSION = range(5)
+# Their prior SDs. The first two only keep the equations solvable. The next two are for each SD of Kelley's
+# correction, which they refine, and the last for each unit of difference in the share of blanks.
+PRIOR_SDS = np.array([100, 100, 0.4, 0.4, 5])
+_PRIOR = np.diag(PRIOR_SDS**-2)
 # A flat item says nothing of the gap, and dividing by its steepness would give nonsense.
 LEAST_STEEPNESS = 0.1
 
@@ -74,16 +77,23 @@ def median(values: Floats, among: Bools) -> Floats:
 
 
 def _design(model: Columns, members: Bools) -> Floats:
-    """Return (comparison, item, 2, 3): how far d0, d1 and omissions move each item's two effects."""
+    """Return (comparison, item, 2, term): how far each term moves the two effects."""
     count = np.maximum(members.sum(1, keepdims=True), 1)
-    centre, unit = (model[name].sum(1, keepdims=True, where=members) / count for name in ("location", "unit"))
-    design = np.zeros((*members.shape, 2, 3))
+    centre, unit, correction = (
+        model[name].sum(1, keepdims=True, where=members) / count
+        for name in ("location", "unit", "correction")
+    )
+    steepness, design = model["steepness"], np.zeros((*members.shape, 2, len(TERMS)))
     with np.errstate(divide="ignore", invalid="ignore"):
         u, own_unit = (model["location"] - centre) / unit, model["unit"] / unit
-        design[..., 0, 0], design[..., 1, 0] = model["steepness"] / own_unit, model["bend"] / own_unit
-    design[..., 1] = design[..., 0] * u[..., None]
-    design[..., 1, 1] += model["steepness"]
-    design[..., 0, 2] = model["more_blanks"]
+        design[..., 0, SHIFT], design[..., 1, SHIFT] = steepness / own_unit, model["bend"] / own_unit
+    # A crossing effect is the derivative by u of a uniform one.
+    for term, rise in ((TILT, steepness), (CURVE, steepness * u)):
+        design[..., term] = design[..., term - 1] * u[..., None]
+        design[..., 1, term] += rise
+    design[..., 1, FLATTER] = steepness
+    design[..., CURVE : FLATTER + 1] *= correction[..., None, None]
+    design[..., 0, OMISSION] = model["more_blanks"]
     return design
 
 
@@ -93,13 +103,16 @@ def robust_weights(design: Floats, effects: Floats, variance: Floats, members: B
     Only the ratios of the variances count, and the residuals give their scale. So the link does not depend on the
     sampling design, or on whether a row is repeated or weighted.
     """
-    steep = members & (design[..., 0, 0] > LEAST_STEEPNESS)
-    tilt = median(effects[..., 1] / np.where(steep, design[..., 1, 1], 1), steep)
-    shift = median(
-        (effects[..., 0] - design[..., 0, 1] * tilt) / np.where(steep, design[..., 0, 0], 1), steep
+    steep, uniform, crossing = (
+        members & (design[..., 0, SHIFT] > LEAST_STEEPNESS),
+        design[:, :, 0],
+        design[:, :, 1],
     )
-    d, counted = np.stack([shift, tilt, 0 * tilt], 1), members[..., None].repeat(2, -1)
-    flat, observed = design.reshape(len(design), -1, 3), effects.reshape(len(design), -1, 1)
+    d, counted = np.zeros((len(design), len(TERMS), 1)), members[..., None].repeat(2, -1)
+    d[:, TILT] = median(effects[..., 1] / np.where(steep, crossing[..., TILT], 1), steep)
+    untilted = effects[..., 0] - uniform[..., TILT] * d[:, TILT]
+    d[:, SHIFT] = median(untilted / np.where(steep, uniform[..., SHIFT], 1), steep)
+    flat, observed = design.reshape(len(design), -1, len(TERMS)), effects.reshape(len(design), -1, 1)
     squares = (observed - flat @ d).reshape(effects.shape) ** 2
     for _ in range(SCALINGS):
         # DIF inflates the residuals of its own kind, so the quieter kind gives the scale.

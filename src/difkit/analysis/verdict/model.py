@@ -92,6 +92,7 @@ def _effects(observed: Observed) -> Columns:
     # Each item's rest score has its own mean and SD, but an outside score is the same for all.
     unit = np.ones(len(table)) if table.length.any() else scale.spread * path.mean(path.unit)
     origin = 0 if table.length.any() else scale.centre + scale.spread * path.mean(path.origin)
+    apart = [(path.share * values).sum((1, 2)) for values in (path.origin, path.unit)]
     blanks = table.totals @ table.blank / table.margins.sum(0)
     return {
         "status": (~fit.converged | fit.exploded(2)) * np.int8(NOT_CONVERGED),
@@ -106,6 +107,7 @@ def _effects(observed: Observed) -> Columns:
         "bend": sharpen * path.mean(path.bend * path.unit),
         "location": origin + unit * best_known,
         "unit": unit,
+        "correction": np.hypot(*apart) / path.mean(path.unit),
         "more_blanks": sharpen * (blanks[:, FOCAL] - blanks[:, REFERENCE]),
         "unlinked_difference": difference,
         "points_per_logit": rate / sharpen,
@@ -202,6 +204,7 @@ MODEL = Method(
         number("bend", "The change in steepness for each SD", internal=True),
         number("location", "Where the effect is read, on a scale that the items share", internal=True),
         number("unit", "One SD on that scale", internal=True),
+        number("correction", "The size of Kelley's correction, in SDs of true score", internal=True),
         number("more_blanks", "The focal group's share of blanks less the reference's", internal=True),
         number("unlinked_difference", "The difference before linking", internal=True),
         number("points_per_logit", "Its derivative by the effect", internal=True),

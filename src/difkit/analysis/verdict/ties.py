@@ -12,6 +12,8 @@ from difkit.methods.classes import ETS_MODERATE
 EVEN_SHARE = 0.45
 SEPARATION = 3.5
 FEWEST_IN_TIE = 4
+# Between countries half the items can differ, all round one centre. From this share on there is no centre to trust.
+MOST_FLAGGED = 0.66
 # A scale of up to this many items is short enough for single items to sway the link.
 SHORT_SCALE = 12
 
@@ -19,11 +21,11 @@ SHORT_SCALE = 12
 def agreeing_sets(linked: Linked, steepness: Floats, flagged: Bools) -> Ints:
     """Return each item's set, 1 or 2, in the comparisons that have no fair majority; otherwise -1.
 
-    Either the items fall into two sets of about equal size that each agree among themselves, or most are flagged.
+    Either the items fall into two sets of about equal size that each agree among themselves, or few agree at all.
     """
     members = linked.members & (steepness > LEAST_STEEPNESS)
     sets = np.full(members.shape, -1)
-    outvoted = 2 * (flagged & linked.members).sum(1) > linked.members.sum(1)
+    outvoted = (flagged & linked.members).sum(1) >= MOST_FLAGGED * linked.members.sum(1)
     # In a tie a good part of the items lie far from the link, wherever it has settled.
     far = ((np.abs(linked.effects) > ETS_MODERATE / 3) & members[..., None]).sum(1)
     doubtful = (4 * far >= members.sum(1, keepdims=True)).any(1) | outvoted
