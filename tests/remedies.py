@@ -101,4 +101,4 @@ def every_remedy_is_met(package, kinds=(InputError,)):
         if isinstance(node, ast.Call) and getattr(node.func, "id", None) in names and len(node.args) > 1
     }
     assert places
-    assert not places - met, "These refusals have a remedy that no case tries."
+    assert not places - met, f"These refusals have a remedy that no case tries: {places - met}"
