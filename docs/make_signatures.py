@@ -16,6 +16,7 @@ from difkit.cli.options import value_name
 from difkit.settings.analysis import AnalyzeSettings
 from difkit.settings.base import Takes
 from difkit.settings.power import PowerSettings
+from difkit.settings.reading import ReadSettings
 from difkit.settings.reporting import ReportSettings
 from difkit.settings.screening import ScreenCommandSettings
 from difkit.settings.simulation import SimulateSettings
@@ -24,6 +25,7 @@ from difkit.settings.study import StudySettings, WorkerSettings
 PACKAGE = Path(__file__).resolve().parents[1] / "src" / "difkit"
 SETTINGS = {
     "analyze": AnalyzeSettings,
+    "inspect": ReadSettings,
     "screen": ScreenCommandSettings,
     "run": WorkerSettings,
     "simulate": SimulateSettings,
@@ -62,7 +64,7 @@ if TYPE_CHECKING:
     # A name or a code. A number is taken as its text.
     Label = str | float
     # One path, glob or list of them, or the responses themselves.
-    Data = PathLike | Array | pl.LazyFrame
+    Data = PathLike | Array | pl.LazyFrame | OpenedTable
 '''
 
 
@@ -78,7 +80,10 @@ def package_stub() -> str:
 
 def signatures() -> str:
     """Return api/signatures.py."""
-    imports, declarations = {"from difkit.output.files import PathLike"}, []
+    imports, declarations = (
+        {"from difkit.data.opened import OpenedTable", "from difkit.output.files import PathLike"},
+        [],
+    )
     for path in sorted((PACKAGE / "api").glob("*.py")):
         module = ast.parse(path.read_text("utf-8"))
         for function in filter(_is_declared, ast.walk(module)):

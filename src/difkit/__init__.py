@@ -9,6 +9,7 @@ from difkit.version import __version__
 # Editors and type checkers read __init__.pyi, which docs/make_options.py writes from this table.
 _NAMES = {
     "analysis": ("analyze", "Analysis"),
+    "inspection": ("inspect", "Inspection", "OpenedTable"),
     "loading": ("load",),
     "power": ("power", "Power"),
     "programme": ("run",),

@@ -4,6 +4,9 @@
 
 from difkit.api.analysis import Analysis as Analysis
 from difkit.api.analysis import analyze as analyze
+from difkit.api.inspection import Inspection as Inspection
+from difkit.api.inspection import OpenedTable as OpenedTable
+from difkit.api.inspection import inspect as inspect
 from difkit.api.loading import load as load
 from difkit.api.power import Power as Power
 from difkit.api.power import power as power
@@ -21,6 +24,8 @@ from difkit.version import __version__ as __version__
 __all__ = [
     "Analysis",
     "InputError",
+    "Inspection",
+    "OpenedTable",
     "Power",
     "Remedy",
     "Screening",
@@ -28,6 +33,7 @@ __all__ = [
     "Study",
     "__version__",
     "analyze",
+    "inspect",
     "load",
     "power",
     "run",

@@ -18,10 +18,12 @@ if TYPE_CHECKING:
     import polars as pl
 
     from difkit.api.analysis import Analysis
+    from difkit.api.inspection import Inspection
     from difkit.api.power import Power
     from difkit.api.screening import Screening
     from difkit.api.simulation import Simulation
     from difkit.api.study import Study
+    from difkit.data.opened import OpenedTable
     from difkit.output.files import PathLike
     from difkit.studies.spec import SpecSource
 
@@ -30,7 +32,7 @@ if TYPE_CHECKING:
     # A name or a code. A number is taken as its text.
     Label = str | float
     # One path, glob or list of them, or the responses themselves.
-    Data = PathLike | Array | pl.LazyFrame
+    Data = PathLike | Array | pl.LazyFrame | OpenedTable
 
 
 @declaration
@@ -183,6 +185,104 @@ def analyze(
             examinees.
         item_cluster: One cluster of confirmatory DETECT. May be a list; the items left over form another.
         wording: The words of the reports. Default: questionnaire where every item is on one rating scale.
+    """
+
+
+@declaration
+def inspect(
+    data: Data,
+    *,
+    group: str | Array | Mapping[str, Array] | None = (),
+    reference: Label | Iterable[Label] | None = (),
+    focal: Label | Iterable[Label] | None = (),
+    covariate: str | Array | Mapping[str, Array] | None = (),
+    by: str | Array | None = None,
+    where: Label | Iterable[Label] | None = (),
+    bands: Label | Iterable[Label] | None = (),
+    labels: Label | Iterable[Label] | None = (),
+    id: str | Array | None = None,
+    join: PathLike | Array | Mapping[Any, Any] | None = None,
+    items: Label | Iterable[Label] | None = (),
+    exclude: Label | Iterable[Label] | None = (),
+    item_map: PathLike | Array | None = None,
+    scale: str | Iterable[str] | Mapping[Any, Any] | None = (),
+    field_test: Label | Iterable[Label] | None = (),
+    match: str | Array | None = None,
+    form: str | Array | None = None,
+    missing: Literal['match', 'wrong', 'drop'] | None = None,
+    missing_codes: Label | Iterable[Label] | None = (),
+    key: PathLike | Array | Mapping[Any, Any] | None = None,
+    correct: Label | None = None,
+    recode: str | Iterable[str] | Mapping[Any, Any] | None = (),
+    levels: Label | Iterable[Label] | None = (),
+    max_score: int | None = None,
+    reverse: Label | Iterable[Label] | None = (),
+    as_is: bool = False,
+    weights: str | Array | None = None,
+    cluster: str | Array | None = None,
+    strata: str | Array | None = None,
+    replicate_weights: str | Array | Mapping[str, Array] | None = (),
+    replicate_method: Literal['fay', 'brr', 'jk1', 'jk2', 'jk2-full'] | None = None,
+    fay: float = 0.5,
+    jackknife_zones: Label | Iterable[Label] | None = (),
+    long: Label | Iterable[Label] | None = (),
+    fixed: Label | Iterable[Label] | None = (),
+    sheet: Label | None = None,
+    no_header: bool = False,
+    encoding: Label | None = None,
+) -> Inspection:
+    """Show what difkit makes of each column, and what would stop an analysis.
+
+    `data` and the keywords are those of `analyze`, and none is required. Whatever `analyze` would refuse in a
+    readable table is returned as a doubt, with its `columns` and `remedies`.
+
+    >>> found = difkit.inspect(difkit.simulate(items=20).responses, group="group")
+    >>> len(found.items), found.doubts
+    (20, ())
+
+    `found.save("items.csv")` writes an item map, in which to give each item its key, recoding, scale and wording.
+
+    Args:
+        group: Each examinee's group: a column, a+b to cross two, or file for a group a file. May be a list.
+        reference: The group that the others are compared with. Default: the largest.
+        focal: Compare only this group with the reference. May be a list.
+        covariate: Test this column too, with every group and covariate adjusted for the others. May be a
+            list.
+        by: Make a separate analysis for each value of this column.
+        where: Keep these rows. Also !=, <, <=, > and >=, and a,b for either. May be a list.
+        bands: Cut a column into bands: age=40,65 is under 40, 40 to under 65, and 65 or over.
+        labels: Names for a column's codes, such as sex:1=male,2=female.
+        id: The column that identifies each examinee.
+        join: Take further columns from this file, by `id`.
+        items: The item columns: names, globs (Q*) and ranges (Q1:Q40).
+        exclude: Columns that are not items.
+        item_map: A table with a row for each item: its role, scale, key, recode, reverse and text.
+        scale: A subscale, matched on its own items. May be a list. Written as NAME=SPEC.
+        field_test: Items that are studied, and do not count in the score.
+        match: Match on this outside score instead of the test's own.
+        form: The column that says which booklet each examinee took.
+        missing: What a blank means. Default: match, or wrong where answers are marked against a key.
+        missing_codes: Values that stand for a blank.
+        key: Mark raw answers against a key: a file, a string such as ACBD, or KEY for a row so labelled.
+        correct: The code for a right answer, such as Y. The other codes are wrong.
+        recode: What codes score, such as 10=1,70=0,96=blank.
+        levels: A rating scale's answers from lowest to highest, such as never,sometimes,often.
+        max_score: The scale's highest code. Vouches for rare or unused codes up to it.
+        reverse: Reverse-worded items, whose scale is turned round.
+        as_is: Go on although the scores look wrong. The output still says what looked wrong.
+        weights: Sampling weights. Standard errors become design-based.
+        cluster: The primary sampling unit, such as the school.
+        strata: The sampling strata. Clusters are nested in them.
+        replicate_weights: Columns of replicate weights.
+        replicate_method: How the replicates were made: fay in PISA, jk2-full in TIMSS since 2015, jk2 in
+            TIMSS before.
+        fay: Fay's factor, for `replicate_method="fay"`.
+        jackknife_zones: Build the replicate weights from these two columns: JKZONE,JKREP in TIMSS.
+        long: The three columns of long data, which have a row for each response.
+        fixed: Positions in a fixed-width file, such as id=1-4,sex=6,responses=8-47.
+        sheet: The workbook's sheet, by name or by number from 1.
+        no_header: The first row holds data. Columns are named V1, V2 and so on.
+        encoding: The text's encoding, if not UTF-8, UTF-16 or Windows-1252.
     """
 
 

@@ -26,6 +26,12 @@ class Command:
     example: str = ""
 
 
+def add_files(parser: ArgumentParser) -> None:
+    """Add the response files, under the key "files"."""
+    about = "The responses. Several files are one data set; - is standard input."
+    parser.add_argument("files", nargs="+", metavar="FILE", help=about)
+
+
 def add_out(parser: ArgumentParser, formats: str = RESULT_FORMATS_HELP) -> None:
     """Add --out, which gives a list of paths under the key "out"."""
     parser.add_argument(
@@ -65,8 +71,7 @@ def on_responses(
     """Return the command that passes response files to `difkit.FUNCTION`, and saves and prints the result."""
 
     def arguments(parser: ArgumentParser) -> None:
-        about = "The responses. Several files are one data set; - is standard input."
-        parser.add_argument("files", nargs="+", metavar="FILE", help=about)
+        add_files(parser)
         add_outputs(parser, formats)
 
     def run(options: dict[str, Any]) -> str:

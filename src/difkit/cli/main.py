@@ -14,6 +14,7 @@ from difkit.version import __version__
 # Each is the module of that name in this package, which defines COMMAND.
 SUMMARIES = {
     "demo": "Run the whole job on a simulated exam.",
+    "inspect": "Show what difkit makes of each column, and write an item map.",
     "analyze": "Find the items that work differently for groups of equal ability.",
     "run": "Run a recipe: one saved analysis or many, with one report.",
     "screen": "Check a test before DIF: items, reliability, impact, dimensionality.",

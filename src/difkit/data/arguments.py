@@ -20,6 +20,13 @@ GIVEN_JOIN = "(a table given in Python)"
 KEY_LABELS = frozenset({"key", "answer key", "answer_key", "answerkey"})
 
 
+class Files:
+    """Data whose files are already found."""
+
+    def __init__(self, paths: list[Path]) -> None:
+        self.paths = paths
+
+
 def split_columns(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Take the arrays out of keyword arguments. Return (options with names in their place, arrays by name).
 
@@ -79,6 +86,8 @@ def _several(given: Any, option: str) -> dict[str, Any]:
 
 def data_paths(data: object) -> list[Path]:
     """Return the files that `data` names, each once, or nothing for data in memory."""
+    if isinstance(data, Files):
+        return list(data.paths)
     given = data if isinstance(data, list | tuple) else [data]
     if not given or not all(isinstance(entry, str | os.PathLike) for entry in given):
         return []

@@ -1,7 +1,7 @@
 """The one path from any file, frame or array to validated responses."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ from difkit.data.arguments import GIVEN_JOIN, GIVEN_KEY, GIVEN_MAP, data_paths, 
 from difkit.data.formats.memory import read_memory, with_columns
 from difkit.data.formats.strings import split_strings
 from difkit.data.formats.table import CellTable, joined
+from difkit.data.opened import OpenedTable
 from difkit.data.people.by_file import file_is_a_column, file_labels, labelled_by_file
 from difkit.data.people.selection import Selection
 from difkit.data.responses import Responses
@@ -33,22 +34,9 @@ def load_responses(
     >>> responses.items, responses.groupings[0].sizes, responses.has_blanks
     (('Q1', 'Q2', 'Q3'), (2, 1), True)
     """
-    given = dict(columns or {})
-    given_key, entries = given.pop(GIVEN_KEY, None), read_item_map(settings, given.pop(GIVEN_MAP, None))
-    given_join = given.pop(GIVEN_JOIN, None)
-    with ExitStack() as opened:
-        paths = data_paths(data)
-        table, key = _read_files(paths, settings, opened) if paths else _prepared(read_memory(data), settings)
-        if (settings.correct is not None) + bool(settings.levels) + bool(key or settings.key is not None) > 1:
-            raise InputError(
-                "--correct and --levels are for scores in other codes, and a key for raw answers. Give only one."
-            )
-        if names_a_row(settings) and key is None:
-            raise InputError(
-                f"--key is '{settings.key}', but there is no such file, and no row labelled KEY at the top of the data."
-            )
-        key = key if settings.key is None or names_a_row(settings) else None
-        people = Selection(with_columns(table, given, data) if given else table, settings, given_join, opened)
+    given = columns or {}
+    given_key, entries = given.get(GIVEN_KEY), read_item_map(settings, given.get(GIVEN_MAP))
+    with chosen_table(data, settings, given) as (people, key):
         table = people.table
         if settings.long:
             from difkit.data.long import read_long
@@ -59,19 +47,46 @@ def load_responses(
         return people.recorded(responses)
 
 
+@contextmanager
+def chosen_table(
+    data: Any, settings: ReadSettings, given: Mapping[str, Any]
+) -> Iterator[tuple[Selection, Key | None]]:
+    """Yield the table of the people who are chosen, and the key if a row of the data holds it."""
+    beside = {
+        name: values for name, values in given.items() if name not in (GIVEN_KEY, GIVEN_MAP, GIVEN_JOIN)
+    }
+    with ExitStack() as opened:
+        paths = data_paths(data)
+        table, key = (
+            _read_files(data, paths, settings, opened) if paths else _prepared(read_memory(data), settings)
+        )
+        if (settings.correct is not None) + bool(settings.levels) + bool(key or settings.key is not None) > 1:
+            raise InputError(
+                "--correct and --levels are for scores in other codes, and a key for raw answers. Give only one."
+            )
+        if names_a_row(settings) and key is None:
+            raise InputError(
+                f"--key is '{settings.key}', but there is no such file, and no row labelled KEY at the top of the data."
+            )
+        key = key if settings.key is None or names_a_row(settings) else None
+        table = with_columns(table, beside, data) if beside else table
+        yield Selection(table, settings, given.get(GIVEN_JOIN), opened), key
+
+
 def _prepared(table: CellTable, settings: ReadSettings) -> tuple[CellTable, Key | None]:
     return without_key_rows(split_strings(table, settings), settings)
 
 
 def _read_files(
-    paths: Sequence[Path], settings: ReadSettings, opened: ExitStack
+    data: Any, paths: Sequence[Path], settings: ReadSettings, opened: ExitStack
 ) -> tuple[CellTable, Key | None]:
     from difkit.data.formats.files import read_file
 
-    first, key = _prepared(read_file(paths[0], settings, opened), settings)
+    read = data.read if isinstance(data, OpenedTable) else read_file
+    first, key = _prepared(read(paths[0], settings, opened), settings)
 
     def later(path: Path) -> CellTable:
-        table, own = _prepared(read_file(path, settings, opened), settings)
+        table, own = _prepared(read(path, settings, opened), settings)
         if own is not None and own != key:
             raise InputError(
                 f"'{path}' and '{paths[0]}' have different KEY rows. Analyse them one at a time, or give one --key."

@@ -154,6 +154,14 @@ def read_long(
     return assembly.assemble(coded, examinees, settings)
 
 
+def items_and_sample(table: CellTable, columns: Sequence[str]) -> tuple[list[str], Sample]:
+    """Return all the items in order, and a sample of their responses, whatever else the options say."""
+    settings = ReadSettings(long=tuple(columns))
+    _, names, batches = _read_rows(table, Examinees(table, settings), settings)
+    items, _ = _choose_items(names, batches, settings, ())
+    return items, _sample(batches, len(items))
+
+
 def _read_rows(
     table: CellTable, examinees: Examinees, settings: ReadSettings
 ) -> tuple[_People, list[str], list[_Rows]]:

@@ -53,6 +53,12 @@ def _plain(text: str) -> str:
     return _TRUTH.get(text, text) if number is None else as_text(number + 0.0)
 
 
+def in_natural_order(text: str) -> tuple[bool, float, str]:
+    """Return the key that sorts numbers by their value, and then words."""
+    number = as_number(text)
+    return number is None, number or 0, text
+
+
 def fits_numpy(column: pl.Series) -> bool:
     """Say whether a column holds numbers of a type that NumPy has too."""
     return column.dtype.is_float() or (

@@ -14,6 +14,7 @@ PathLike = str | os.PathLike[str]
 STANDARD_INPUT = Path("-")
 RESULT_FORMATS = (".html", ".docx", ".xlsx", ".csv", ".parquet", ".json", ".png", ".svg", ".pdf")
 ANALYSIS_FORMATS = (*RESULT_FORMATS, ".toml")
+MAP_FORMATS = (".csv", ".xlsx", ".parquet")
 # For the help text of --out.
 RESULT_FORMATS_HELP = (
     "a report (.html, .docx, .xlsx), the table (.csv, .parquet), "

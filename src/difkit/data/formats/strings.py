@@ -9,6 +9,7 @@ import polars as pl
 from difkit.data.formats.table import CellTable, RowBatch
 from difkit.data.limits import check_items
 from difkit.data.names import fold
+from difkit.data.people.named import named_columns
 from difkit.data.values import as_texts, plain
 from difkit.errors import InputError
 from difkit.settings.reading import ReadSettings
@@ -51,9 +52,8 @@ def split_strings(table: CellTable, settings: ReadSettings) -> CellTable:
 
 def _find_strings(table: CellTable, settings: ReadSettings) -> tuple[int, int] | None:
     """Return the (length, column) of equally long strings of few letters, where no other columns could be items."""
-    named = [settings.form, settings.match, settings.weights, settings.cluster]
-    texts = filter(None, [*settings.group, *settings.exclude, *named])
-    taken = {fold(name) for text in texts for name in (text, *text.split(","))}
+    excluded = {fold(name) for text in settings.exclude for name in (text, *text.split(","))}
+    taken = named_columns(settings) | excluded
     free = [i for i, name in enumerate(table.names) if fold(name) not in taken]
     samples = {i: [value for value in table.head.sample(i) if value not in (None, "")] for i in free}
     lengths = {

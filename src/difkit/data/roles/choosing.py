@@ -143,7 +143,8 @@ def _by_values(
         foreign = _foreign(filled, settings)
         declared = settings.correct is not None or settings.levels
         if not declared and len(foreign) > len(filled) / 2 and not _long_hint(names):
-            return {}, [_not_scores(filled, sorted(foreign), table, settings)]
+            unscored = _not_scores(filled, sorted(foreign), table, settings)
+            return {i: "excluded" for i in filled if i not in unscored.columns}, [unscored]
         unlike = {i: seen for i, seen in filled.items() if i in foreign or len(seen) > 2 * usual + 2}
     roles: dict[int, Role] = {}
     if not settings.group and settings.correct is None:
@@ -201,21 +202,22 @@ def _not_scores(
 ) -> Doubt:
     from difkit.data.scoring.advice import Advice
 
-    # The items are the columns that share most of their values with the others.
+    # The items are the columns that mostly hold what many of the others hold.
     held = Counter(text for i in foreign for text in profiles[i])
-    usual = {text for text, count in held.items() if count >= len(foreign) / 2}
-    alike = [i for i in foreign if len(usual & profiles[i].keys()) >= len(profiles[i]) / 2] or foreign
+    usual = [text for text, count in held.most_common() if count >= len(foreign) / 2]
+    alike = [i for i in foreign if _holds(profiles[i], usual, mostly=True)] or list(foreign)
+    shown = sorted(text.upper()[:20] for text in (usual or list(held))[:6])
     rules = Rules([Rule()] * len(alike), [])
     scorer = Scorer(
         [table.names[i] for i in alike], rules, lambda: Sample.of_columns(table.head, alike), settings
     )
     return Doubt(
-        f"The items hold {listing(sorted(text.upper()[:20] for text in _pooled(profiles)[:6]))}, which are not "
+        f"The items hold {listing(shown)}, which are not "
         "scores: whole numbers from 0. Mark raw answers with --key, name the code for a right answer with --correct, "
         "list a scale's answers from low to high with --levels, or give each code's score with --recode. If only some "
         "columns are items, choose them with --items.",
         Advice(scorer, 0).new_scoring(),
-        columns=list(profiles),
+        columns=alike,
     )
 
 

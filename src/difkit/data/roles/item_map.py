@@ -49,12 +49,12 @@ class Entry:
 HEADINGS = tuple(field.name for field in fields(Entry))
 
 
-def as_frame(entries: Sequence[Entry]) -> pl.DataFrame:
-    """Return the map as it is stored."""
+def as_frame(entries: Sequence[Entry], beside: Mapping[str, Sequence[str | None]]) -> pl.DataFrame:
+    """Return the map as it is stored. The columns `beside` it are only for whoever edits it."""
     cells = [vars(entry) | {"reverse": "yes" if entry.reverse else ""} for entry in entries]
-    columns = {heading: [row[heading] or None for row in cells] for heading in HEADINGS}
-    frame = pl.DataFrame(columns, schema=dict.fromkeys(HEADINGS, pl.String))
-    return frame.with_columns(pl.lit(VERSION).alias(VERSION_HEADING))
+    columns = {heading: [row[heading] or None for row in cells] for heading in HEADINGS} | dict(beside)
+    frame = pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
+    return frame.with_columns(pl.Series(VERSION_HEADING, [VERSION] * len(entries), pl.Int64))
 
 
 def read_item_map(settings: ReadSettings, given: Any) -> list[Entry]:

@@ -12,8 +12,8 @@ from difkit.data.responses import BLANK
 from difkit.data.scoring.cells import STRAY
 from difkit.data.scoring.evidence import Trial, in_order
 from difkit.data.scoring.labelled import NO_ANSWER
-from difkit.data.scoring.rules import is_score, recoding, wrong_codes
-from difkit.data.values import as_number
+from difkit.data.scoring.rules import as_recode, is_score, recoding, wrong_codes
+from difkit.data.values import as_number, in_natural_order
 from difkit.errors import Remedy, listing
 
 if TYPE_CHECKING:
@@ -43,12 +43,12 @@ class Advice:
         self.seen = self.sample.pooled(self.pool)
         # What each code that occurs scores now, or STRAY or ANSWER.
         self.now = {text: scorer.score(text, self.rule) for text in self.seen}
-        self.codes = sorted((text for text in self.now if self.now[text] != BLANK), key=_natural)
+        self.codes = sorted((text for text in self.now if self.now[text] != BLANK), key=in_natural_order)
 
     def remedies(self, odd: Sequence[str]) -> list[Remedy]:
         """Return the remedies for the `odd` codes, in plain spelling, best first."""
         strays = [code for code in self.codes if self.now[code] == STRAY]
-        odd = sorted({*odd, *strays}, key=_natural)
+        odd = sorted({*odd, *strays}, key=in_natural_order)
         holding = [
             j for j, seen in enumerate(self.sample.by_item) if j in self.pool and seen.keys() & set(odd)
         ]
@@ -198,15 +198,11 @@ class Advice:
         return [as_scores(low, high)] if plausible and not any(gap.below() for gap in steps) else []
 
     def _recode(self, label: str, scores: Mapping[str, int]) -> Remedy:
-        every = recoding(self.settings.recode) | {code: scores[code] for code in sorted(scores, key=_natural)}
-        pairs = (f"{code}={'blank' if score == BLANK else score}" for code, score in every.items())
-        return Remedy(label, {"recode": ",".join(pairs)})
+        every = recoding(self.settings.recode) | {
+            code: scores[code] for code in sorted(scores, key=in_natural_order)
+        }
+        return Remedy(label, {"recode": as_recode(every)})
 
 
 def _as_numbers(codes: Sequence[str]) -> dict[str, float]:
     return {code: number for code in codes if (number := as_number(code)) is not None}
-
-
-def _natural(code: str) -> tuple[bool, float, str]:
-    number = as_number(code)
-    return number is None, number or 0, code

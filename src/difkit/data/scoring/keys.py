@@ -73,8 +73,7 @@ def accepted_answers(
 ) -> list[list[str]]:
     """Return each item's right answers in plain spelling, or none. `key` is for those that the map does not score."""
     written = [_texts([mapped[item].key]) if item in mapped else [] for item in items]
-    if key is not None:
-        rest = [j for j in range(len(items)) if not written[j] and j not in recoded]
+    if key is not None and (rest := [j for j in range(len(items)) if not written[j] and j not in recoded]):
         for j, entry in zip(rest, key.entries([items[j] for j in rest], settings), strict=True):
             written[j] = entry
     if not any(written):

@@ -116,6 +116,11 @@ def recoding(texts: Sequence[str], subject: str = "--recode") -> dict[str, int]:
     return scores
 
 
+def as_recode(scores: Mapping[str, int]) -> str:
+    """Return the text that `recoding` reads as these scores."""
+    return ",".join(f"{code}={'blank' if score == BLANK else score}" for code, score in scores.items())
+
+
 def find_rules(
     items: Sequence[str],
     entries: Mapping[str, Entry],

@@ -49,6 +49,12 @@ class Sample:
         item, person = np.divmod(np.arange(len(cells)), len(picked[0]))
         return cls.of([(distinct, person, item, cells)], len(columns))
 
+    def of_items(self, places: Sequence[int]) -> Self:
+        """Return the sample of the items at these places, which ascend."""
+        kept = np.isin(self.item, places)
+        item = np.searchsorted(places, self.item[kept])
+        return type(self)(self.texts, self.person[kept], item, self.value[kept], len(places))
+
     @cached_property
     def by_item(self) -> list[Counter[str]]:
         """How often each item holds each value."""

@@ -1,0 +1,1 @@
+"""What difkit makes of a table, as data rather than as a refusal."""
