@@ -58,11 +58,18 @@ class Recipe:
     @classmethod
     def parse(cls, table: Mapping[str, Any]) -> Self:
         """Check the keys and values of a recipe, raising InputError with the place of a mistake."""
-        if table.get("version", RECIPE_VERSION) != RECIPE_VERSION:
+        if str(table.get("version", RECIPE_VERSION)) != str(RECIPE_VERSION):
             raise InputError(
                 f"The recipe has version {table['version']!r}, but this difkit reads version {RECIPE_VERSION}. "
                 "Upgrade difkit, or mend the key 'version'."
             )
+        for key in sorted(table.keys() - _Top.model_fields.keys()):
+            hint = (
+                "Put it under [settings]."
+                if key in _Test.model_fields
+                else suggestion(key, _Top.model_fields)
+            )
+            raise InputError(f"At the top of a recipe there is no key '{key}'. {hint}")
         top = _Top.parse(table, "the recipe")
         _check_keys(
             top.settings, "[settings]", [*AnalyzeSettings.model_fields, *ReportSettings.model_fields, "data"]
@@ -118,6 +125,8 @@ def _check_keys(given: Options, where: str, known: Collection[str]) -> None:
             raise InputError(f"In {where}, '{key}' is about the whole report. Move it to [settings].")
         if key not in known:
             raise InputError(f"In {where} there is no key '{key}'. {suggestion(key, known)}")
+        if key in FILE_OPTIONS and isinstance(value, list):
+            raise InputError(f"In {where}, '{key}' cannot be a list. Name one file.")
         # The others would take a table for the list of its keys.
         if isinstance(value, dict) and key not in _TABLE_OPTIONS:
             raise InputError(f"In {where}, '{key}' cannot be a table. Write it as on the command line.")

@@ -22,7 +22,7 @@ def test_unlike_parts_come_back_whole_from_json():
     whole = join(parts, parts[0][1].settings)
     assert whole.items.columns[:3] == ["test", "scale", "item"]
     assert whole.n_examinees == 1600
-    assert whole.notes == ("(Mood, worry) The items were read as ordered scores from 0 to 3.",)
+    assert whole.notes == ("(Mood) The items were read as ordered scores from 0 to 3.",)
 
     loaded = from_json(json.loads(as_json(whole, "analysis")), AnalysisRecord)
     for (name, alone), (found, part) in zip(parts, split(loaded), strict=True):

@@ -1,5 +1,7 @@
 """A part equals the same analysis run alone."""
 
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -50,6 +52,7 @@ def assert_same(part, alone):
         ({"blanks": 0.03}, {"missing": "wrong"}),
         ({"blanks": 0.03}, {"form": "booklet"}),
         ({}, {"weights": "weight", "cluster": "school"}),
+        ({}, {"weights": "weight", "cluster": "school", "strata": "region"}),
         ({}, {"min_discrimination": 0.25}),
     ],
 )
@@ -133,6 +136,23 @@ def test_subsets_share_a_reference_where_they_can_and_say_where_not(capsys, tmp_
     assert references == {"3": "b", "4": "b", "5": "b", "6": "b", "7": "c"}
     assert "(grade 7) Nobody here has 'group' b, so the reference is c." in result.notes
     assert "grade 8 was not analysed. 'group' has only b here" in " ".join(out.split())
+
+
+def test_those_left_out_and_items_in_no_scale_are_reported():
+    frame = two_scales().with_columns(grade=pl.when(pl.int_range(pl.len()) >= 30).then("grade"))
+    result = difkit.analyze(frame, group="group", by="grade", items="Q*", scale="first=Q1:Q8")
+    said = " ".join(result.summary().split())
+    assert re.search(r"Left out 30 with no .*, in the whole file\.", said)
+    assert "In no scale, and so not analysed: Q9, " in said
+
+
+def test_an_item_bank_has_subsets_too():
+    frame = two_scales().with_row_index("id").with_columns(x=pl.sum_horizontal("^Q.*$"))
+    long = frame.unpivot([f"Q{j}" for j in range(1, 17)], index=["id", "group", "grade", "x"])
+    long = long.filter(np.random.default_rng(0).random(len(long)) < 0.4)
+    options = {"group": "group", "reference": "ref", "long": "id,variable,value", "match": "x"}
+    alone = difkit.analyze(long.filter(grade=4), **options)
+    assert_same(difkit.analyze(long, by="grade", **options).part(subset=4), alone)
 
 
 def test_the_file_is_read_once(tmp_path, monkeypatch):

@@ -1,6 +1,6 @@
 """Join the records of parts into one, and take them out again."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -117,15 +117,19 @@ def _with_tables(
 
 
 def _notes(parts: Sequence[Named]) -> tuple[str, ...]:
-    """Return each note once, after the parts that it is about unless it is about all."""
-    about = defaultdict(list)
+    """Return each note once, after the tests or parts that it is about unless it is about all."""
+    about: dict[str, list[PartName]] = defaultdict(list)
     for name, record in parts:
-        for note in record.notes:
-            about[note].append(f"({name.title})")
-    return tuple(
-        note if len(titles) == len(parts) else f"{listing(titles, 3)} {note}"
-        for note, titles in about.items()
-    )
+        for note in dict.fromkeys(record.notes):
+            about[note].append(name)
+    in_test = Counter(name.test for name, _ in parts)
+
+    def titled(note: str, names: list[PartName]) -> str:
+        have_it = Counter(name.test for name in names)
+        titles = (name.test if have_it[name.test] == in_test[name.test] else name.title for name in names)
+        return f"{listing((f'({title})' for title in dict.fromkeys(titles)), 3)} {note}"
+
+    return tuple(note if len(names) == len(parts) else titled(note, names) for note, names in about.items())
 
 
 def _cautions(parts: Sequence[Named]) -> tuple[Caution, ...]:

@@ -32,7 +32,10 @@ def of_scale(responses: Responses, scale: str) -> Responses:
 
 def of_subset(responses: Responses, subset: int) -> Responses:
     """Return the examinees with this value of --by. Who was left out is known only for the whole file."""
-    return replace(_of_examinees(responses, lambda chunk: chunk.subset == subset), subsets=(), left_out=())
+    left_out = tuple((f"{reason}, in the whole file", count) for reason, count in responses.left_out)
+    return replace(
+        _of_examinees(responses, lambda chunk: chunk.subset == subset), subsets=(), left_out=left_out
+    )
 
 
 def without_empty_items(responses: Responses) -> Responses:

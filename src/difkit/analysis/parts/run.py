@@ -38,8 +38,7 @@ def analyze_parts(whole: Responses, settings: AnalyzeSettings, source: tuple[str
             raise InputError(f"({name.title}) {error_met.cause}", *error_met.remedies)
     if not records:
         raise InputError(f"No part can be analysed. {failures[0].text} Check --by and --group.")
-    record = join(records, settings, failures)
-    return replace(record, left_out=whole.left_out, notes=record.notes + _unscaled(whole))
+    return replace(join(records, settings, failures), left_out=whole.left_out)
 
 
 def _parts(whole: Responses, by: str | None) -> Iterator[tuple[PartName, Responses]]:
@@ -56,13 +55,15 @@ def _lack(part: Responses) -> str:
         return "Nobody in it has answers that can be used."
     if part.groupings and not any(grouping.focal for grouping in part.groupings):
         return " ".join(_changes(part, part))
+    if part.survey and part.survey.clusters == 1:
+        return "It has only one cluster, so there are no standard errors."
     return ""
 
 
 def _analyze(
     part: Responses, whole: Responses, settings: AnalyzeSettings, source: tuple[str, ...]
 ) -> AnalysisRecord:
-    own, notes = settings_of(part, whole, settings), list(_changes(part, whole))
+    own, notes = settings_of(part, whole, settings), [*_changes(part, whole), *_unscaled(whole)]
     if settings.anchor and not own.anchor:
         notes.append("None of its items is a given anchor item, so it has an anchor of its own.")
     with progress.heard_by(None):

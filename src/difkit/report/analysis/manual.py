@@ -5,7 +5,7 @@ import polars as pl
 from difkit.analysis.letters import COMPARISON, LETTERS, item_bank, letter_counts
 from difkit.analysis.parts.names import PART_KEYS
 from difkit.analysis.record import AnalysisRecord
-from difkit.report.model.document import Block, Column, Heading, Table
+from difkit.report.model.document import Block, Column, Heading, Table, in_words
 
 _HEADINGS = {"field_test": "Field test", "group": "Group column"}
 _NOTE = (
@@ -65,5 +65,7 @@ def _counts_on_paper(record: AnalysisRecord) -> Table:
         notes.append("The doubled letters of items with several scores are counted as single ones.")
     if record.settings.verdict != "ets":
         notes.append("The rest of this report flags items by another rule, so its counts may differ.")
+    if record.failures:
+        notes.append(f"Not analysed: {in_words([failure.name.title for failure in record.failures], 20)}.")
     columns = [*leading, *map(_column, ["comparison", *numbers])]
     return Table(frame, columns, "Items in each ETS category of DIF", " ".join(notes))

@@ -3,6 +3,7 @@
 import io
 import math
 import re
+import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import is_dataclass, replace
 from functools import cache
@@ -42,20 +43,22 @@ _MOST_COLUMNS_ON_A_PAGE = 16
 
 
 def render(record: Any, summary: Sequence[Block], main: pl.DataFrame, shown: Mapping[str, Table]) -> bytes:
-    """Return the workbook. `shown` are tables to read, by their sheets' names. They come before the data."""
+    """Return the workbook. `shown` are tables to read, by their sheets' names. They follow the main table."""
     buffer = io.BytesIO()
     with xlsxwriter.Workbook(buffer, {"in_memory": True}) as file:
         book = _Book(file)
         book.summary(summary)
         tables = _tables(record)
         first = next((name for name, frame in tables.items() if frame is main), "results")
-        for name, table in shown.items():
+        book.data(*_as_stored(first, tables.pop(first, main)))
+        for name, table in [*shown.items(), *(_as_stored(*named) for named in tables.items())]:
             book.data(name, table)
-        for name, frame in ({first: main} | tables).items():
-            title = name.replace("_", " ").capitalize()
-            book.data(title, Table(frame, [stored(column, name) for column in frame]))
         book.settings(_settings(record))
     return buffer.getvalue()
+
+
+def _as_stored(name: str, frame: pl.DataFrame) -> tuple[str, Table]:
+    return name.replace("_", " ").capitalize(), Table(frame, [stored(column, name) for column in frame])
 
 
 def _tables(record: Any, prefix: str = "") -> dict[str, pl.DataFrame]:
@@ -118,6 +121,22 @@ def _write(sheet: Any, row: int, place: int, value: Any, style: Any) -> None:
         sheet.write_string(row, place, text, style)
 
 
+def _headings(table: Table) -> list[str]:
+    return [f"{column.over} {column.heading}".strip() for column in table.columns]
+
+
+def _column_width(heading: str, values: pl.Series) -> int:
+    texts = values.drop_nulls().unique() if values.dtype == pl.String else ()
+    return 5 + min(40, max([6, *map(width, [*heading.split(), *texts])]))
+
+
+def _fit_row(sheet: Any, row: int, texts: Sequence[str], widths: Sequence[int]) -> None:
+    """Make room for wrapped text, which not every spreadsheet program does by itself."""
+    lines = max(len(textwrap.wrap(text, letters - 1)) for text, letters in zip(texts, widths, strict=False))
+    if lines > 1:
+        sheet.set_row(row, 14 * lines)
+
+
 class _Book:
     def __init__(self, file: Any) -> None:
         self.file = file
@@ -129,10 +148,12 @@ class _Book:
 
     def table(self, sheet: Any, top: int, table: Table, **text_style: Any) -> int:
         """Write a table from row `top`, and return the row after it."""
-        for place, column in enumerate(table.columns):
+        for place, (column, heading) in enumerate(zip(table.columns, _headings(table), strict=True)):
             align = {"align": "right"} if table.is_numeric(column) else {"align": "left", "indent": 1}
-            self.write(sheet, top, place, f"{column.over} {column.heading}".strip(), **_HEADER, **align)
-            style = {"num_format": _number_format(column.format), "valign": "top", **align, **text_style}
+            self.write(sheet, top, place, heading, **_HEADER, **align)
+            style = {"valign": "top", **align, **text_style}
+            if table.is_numeric(column):
+                style["num_format"] = _number_format(column.format)
             plain = self.style(**style)
             marked = {
                 grade: self.style(
@@ -150,10 +171,10 @@ class _Book:
             frame = table.frame.slice(start, MOST_ROWS)[[column.name for column in table.columns]]
             sheet = self.sheet(name)
             self.table(sheet, 0, replace(table, frame=frame))
-            for place, (column, values) in enumerate(zip(table.columns, frame, strict=True)):
-                texts = values.drop_nulls().unique() if values.dtype == pl.String else ()
-                words = f"{column.over} {column.heading}".split()
-                sheet.set_column(place, place, 5 + min(40, max(6, *map(width, [*words, *texts]))))
+            widths = list(map(_column_width, _headings(table), frame))
+            for place, letters in enumerate(widths):
+                sheet.set_column(place, place, letters)
+            _fit_row(sheet, 0, _headings(table), widths)
             sheet.freeze_panes(1, 1 + (frame.columns.index("item") if "item" in frame.columns[:4] else 0))
             sheet.autofilter(0, 0, frame.height, frame.width - 1)
             sheet.repeat_rows(0)
@@ -194,6 +215,8 @@ class _Book:
                     row = self.line(sheet, row, text, font_size=12, bold=True) - 1
                 case Paragraph(text, "lead"):
                     row = self.line(sheet, row, text, font_size=14, bold=True)
+                case Paragraph(text, "caution"):
+                    row = self.line(sheet, row, f"Caution: {text}", bold=True, font_color=CLASS_COLORS["C"])
                 case Paragraph(text):
                     row = self.line(sheet, row, text)
                 case Bullets(lines):
@@ -205,6 +228,10 @@ class _Book:
                         row = self.line(sheet, row, value, start=1)
                 case Table(caption=caption, note=note):
                     row = self.line(sheet, row, caption, bold=True) if caption else row
+                    widths = [*_SUMMARY_WIDTHS, *_SUMMARY_WIDTHS[-1:] * len(block.columns)]
+                    texts = ([text for _, text in cells] for cells in block.rows())
+                    for number, cells in enumerate([_headings(block), *texts], row):
+                        _fit_row(sheet, number, cells, widths)
                     row = self.table(sheet, row, block, text_wrap=True)
                     row = self.line(sheet, row, note, font_size=9, font_color=MUTED) if note else row
                 case Card(title, inner) | Folded(title, inner):
