@@ -60,7 +60,7 @@ def test_score_tests_equal_raos_formula_with_the_exact_fisher_information(latent
     truth = np.r_[[2.2] * 7, np.linspace(1, -2, 7), [0.2 * guesses] * 7, -0.5, 1, -0.07, 0.05]
     counts = np.round(n * np.exp(log_probabilities(truth, 0))).astype(int)
     rows = np.repeat(np.arange(256), counts)
-    ours = latent(patterns[rows % 128], rows // 128, irt_model=model, irt_priors="none")
+    ours = latent(patterns[rows % 128], rows // 128, irt_model=model, irt_priors="none", alpha=1e-99)
     slope = 1.7 * ours["a_reference"]
     x = np.r_[
         slope, -slope * ours["b_reference"], ours["c"], ours["focal_mean"][0], ours["focal_sd"][0], 0, 0
@@ -234,7 +234,7 @@ def test_data_that_allow_no_fit_give_no_values_and_say_why(latent, monkeypatch):
         ("not_converged", latent(scores, focal)),
     ):
         assert set(statuses(found)) == {status}
-        assert all(np.isnan(values).all() for name, values in found.items() if name != "status")
+        assert all(np.isnan(values).all() for name, values in found.items() if values.dtype == float)
 
 
 def test_noise_gives_no_crash_and_no_excess_of_flags(latent):

@@ -23,7 +23,8 @@ def data(case):
 @pytest.fixture(scope="module", params=CASES)
 def fits(request, latent):
     case = CASES[request.param]
-    return case, latent(*data(case), free=[0, 1], irt_model=case["model"], irt_priors="none", irt_lrt=True)
+    options = {"irt_model": case["model"], "irt_priors": "none", "irt_lrt": True, "alpha": 1e-9}
+    return case, latent(*data(case), free=[0, 1], **options)
 
 
 def test_log_likelihood(fits):

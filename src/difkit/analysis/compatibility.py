@@ -67,7 +67,7 @@ def ignored_settings(responses: Responses, settings: AnalyzeSettings) -> tuple[s
     """Return a note if purification was asked for where there is nothing to purify."""
     if settings.purify == "none" or not {"purify", "purify_on"} & settings.model_fields_set:
         return ()
-    if not responses.matched_on.from_items:
+    if not responses.matched_on.has_anchor:
         return ("Purification was not applied: an outside score has no items to take out.",)
     return ("Purification was not applied: the anchor items were given.",) if settings.anchor else ()
 
@@ -78,9 +78,8 @@ def _requests(settings: AnalyzeSettings) -> Iterator[_Request]:
     if settings.cut_score is not None:
         yield _Request("--cut-score", _defaults("cut_score"), needs_totals=True)
     if settings.calibrate:
-        idle = () if "irt" in map(str.lower, settings.methods) else _LATENT_OPTIONS
-        without = _defaults("calibrate", "calibrate_replications", *idle)
-        yield _Request("--calibrate", without, weights=False, outside_score=False)
+        without = settings.without("calibrate")
+        yield _Request("--calibrate", without, weights=False, outside_score=False, needs_totals=True)
 
 
 def _method_request(method: Method, settings: MethodSettings) -> _Request:
@@ -103,7 +102,7 @@ def _check(request: _Request, responses: Responses) -> None:
         reason = "has no design-based form, so it cannot be used with sampling weights or clusters"
     elif responses.top.min() > 1 and not request.ordered:
         reason = "is for items scored 0 or 1, and these have more categories"
-    elif not score.from_items and not request.outside_score:
+    elif not score.has_anchor and not request.outside_score:
         reason = "works on the test's own items, and cannot be used with the outside score of --match"
     elif not score.has_totals and request.needs_totals:
         reason = "needs each examinee's answers to a whole test, which an item bank lacks"

@@ -54,11 +54,15 @@ class Job:
         if settings.anchor:
             named = select(settings.anchor, responses.items, "--anchor")
             anchor, fixed = np.isin(range(len(responses.items)), named), "given"
-        if not responses.matched_on.from_items:
+        if not responses.matched_on.has_anchor:
             fixed = "outside"
         start = replace(
             Matching.of(comparisons, anchor), studied=None if settings.adjust or verdict else studied
         )
+        if responses.matched_on.estimated:
+            from difkit.analysis.trait.matching import on_trait
+
+            start = on_trait(start, settings)
         chosen = registry.chosen(["lr", "mh", *methods] if verdict else methods)
         modes = {
             m.name: fixed or (purify or {}).get(m.name, settings.purify) for m in chosen if m.significance
@@ -111,8 +115,8 @@ def conclude(job: Job, purified: dict[str, Purified]) -> Outcome:
     if "status" in columns and (columns["status"] >= NO_VARIATION).any():
         hopeless = np.isin(columns["status"], (NO_VARIATION, NO_OVERLAP, TOO_FEW))
         columns = erased(columns, hopeless, kept=SHARED_COLUMNS)
-    from_items = job.start.responses.matched_on.from_items
-    columns |= {f"anchor_{name}": anchor & from_items for name, anchor in anchors.items()}
+    has_anchor = job.start.responses.matched_on.has_anchor
+    columns |= {f"anchor_{name}": anchor & has_anchor for name, anchor in anchors.items()}
     every = {
         name: purified.get(name) or Purified.at_first_stage(found[name], job.start, mode)
         for name, mode in job.modes.items()
@@ -145,7 +149,9 @@ def _purified(job: Job, method: Method, first: Columns) -> Purified:
     def leaves(columns: Columns) -> Bools:
         if settings.purify_on == "effect" and method.effect:
             return np.any([columns[name] > A for name in method.effect], axis=0)
-        return columns[p_column(str(method.significance), settings)] < settings.alpha
+        as_lordif = method.name == "lr" and start.responses.matched_on.estimated
+        tests = ("lrt_joint", "lrt_uniform", "lrt_nonuniform") if as_lordif else (str(method.significance),)
+        return np.any([columns[p_column(test, settings)] < settings.alpha for test in tests], axis=0)
 
     result = purify(stage, leaves, _trial(job), first, iterative=iterative, studied=start.studied)
     # A method that reads responses may skip work until it is told that a stage is the last.

@@ -55,6 +55,7 @@ def procedure_of(
             "ets_ordered": (classes.SMD_MODERATE, classes.SMD_LARGE),
             "jodoin_gierl": (classes.R2_MODERATE, classes.R2_LARGE),
             "zumbo_thomas": (classes.ZUMBO_MODERATE, classes.ZUMBO_LARGE),
+            "mcfadden": (classes.MCFADDEN_CHANGE, classes.MCFADDEN_CHANGE),
         },
         crossing_share_of_alpha=CROSSING_SHARE_OF_ALPHA,
         fewest_examinees=settings.min_group,

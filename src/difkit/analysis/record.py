@@ -1,10 +1,11 @@
-"""What an analysis found, as plain data: all that a report or a saved result needs, and no examinee's row."""
+"""What an analysis found, as plain data: all that a report or a saved result needs. No examinee's row is saved."""
 
 from dataclasses import dataclass, field
 
 from difkit.analysis.decision import Decision
 from difkit.analysis.parts.names import Failure, PartName
 from difkit.analysis.procedure import Procedure
+from difkit.analysis.trait.person_scores import Unsaved
 from difkit.cautions import Caution
 from difkit.screening.record import ScreeningRecord
 from difkit.settings.analysis import AnalyzeSettings
@@ -34,6 +35,10 @@ class AnalysisRecord:
     score_effects: Frame | None = None
     test_curves: Frame | None = None
     cutoffs: Frame | None = None
+    person_effects: Frame | None = None
+    person_bands: Frame | None = None
+    # Under --match-irt, for each group column.
+    people: Unsaved = ()
     # The tables of any further method that declares its own, by name.
     method_tables: dict[str, Frame] = field(default_factory=dict)
     screening: ScreeningRecord | None = None

@@ -46,6 +46,11 @@ def analyze_responses(
     responses: Responses, settings: AnalyzeSettings, source: tuple[str, ...] = ()
 ) -> AnalysisRecord:
     """Analyse every comparison of every group column."""
+    if settings.match_irt and (responses.scales or settings.by):
+        from difkit.analysis.trait.estimates import with_trait_score
+
+        # A part has a trait of its own.
+        responses = with_trait_score(responses, settings)
     check_compatible(responses, settings)
     screened, responses = _screen(responses, settings)
     notes: list[str] = []
@@ -54,12 +59,14 @@ def analyze_responses(
         parts = [
             _analyze_grouping(responses, g, settings, answers, notes) for g in range(len(responses.groupings))
         ]
+    people = tuple(part.pop("people") for part in parts if "people" in part)
     tables: dict[str, Any] = stacked(parts)
     fields = AnalysisRecord.__dataclass_fields__
     record = AnalysisRecord(
         **{name: table for name, table in tables.items() if name in fields},
         method_tables={name: table for name, table in tables.items() if name not in fields},
         **screened,
+        people=people,
         settings=settings,
         procedure=procedure_of(responses, settings, tables),
         source=source,
@@ -115,7 +122,7 @@ def _refuse_dropped(settings: AnalyzeSettings, before: tuple[str, ...], after: t
 
 def _analyze_grouping(
     responses: Responses, index: int, settings: AnalyzeSettings, answers: Answers | None, notes: list[str]
-) -> dict[str, pl.DataFrame | None]:
+) -> dict[str, Any]:
     """Return one group column's tables, and add to `notes`."""
     comparisons = comparisons_of(responses, index, settings)
     job = Job.of(comparisons, settings, [*settings.methods, "steps"])
@@ -126,12 +133,16 @@ def _analyze_grouping(
     specs, items = item_columns(job.methods, bool(settings.adjust)), outcome.columns.copy()
     items["n_categories"] = np.broadcast_to(responses.top + 1, items["status"].shape)
     items["field_test"] = np.broadcast_to(~job.start.counter.operational, items["status"].shape)
-    tables = {
+    tables: dict[str, Any] = {
         "omnibus": omnibus_table(outcome),
         "bundles": bundle_table(outcome, named_bundles(responses, settings)),
         "distractors": distractor_table(outcome, answers),
         **total_score_tables(outcome, groups, settings.cut_score),
     }
+    if settings.match_irt:
+        from difkit.analysis.trait.people import person_effects
+
+        tables |= person_effects(comparisons, outcome.columns, settings)
     if settings.calibrate:
         from difkit.analysis.followups.calibration import CUTOFF_COLUMNS, calibrate
 

@@ -10,8 +10,10 @@ import polars as pl
 
 from difkit.analysis import letters
 from difkit.analysis.parts.joining import split, stack
+from difkit.analysis.parts.names import PartName
 from difkit.analysis.parts.run import analyze_parts
 from difkit.analysis.record import AnalysisRecord
+from difkit.analysis.trait.person_scores import person_table
 from difkit.api import signatures
 from difkit.api.result import Result
 from difkit.cautions import stop_at
@@ -19,6 +21,7 @@ from difkit.checks import checked
 from difkit.data import input_paths, load_responses, source_names, split_columns
 from difkit.errors import InputError, listing
 from difkit.output.files import ANALYSIS_FORMATS
+from difkit.output.people import check_person_file, write_person_scores
 from difkit.output.recipes import recipe_bytes, recipe_of
 from difkit.settings.analysis import AnalyzeSettings
 from difkit.settings.recipe import Recipe
@@ -65,6 +68,13 @@ class Analysis(Result, AnalysisRecord):
     def item_bank(self) -> pl.DataFrame:
         """The ETS letters, with a row for each item and a column for each comparison."""
         return letters.item_bank(self.items)
+
+    @cached_property
+    def person_scores(self) -> pl.DataFrame | None:
+        """Under `match_irt`, each row's estimates of the trait. No saved result or report holds them."""
+        return person_table(
+            [(part.name, part.facts.people) for part in self.parts] or [(PartName(), self.people)]
+        )
 
     def _made_by(self, recipe: Recipe | None) -> Self:
         object.__setattr__(self, "_recipe", recipe)
@@ -120,10 +130,17 @@ def analyze(data: Any, **options: Any) -> Analysis:
     settings = AnalyzeSettings.parse(named)
     if not settings.group:
         raise InputError("Name the column that holds each examinee's group with --group.")
+    if settings.person_scores:
+        check_person_file(settings.person_scores, input_paths(data, settings))
     responses = load_responses(data, settings, columns, keep_answers=True)
+    if settings.match_irt:
+        from difkit.analysis.trait.estimates import with_trait_score
+
+        responses = with_trait_score(responses, settings)
     responses = checked(responses, settings)
     stop_at(responses.cautions, as_is=settings.as_is)
     record = analyze_parts(responses, settings, source_names(data))
-    return Analysis.of(record, input_paths(data, settings))._made_by(
-        None if columns else recipe_of(data, settings)
-    )
+    result = Analysis.of(record, input_paths(data, settings))
+    if settings.person_scores and result.person_scores is not None:
+        write_person_scores(result.person_scores, settings.person_scores)
+    return result._made_by(None if columns else recipe_of(data, settings))

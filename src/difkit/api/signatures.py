@@ -83,17 +83,18 @@ def analyze(
     anchor: Label | Iterable[Label] | None = (),
     alpha: float = 0.05,
     adjust: Literal['holm', 'bh'] | None = None,
-    verdict: Literal['corrected', 'highest', 'ets', 'ets_lr', 'ets_mh', 'jodoin_gierl', 'zumbo_thomas', 'crane'] = 'corrected',
+    verdict: Literal['corrected', 'highest', 'ets', 'ets_lr', 'ets_mh', 'jodoin_gierl', 'zumbo_thomas', 'crane', 'mcfadden'] = 'corrected',
     min_group: int = 20,
     crane: float = 5,
     bundle: Label | Iterable[Label] | None = (),
-    irt_model: Literal['rasch', '2pl', '3pl', 'graded'] | None = None,
+    irt_model: Literal['rasch', '2pl', '3pl', 'graded', 'pcm', 'gpcm'] | None = None,
     irt_priors: Literal['weak', 'none'] = 'weak',
     irt_lrt: bool = False,
     pooled: bool = False,
     screen: bool = False,
     calibrate: bool = False,
     calibrate_replications: int = 200,
+    match_irt: bool = False,
     person_scores: PathLike | None = None,
     cut_score: float | None = None,
     seed: int = 1,
@@ -170,14 +171,15 @@ def analyze(
         min_group: The fewest answers in each group for an item to be judged.
         crane: Crane's limit on the change in b1, in percent: 5 (2006) or 10 (2004).
         bundle: Test these items together with SIBTEST. May be a list. Written as NAME=SPEC.
-        irt_model: The model of `methods="irt"`. Default: 3pl for 0/1 items, graded for ordered ones.
+        irt_model: The IRT model. Default: graded for ordered items; for 0/1 items 3pl, or 2pl in `match_irt`.
         irt_priors: Weak priors keep small samples' item parameters finite; none is plain maximum likelihood.
         irt_lrt: Add likelihood-ratio tests to `methods="irt"`. Each item is refitted.
         pooled: Compare each group with all the others together, not with a reference.
         screen: Add the full screening: items, reliability, impact, dimensionality.
         calibrate: Find cut-offs for this test by simulating it without DIF.
         calibrate_replications: Data sets that `calibrate` simulates.
-        person_scores: With --match-irt, write each person's scores.
+        match_irt: Match on an IRT estimate of the trait, as lordif does. It also serves adaptive tests.
+        person_scores: With `match_irt`, write each person's scores (.csv, .parquet).
         cut_score: The pass mark, to see what DIF does to pass rates.
         seed: Seed of every random step, so that a rerun gives the same answer.
         min_discrimination: First drop items whose corrected item-total correlation is below this.

@@ -81,9 +81,12 @@ def on_responses(
         report = report_options(options)
         inputs = [*input_paths(files, settings.parse(options)), *ReportSettings.parse(report).files()]
         check_outputs(outputs, inputs, formats)
+        if scores := options.get("person_scores"):
+            from difkit.output.people import check_person_file
+
+            check_person_file(scores, inputs, outputs)
         result = getattr(difkit, function)(files, **options)
-        return checked_for_failures(
-            result, finish(result, result.summary(all_items, **report), outputs, **report)
-        )
+        text = finish(result, result.summary(all_items, **report), outputs, **report)
+        return checked_for_failures(result, f"{text}\nWrote {scores}" if scores else text)
 
     return Command(run, type("Options", (ReportSettings, settings), {}), arguments, example)

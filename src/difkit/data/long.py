@@ -140,12 +140,11 @@ def read_long(
     counting = scores[:, ~np.isin(items, list(plan.field_test))] if plan.field_test else scores
     filled = counting.nnz / (people.count * max(counting.shape[1], 1))
     needs_rows = scorer.keep_answers or settings.screens
-    if settings.match is not None and (
-        filled < 0.5 or (assembly.blank_rule(settings, scorer) == "match" and not needs_rows)
-    ):
+    passed_over = assembly.blank_rule(settings, scorer) == "match" and not needs_rows
+    if not settings.matches_on_totals and (filled < 0.5 or (settings.match is not None and passed_over)):
         return _bank(stored["scores"], people.part, coded, examinees, settings)
     if settings.form is None and filled < 0.05:
-        raise InputError(f"Each examinee met only a few of the items, {blanks.NO_TOTALS}")
+        raise blanks.no_totals("Each examinee met only a few of the items", settings)
     for rows in _row_slices(shape):
         dense = {name: _dense(matrix[rows]) for name, matrix in stored.items()}
         coded.parts.add({name: array[rows] for name, array in people.part.items()} | dense)

@@ -113,10 +113,16 @@ class MatchingScore:
 
     # As a result records it.
     kind: ClassVar[str] = "total"
-    # Whether it is made of items. Only then has it an anchor to purify, and a form without the studied item.
+    # Whether there is a sum of items to match on. Only then has it a form without the studied item.
     from_items: ClassVar[bool] = True
     # Whether the items that an examinee took add up to a total.
     has_totals: ClassVar[bool] = True
+    # Whether it is an IRT estimate, in which items outside the anchor have their own parameters in each group.
+    estimated: ClassVar[bool] = False
+
+    @property
+    def has_anchor(self) -> bool:
+        return self.from_items or self.estimated
 
     def select(self, keep: Ints) -> Self:
         """Return the score for the items at these indices."""
@@ -143,6 +149,23 @@ class BankScore(OutsideScore):
 
     def select(self, keep: Ints) -> Self:
         return replace(self, takers=lambda item: self.takers(int(keep[item])))
+
+
+@dataclass(frozen=True)
+class TraitScore(MatchingScore):
+    """An IRT estimate of the trait. What needs a score without the studied item still gets a total."""
+
+    kind = "irt"
+    estimated = True
+
+
+@dataclass(frozen=True)
+class BankTraitScore(OutsideScore):
+    """The same where there are no totals. `Chunk.match` has the estimate that takes no notice of the groups."""
+
+    kind = "irt"
+    estimated = True
+    has_totals = False
 
 
 OWN_SCORE = MatchingScore()

@@ -78,13 +78,18 @@ class Constraints:
         own[layout.slopes] *= at.sd
         return own
 
-    def jacobians(self, at: Parameters) -> tuple[Floats, Floats]:
-        """Return the derivatives of each group's own parameters by the estimates, shaped (parameter, estimate)."""
-        layout, rows = self.layout, np.arange(self.layout.size)
-        reference = np.zeros((layout.size, self.size))
+    def selections(self) -> tuple[Floats, Floats]:
+        """Return the matrices (parameter, estimate) that give each group's parameters on the reference's scale."""
+        rows = np.arange(self.layout.size)
+        reference = np.zeros((self.layout.size, self.size))
         reference[rows, self.base] = 1
         focal = reference.copy()
         focal[rows[self.departs], self.departure[self.departs]] = 1
+        return reference, focal
+
+    def jacobians(self, at: Parameters) -> tuple[Floats, Floats]:
+        """Return the derivatives of each group's own parameters by the estimates, shaped (parameter, estimate)."""
+        layout, (reference, focal) = self.layout, self.selections()
         focal = self.standardized(focal, at)
         focal[layout.intercepts, MEAN] = at.focal[layout.step_item] * self.estimated[MEAN]
         focal[layout.slopes, LOG_SD] = at.sd * at.focal[layout.slopes] * self.estimated[LOG_SD]

@@ -11,6 +11,7 @@ import numpy as np
 
 from difkit.arrays import Floats, Ints
 from difkit.irt.constraints import TIED, Constraints, Parameters
+from difkit.irt.design import gradient_covariance
 from difkit.irt.groups import GroupResponses
 from difkit.irt.layout import Layout
 from difkit.irt.marginal import Expectation, Group
@@ -94,6 +95,22 @@ class LatentFit:
     @cached_property
     def covariance(self) -> Floats:
         return self.point.covariance(self.kept)
+
+    @cached_property
+    def gradient_covariance(self) -> Floats | None:
+        """Under a sampling design, that of the gradient by both groups' own parameters."""
+        survey = self.point.focal.group.sample.survey
+        return (
+            None if survey is None else gradient_covariance(survey, (self.point.reference, self.point.focal))
+        )
+
+    @cached_property
+    def sampling_covariance(self) -> Floats:
+        """The covariance of the estimates: design-based where there is a design."""
+        if self.gradient_covariance is None:
+            return self.covariance
+        influence = np.vstack(self.point.jacobians) @ self.covariance
+        return influence.T @ self.gradient_covariance @ influence
 
     def refit(self, freedom: Ints) -> "LatentFit | None":
         """Return the fit of a nearby model, on the same grid and with the same shares of information."""

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from difkit.arrays import Bools, Floats, Ints
-from difkit.data.responses import BLANK, Comparisons, Responses
+from difkit.data.responses import BLANK, Chunk, Comparisons, Responses, Survey
 from difkit.irt.generate import random_stream
 
 Scores = NDArray[np.int8]
@@ -26,8 +26,10 @@ class Slab:
 
     # (item, pattern), because NumPy is quick only along a long last axis.
     scores: Scores
-    # (pattern,): how many examinees gave it.
+    # (pattern,): how many examinees gave it, or their weight.
     counts: Floats
+    # Under a sampling design, the examinee of each pattern.
+    people: Chunk | None = None
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,7 @@ class GroupResponses:
     slabs: Callable[[], Iterable[Slab]]
     size: int
     top: Ints
+    survey: Survey | None = None
 
     @classmethod
     def of(cls, scores: Scores, top: Ints) -> Self:
@@ -83,18 +86,21 @@ class GroupResponses:
         if self.size <= size:
             return self
         rng = random_stream(0)
-        kept = [
-            np.repeat(slab.scores, rng.binomial(slab.counts.astype(int), size / self.size), axis=1)
-            for slab in self.slabs()
-        ]
+        kept = [slab.scores.repeat(rng.poisson(slab.counts * size / self.size), 1) for slab in self.slabs()]
         return GroupResponses.of(np.hstack(kept).T, self.top)
 
 
 def paired_samples(comparisons: Comparisons) -> Iterator[tuple[GroupResponses, GroupResponses]]:
     """Yield each comparison's reference and focal group."""
+    if comparisons.pooled:
+        for comparison in range(len(comparisons)):
+            yield from paired_samples(comparisons.merged(comparison))
+        return
     responses, grouping = comparisons.responses, comparisons.grouping
     sizes, labels = responses.groupings[grouping].sizes, np.unique(comparisons.pairs)
-    if responses.n_examinees * len(responses.items) > _MOST_KEPT:
+    if responses.survey:
+        samples = {label: _weighted(responses, grouping, label) for label in labels}
+    elif responses.n_examinees * len(responses.items) > _MOST_KEPT:
         read = partial(_read_again, responses, grouping)
         samples = {
             label: GroupResponses(partial(read, label), sizes[label], responses.top) for label in labels
@@ -115,6 +121,27 @@ def _kept(responses: Responses, grouping: int, labels: Ints) -> dict[int, GroupR
             if label in pieces:
                 pieces[label].append(chunk.scores[rows])
     return {label: GroupResponses.of(np.concatenate(pieces.pop(label)), responses.top) for label in labels}
+
+
+def _weighted(responses: Responses, grouping: int, label: int) -> GroupResponses:
+    """Return a group whose weights add up to its size, as the priors and the tolerances assume."""
+    size = responses.groupings[grouping].sizes[label]
+
+    def members() -> Iterator[Chunk]:
+        for chunk in responses.chunks():
+            rows = np.flatnonzero(chunk.groups[:, grouping] == label)
+            yield from (chunk.rows(rows[start : start + _SLAB]) for start in range(0, len(rows), _SLAB))
+
+    def slabs() -> Iterator[Slab]:
+        return (Slab(people.scores.T.copy(), weights(people) / mean, people) for people in members())
+
+    mean = sum(weights(people).sum() for people in members()) / size
+    kept = responses.n_examinees * len(responses.items) <= _MOST_KEPT // 2
+    return GroupResponses(list(slabs()).copy if kept else slabs, size, responses.top, responses.survey)
+
+
+def weights(chunk: Chunk) -> Floats:
+    return np.ones(len(chunk)) if chunk.weight is None else chunk.weight
 
 
 def _read_again(responses: Responses, grouping: int, label: int) -> Iterator[Slab]:

@@ -6,12 +6,16 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from difkit.arrays import Floats, Ints
 from difkit.data.responses import BLANK
-from difkit.irt.curves import ItemParameters
 from difkit.irt.fit import LatentFit
-from difkit.irt.generate import draw_responses
 from difkit.irt.groups import GroupResponses, Scores, in_slabs
+
+# Chances are held as whole numbers out of this, so that one random word serves four responses.
+_CERTAIN = 2**16 - 1
+# Responses made at a time, so that the work stays in the processor's cache.
+_BLOCK = 1 << 17
+# The equally likely abilities that stand for an examinee's posterior.
+_QUANTILES = 256
 
 
 @dataclass(frozen=True)
@@ -21,40 +25,53 @@ class Imitation:
     So the ability distribution keeps much of its shape, and of its relation to blanks and forms.
     """
 
-    # (real examinee, item)
-    scores: Scores
-    # (node, real examinee): cumulative posteriors over `abilities`, less the last node's 1.
-    cumulative: NDArray[np.float32]
-    abilities: Floats
-    # Every item, those that never varied too; each one's steps count up from its `lowest` score.
-    items: ItemParameters
+    # (real examinee, item): BLANK, which has every bit set, or else 0. None if nothing is blank.
+    blanks: Scores | None
+    # (real examinee, quantile): a node.
+    posteriors: NDArray[np.int16]
+    # (step, node, item): the chance of a score above the step, out of _CERTAIN.
+    above: NDArray[np.uint16]
+    # (item,): the lowest score that was given.
     lowest: Scores
 
     @classmethod
-    def of(cls, fit: LatentFit, scores: Scores, focal: bool) -> Self:
+    def of(cls, fit: LatentFit, scores: Scores, focal: bool, rng: np.random.Generator) -> Self:
         """Return the imitation of these real examinees, who are of the focal group or else the reference."""
         at, layout = fit.point.parameters, fit.point.constraints.layout
         expectation = fit.point.focal if focal else fit.point.reference
-        top = expectation.group.sample.top
+        top, nodes = expectation.group.sample.top, expectation.group.nodes
         real = GroupResponses(lambda: in_slabs(scores, np.ones(len(scores))), len(scores), top)
         posteriors = replace(expectation.group, sample=real).posteriors(expectation.curves)
-        cumulative = np.hstack([heights.cumsum(axis=0, dtype=np.float32) for _, _, heights, _ in posteriors])
-        cumulative = cumulative[:-1] / cumulative[-1]
-        nodes = expectation.group.nodes
+        cumulative = np.hstack([heights.cumsum(axis=0) for _, _, heights, _ in posteriors])
+        # Each examinee's quantiles start at a random place, so that the tails get their share.
+        edges = (cumulative / cumulative[-1] * _QUANTILES + rng.random(len(scores))).astype(int)
+        at_node = np.diff(np.minimum(edges, _QUANTILES), axis=0, prepend=0)
+        quantiles = np.tile(np.arange(len(nodes), dtype=np.int16), len(scores)).repeat(at_node.T.ravel())
 
         samples = [group.sample for group in fit.point.groups]
-        fair = layout.items(np.average([at.reference, at.focal], axis=0, weights=[s.size for s in samples]))
-        items = ItemParameters.of(1, np.full((scores.shape[1], fair.b.shape[1]), np.inf))
-        items.a[layout.columns], items.b[layout.columns], items.c[layout.columns] = fair.a, fair.b, fair.c
+        fair = np.average([at.reference, at.focal], axis=0, weights=[sample.size for sample in samples])
+        reached = layout.reached(fair, at.mean + at.sd * nodes if focal else nodes)
         lowest = (samples[0].moments.counts + samples[1].moments.counts > 0).argmax(axis=1).astype(np.int8)
-        return cls(scores, cumulative, at.mean + at.sd * nodes if focal else nodes, items, lowest)
+        above = np.zeros((top.max(), len(nodes), len(top)), np.uint16)
+        for chance, cell in zip(reached, layout.step_cell, strict=True):
+            column = layout.cell_column[cell]
+            low, high = layout.cell_code[cell - 1 : cell + 1] - lowest[column]
+            above[low:high, :, column] = (chance * _CERTAIN).round()
+        blanks = np.minimum(scores, 0) if (scores == BLANK).any() else None
+        return cls(blanks, quantiles.reshape(len(scores), -1), above, lowest)
 
     def draw(self, examinees: int, rng: np.random.Generator) -> Scores:
         """Return new scores for the first so many of the real examinees."""
-        passed = self.cumulative[:, :examinees] < rng.random(examinees, np.float32)
-        node: Ints = passed.sum(axis=0, dtype=np.int16)
-        scores = draw_responses(self.items, self.abilities[node], rng)
+        node = self.posteriors[np.arange(examinees), rng.integers(_QUANTILES, size=examinees, dtype=np.int16)]
+        scores, step = np.zeros((examinees, len(self.lowest)), np.int8), max(1, _BLOCK // len(self.lowest))
+        for start in range(0, examinees, step):
+            block = scores[start : start + step]
+            bits = rng.bit_generator.random_raw(-(-block.size // 4)).view(np.uint16)
+            chance = bits[: block.size].reshape(block.shape)
+            for above in self.above:
+                block += (chance < above.take(node[start : start + step], axis=0)).view(np.int8)
         if self.lowest.any():
             scores += self.lowest
-        np.copyto(scores, BLANK, where=self.scores[:examinees] == BLANK)
+        if self.blanks is not None:
+            scores |= self.blanks[:examinees]
         return scores

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import expit
 
-from difkit.arrays import Bools, Floats, Ints
+from difkit.arrays import Array, Bools, Floats, Ints
 from difkit.irt.curves import D, ItemParameters
 
 
@@ -26,7 +26,7 @@ class Curves:
 
 
 class Layout:
-    """The flat arrays' structure for items with these `used` categories, shaped (item, score)."""
+    """The flat arrays' structure for graded items with these `used` categories, shaped (item, score)."""
 
     def __init__(self, used: Bools, guessing: Bools) -> None:
         # The data's columns that vary. Everywhere else in the fit, "item" is an index into these.
@@ -35,7 +35,8 @@ class Layout:
         self.cell_column, self.cell_code = self.columns[self.cell_item], codes.astype(np.int8)
         self.n_items, cells = len(self.columns), np.arange(len(codes))
         self.cell_rank = cells - np.searchsorted(self.cell_item, self.cell_item)
-        first = np.flatnonzero(self.cell_rank == 0)
+        self.first_cell = first = np.flatnonzero(self.cell_rank == 0)
+        self._further = cells[self.cell_rank > 1]
         self.lowest, self.highest = self.cell_code[first], self.cell_code[np.roll(first, -1) - 1]
         # Each step leads from one cell up to the next.
         self.step_cell = cells[self.cell_rank > 0]
@@ -48,23 +49,74 @@ class Layout:
         self.slopes = slice(0, self.n_items)
         self.intercepts = slice(self.n_items, self.n_items + len(self.step_cell))
         self.guesses = slice(self.intercepts.stop, self.size)
-        # A link joins a parameter to a cell that depends on it. Every parameter has two links, which come
-        # first, in the parameters' order; the slope of an ordered item has one more for each further cell.
-        upper = np.concatenate([cells[self.cell_rank == 1], self.step_cell, self.guess_cell])
-        self._further = cells[self.cell_rank > 1]
-        self.link_cell = np.concatenate([upper, upper - 1, self._further])
-        self.link_parameter = np.concatenate([*[np.arange(self.size)] * 2, self.cell_item[self._further]])
-        self.upper_links, self.lower_links = slice(0, self.size), slice(self.size, 2 * self.size)
-        # By the rank of their cell, so that no slope comes twice in one array.
-        ranks = self.cell_rank[self._further]
-        self.further_links = [
-            self.lower_links.stop + np.flatnonzero(ranks == rank) for rank in np.unique(ranks)
-        ]
+        # A link joins a parameter to a cell that depends on it.
+        self.link_cell, self.link_parameter = self._links()
+
+    def _links(self) -> tuple[Ints, Ints]:
+        """Every parameter has two links, in the parameters' order. An ordered item's slope has further ones."""
+        upper = np.concatenate([np.flatnonzero(self.cell_rank == 1), self.step_cell, self.guess_cell])
+        parameters = [*[np.arange(self.size)] * 2, self.cell_item[self._further]]
+        return np.concatenate([upper, upper - 1, self._further]), np.concatenate(parameters)
 
     @cached_property
-    def link_pairs(self) -> tuple[Ints, ...]:
+    def _link_pairs(self) -> tuple[Ints, Ints]:
         """All ordered pairs of links that share a cell."""
-        return np.nonzero(self.link_cell[:, None] == self.link_cell)
+        return _equal_pairs(self.link_cell, self.link_cell)
+
+    @cached_property
+    def place(self) -> Ints:
+        """(parameter,): its number within its item."""
+        return _ranks(self.owner)
+
+    @cached_property
+    def _link_rounds(self) -> list[Ints]:
+        """Every parameter's first link, every one's second, and so on."""
+        ranks, order = _ranks(self.link_parameter), self.link_parameter.argsort(kind="stable")
+        return [order[ranks[order] == rank] for rank in range(ranks.max() + 1)]
+
+    def linked(self, scores: Array) -> Bools:
+        """Return (link, pattern): whether `scores`, shaped (column, pattern), fall in the link's cell."""
+        return scores[self.cell_column[self.link_cell]] == self.cell_code[self.link_cell, None]
+
+    def by_parameter(self, by_link: Array) -> Array:
+        """Add up the rows of each parameter's links."""
+        first, second, *further = self._link_rounds
+        total = by_link[first] + by_link[second]
+        for links in further:
+            total[self.link_parameter[links]] += by_link[links]
+        return total
+
+    def gradient(self, curves: Curves, counts: Floats) -> Array:
+        """Return the gradient of the log-likelihood of `counts`, shaped (cell, ability)."""
+        return np.bincount(self.link_parameter, np.vecdot(curves.derivative, counts[self.link_cell]))
+
+    def information_terms(self, curves: Curves, counts: Floats) -> tuple[Ints, Ints, Floats]:
+        """Return the information in `counts` as terms to add up: the two parameters of each, and its value."""
+        first, second = self._link_pairs
+        weighted = curves.derivative * counts[self.link_cell]
+        terms = np.vecdot(weighted[first], curves.derivative[second])
+        return self.link_parameter[first], self.link_parameter[second], terms
+
+    def by_item(self, by_cell: Floats) -> Floats:
+        """Add up the rows of each item's cells."""
+        return np.add.reduceat(by_cell, self.first_cell)
+
+    def at_least(self, probability: Floats) -> Floats:
+        """Return the chance of each cell or a higher one of its item, from the chance of each."""
+        reached = probability.copy()
+        for rank in range(self.cell_rank.max(), 0, -1):
+            cells = np.flatnonzero(self.cell_rank == rank)
+            reached[cells - 1] += reached[cells]
+        return reached
+
+    def reached(self, parameters: Floats, ability: Floats) -> Floats:
+        """Return the chance of reaching each step, shaped (step, ability)."""
+        return self.at_least(self.curves(parameters, ability).probability)[self.step_cell]
+
+    def over_steps(self, by_step: Floats) -> Floats:
+        """Add up the rows of each item's steps, each times the points that it is worth."""
+        points = self.cell_code[self.step_cell] - self.cell_code[self.step_cell - 1]
+        return np.add.reduceat(points[:, None] * by_step, self.first_cell - np.arange(self.n_items))
 
     def curves(self, parameters: Floats, ability: Floats) -> Curves:
         """Return the curves. Probabilities are negative where an item's intercepts are out of order."""
@@ -109,3 +161,43 @@ class Layout:
         c = np.zeros(self.n_items)
         c[self.guess_item] = expit(parameters[self.guesses])
         return ItemParameters(slope / D, steps, c)
+
+
+class PartialCreditLayout(Layout):
+    """Items for which the log odds of score k against k - 1 is slope * ability + intercept[k] (Muraki, 1992)."""
+
+    def _links(self) -> tuple[Ints, Ints]:
+        """Each cell depends on all its item's parameters."""
+        parameter, cell = _equal_pairs(self.owner, self.cell_item)
+        return cell, parameter
+
+    def curves(self, parameters: Floats, ability: Floats) -> Curves:
+        climbed = np.zeros(len(self.cell_item))
+        climbed[self.step_cell] = parameters[self.intercepts]
+        climbed = climbed.cumsum()
+        logit = (self.cell_rank * parameters[self.cell_item])[:, None] * ability + climbed[:, None]
+        logit -= np.maximum.reduceat(logit, self.first_cell)[self.cell_item]
+        height = np.exp(np.maximum(logit, -200))
+        probability = height / self.by_item(height)[self.cell_item]
+
+        by_slope = self.link_parameter < self.n_items
+        cell, step = self.link_cell[~by_slope], self.step_cell[self.link_parameter[~by_slope] - self.n_items]
+        expected = self.by_item(self.cell_rank[:, None] * probability)
+        residual = self.cell_rank[:, None] - expected[self.cell_item]
+        by_intercept = (cell >= step)[:, None] - self.at_least(probability)[step]
+        return Curves(probability, np.concatenate([residual * ability, by_intercept]))
+
+
+def _equal_pairs(first: Ints, second: Ints) -> tuple[Ints, Ints]:
+    """Return every (i, j) with first[i] == second[j], in order."""
+    order = second.argsort(kind="stable")
+    start, stop = second[order].searchsorted(first), second[order].searchsorted(first, "right")
+    left = np.arange(len(first)).repeat(stop - start)
+    return left, order[start[left] + _ranks(left)]
+
+
+def _ranks(values: Ints) -> Ints:
+    """Return how many equal values come before each."""
+    order, ranks = values.argsort(kind="stable"), np.empty(len(values), int)
+    ranks[order] = np.arange(len(values)) - values[order].searchsorted(values[order])
+    return ranks

@@ -6,10 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from difkit.arrays import Array, Floats, Ints
+from difkit.arrays import Floats, Ints
 from difkit.data.responses import BLANK
 from difkit.irt.groups import GroupResponses, Scores, Slab
 from difkit.irt.layout import Curves, Layout
+from difkit.irt.priors import Prior
 
 _REACH = 6.0
 _FEWEST_NODES, _MOST_NODES = 41, 301
@@ -17,12 +18,6 @@ _FEWEST_NODES, _MOST_NODES = 41, 301
 _SPACING = 1.4
 # The least share of the complete data's information that any direction is taken to keep.
 _LEAST_KEPT = 1e-4
-
-# The weak priors, which each group contributes. Imaginary examinees in every category keep intercepts finite
-# and in order. The two groups' priors on guessing multiply to logit c ~ N(-1.5, 1), or c of about .18.
-_IMAGINARY = 0.05
-_SLOPE_MEAN, _SLOPE_PRECISION = 1.5, 1 / 4
-_GUESS_MEAN, _GUESS_PRECISION = -1.5, 1 / 2
 
 
 @dataclass(frozen=True)
@@ -46,18 +41,14 @@ class Expectation:
     def _predicted(self) -> Floats:
         """(cell, node): how the curves would divide those who answered."""
         layout = self.group.layout
-        answered = np.add.reduceat(self.counts, np.flatnonzero(layout.cell_rank == 0))
-        return answered[layout.cell_item] * self.curves.probability
+        return layout.by_item(self.counts)[layout.cell_item] * self.curves.probability
 
     def _root(self, counts: Floats) -> Floats:
-        layout, curves = self.group.layout, self.curves
-        weighted = curves.derivative * counts[layout.link_cell]
-        first, second = layout.link_pairs
-        place = layout.link_parameter[first] * layout.size + layout.link_parameter[second]
-        terms = np.einsum("lq,lq->l", weighted[first], curves.derivative[second])
-        complete = np.bincount(place, terms, layout.size**2).reshape(layout.size, -1)
+        layout = self.group.layout
+        row, column, terms = layout.information_terms(self.curves, counts)
+        complete = np.bincount(row * layout.size + column, terms, layout.size**2).reshape(layout.size, -1)
         # The ridge stands in for items that this group never saw.
-        np.fill_diagonal(complete, complete.diagonal() * (1 + 1e-10) + self.group.precision + 1e-8)
+        np.fill_diagonal(complete, complete.diagonal() * (1 + 1e-10) + self.group.prior.precision + 1e-8)
         return np.linalg.cholesky(complete)
 
     def information(self, kept: Floats) -> Floats:
@@ -76,14 +67,13 @@ class Expectation:
         length = len(layout.step_item) * self.group.share_answered
         degree = 1 if rough else int(np.clip(100 / length, 3, 10))
         derivative, lost = self.curves.derivative.astype(np.float32), np.zeros((layout.size, layout.size))
-        columns, codes = layout.cell_column[layout.link_cell], layout.cell_code[layout.link_cell, None]
         for slab, _, posterior, _ in self.group.posteriors(self.curves):
-            linked = (slab.scores[columns] == codes).astype(np.float32)
+            linked = layout.linked(slab.scores).astype(np.float32)
             posterior *= 1 / posterior.sum(axis=0)
             scale = (posterior * np.sqrt(slab.counts)).astype(np.float32)
             for polynomial in _orthonormal(posterior, self.group.nodes, degree):
                 weights = polynomial.astype(np.float32) * scale
-                moments = _by_parameter(layout, (derivative @ weights) * linked)
+                moments = layout.by_parameter((derivative @ weights) * linked)
                 lost += moments @ moments.T
         # With guessing, the loss depends much on the answers given. Set against those, its sampling error cancels.
         guessed = np.isin(layout.cell_item, layout.guess_item)[:, None]
@@ -117,19 +107,13 @@ class Group:
         return height / height.sum()
 
     @cached_property
-    def precision(self) -> Floats:
-        """(parameter,): of the normal priors."""
-        return self._by_kind(_SLOPE_PRECISION, _GUESS_PRECISION) if self.priors else self._by_kind(0, 0)
+    def prior(self) -> Prior:
+        return Prior.of(self.layout, self.priors)
 
     @property
     def share_answered(self) -> float:
         """The share of the items in the longest booklet."""
         return float(np.clip(self.sample.moments.most_answered / self.layout.n_items, 1e-3, 1))
-
-    def _by_kind(self, slope: float, guess: float) -> Floats:
-        values = np.zeros(self.layout.size)
-        values[self.layout.slopes], values[self.layout.guesses] = slope, guess
-        return values
 
     @cached_property
     def _indicators(self) -> tuple[Ints, Scores, Floats]:
@@ -140,7 +124,7 @@ class Group:
         """
         layout, steps = self.layout, self.layout.step_cell
         blank = np.flatnonzero(self.sample.moments.answered[layout.columns] < self.sample.size)
-        item, lowest = np.append(layout.step_item, blank), np.flatnonzero(layout.cell_rank == 0)
+        item, lowest = np.append(layout.step_item, blank), layout.first_cell
         cells = np.zeros((len(layout.cell_item), len(item) + 1))
         cells[steps, np.arange(len(steps))] = cells[lowest, -1] = 1
         cells[lowest[item], np.arange(len(item))] = -1
@@ -173,12 +157,11 @@ class Group:
             indicators *= slab.counts / total
             sums += indicators @ heights.T
             loglik += float((peak + np.log(total)) @ slab.counts)
-        imaginary = (_IMAGINARY if self.priors else 0) * self.density
+        imaginary = self.prior.imaginary * self.density
         counts = np.maximum(cells @ sums, 0) + imaginary
-        distance = parameters - self._by_kind(_SLOPE_MEAN, _GUESS_MEAN)
-        log_prior = (np.log(curves.probability) @ imaginary).sum() - self.precision @ distance**2 / 2
-        pull = np.einsum("lq,lq->l", curves.derivative, counts[layout.link_cell])
-        gradient = np.bincount(layout.link_parameter, pull) - self.precision * distance
+        distance = parameters - self.prior.mean
+        log_prior = (np.log(curves.probability) @ imaginary).sum() - self.prior.precision @ distance**2 / 2
+        gradient = layout.gradient(curves, counts) - self.prior.precision * distance
         return Expectation(self, curves, counts, loglik, float(log_prior), gradient)
 
 
@@ -197,14 +180,6 @@ def _orthonormal(posterior: Floats, nodes: Floats, degree: int) -> Iterator[Floa
             following *= latest
             following -= np.sqrt(variance) * earlier
             earlier, latest = latest, following
-
-
-def _by_parameter(layout: Layout, by_link: Array) -> Array:
-    """Add up the rows of each parameter's links."""
-    total = by_link[layout.upper_links] + by_link[layout.lower_links]
-    for links in layout.further_links:
-        total[layout.link_parameter[links]] += by_link[links]
-    return total
 
 
 def _positive(shares: Floats) -> Floats:

@@ -7,7 +7,7 @@ from difkit.arrays import Floats
 from difkit.irt.constraints import Parameters
 from difkit.irt.curves import D
 from difkit.irt.groups import Moments
-from difkit.irt.layout import Layout
+from difkit.irt.layout import Layout, PartialCreditLayout
 
 _GUESS = 0.15
 
@@ -34,6 +34,11 @@ def starting_values(layout: Layout, reference: Moments, focal: Moments, rasch: b
     gap = float(np.clip(1.1 * (means[1] - means[0]) / np.hypot(*sds) * np.sqrt(2), -3, 3))
     slope /= np.sqrt(1 + share * (1 - share) * gap**2)
     intercept -= share * gap * slope[layout.step_item]
+    if isinstance(layout, PartialCreditLayout):
+        # Adjacent scores differ less than the scores on either side of a step.
+        steps = np.bincount(layout.step_item)
+        slope /= np.sqrt(steps.mean() if rasch else steps)
+        intercept /= np.sqrt(steps)[layout.step_item]
     values = np.concatenate([slope, intercept, logit(floor[guessed])])
     return Parameters(values, values, gap, 1.0)
 

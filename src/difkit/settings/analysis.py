@@ -1,6 +1,6 @@
 """All the settings of `analyze`."""
 
-from typing import Self
+from typing import Any, Self
 
 from pydantic import model_validator
 
@@ -10,6 +10,13 @@ from difkit.settings.methods import MethodSettings
 from difkit.settings.reading import ReadSettings
 from difkit.settings.reporting import WordingSettings
 from difkit.settings.screening import ScreenSettings
+
+# What uses the IRT model, and the options that go with each.
+_IRT_OPTIONS = {
+    "methods": ("irt_model", "irt_priors", "irt_lrt"),
+    "calibrate": ("irt_model", "irt_priors", "irt_lrt", "calibrate_replications"),
+    "match_irt": ("irt_model", "person_scores"),
+}
 
 
 class FollowUpSettings(Settings):
@@ -21,7 +28,12 @@ class FollowUpSettings(Settings):
     screen: bool = option(False, None, "Add the full screening: items, reliability, impact, dimensionality.")
     calibrate: bool = option(False, None, "Find cut-offs for this test by simulating it without DIF.")
     calibrate_replications: int = option(200, "N", "Data sets that --calibrate simulates.", ge=20, le=100_000)
-    person_scores: File = option(None, "FILE", "With --match-irt, write each person's scores.")
+    match_irt: bool = option(
+        False, None, "Match on an IRT estimate of the trait, as lordif does. It also serves adaptive tests."
+    )
+    person_scores: File = option(
+        None, "FILE", "With --match-irt, write each person's scores (.csv, .parquet)."
+    )
     cut_score: float | None = option(None, "SCORE", "The pass mark, to see what DIF does to pass rates.")
 
 
@@ -38,7 +50,34 @@ class AnalyzeSettings(WordingSettings, ScreenSettings, FollowUpSettings, MethodS
 
     @property
     def keeps_rows(self) -> bool:
-        return self.person_scores is not None
+        return self.match_irt
+
+    @property
+    def matches_on_totals(self) -> bool:
+        return self.match is None and not self.match_irt
+
+    @model_validator(mode="after")
+    def _one_score_to_match_on(self) -> Self:
+        if self.match_irt and self.match is not None:
+            raise InputError(
+                "--match and --match-irt each give a score to match on.",
+                Remedy("Match on the IRT estimate", {"match": None}),
+                Remedy("Match on the outside score", self.without("match_irt")),
+            )
+        return self
+
+    def without(self, user: str) -> dict[str, Any]:
+        """Return the settings that withdraw one user of the IRT model, and the options that only it needed."""
+        users = {
+            "match_irt": self.match_irt,
+            "calibrate": self.calibrate,
+            "methods": "irt" in map(str.lower, self.methods),
+        }
+        needed = {
+            name for other, used in users.items() if used and other != user for name in _IRT_OPTIONS[other]
+        }
+        idle = [name for name in _IRT_OPTIONS[user] if name not in needed and name in self.model_fields_set]
+        return {name: type(self).model_fields[name].default for name in (user, *idle)}
 
     @model_validator(mode="after")
     def _no_option_is_ignored(self) -> Self:
@@ -52,7 +91,9 @@ class AnalyzeSettings(WordingSettings, ScreenSettings, FollowUpSettings, MethodS
         with_irt = {"methods": [*(name for name in self.methods if name not in ("lr", "mh")), "irt"]}
         for names, active, needed, adding in (
             (("assessment_subtest", "item_cluster"), self.screen, "the screening", {"screen": True}),
-            (("irt_model", "irt_priors", "irt_lrt"), latent, "the IRT method", with_irt),
+            (("person_scores",), self.match_irt, "the IRT estimates of --match-irt", {"match_irt": True}),
+            (("irt_model",), latent or self.match_irt, "the IRT method", with_irt),
+            (("irt_priors", "irt_lrt"), latent, "the IRT method", with_irt),
             (("calibrate_replications",), self.calibrate, "calibration", {"calibrate": True}),
         ):
             for name in () if active else names:

@@ -6,7 +6,9 @@ from difkit.settings.base import AnyCase, CommaList, Settings, Texts, option
 
 Purify = Annotated[Literal["two-stage", "iterative", "none"], AnyCase]
 VerdictRule = Annotated[
-    Literal["corrected", "highest", "ets", "ets_lr", "ets_mh", "jodoin_gierl", "zumbo_thomas", "crane"],
+    Literal[
+        "corrected", "highest", "ets", "ets_lr", "ets_mh", "jodoin_gierl", "zumbo_thomas", "crane", "mcfadden"
+    ],
     AnyCase,
 ]
 
@@ -36,8 +38,10 @@ class MethodSettings(Settings):
         5, "PCT", "Crane's limit on the change in b1, in percent: 5 (2006) or 10 (2004).", gt=0
     )
     bundle: Texts = option((), "NAME=SPEC", "Test these items together with SIBTEST. May be repeated.")
-    irt_model: Annotated[Literal["rasch", "2pl", "3pl", "graded"] | None, AnyCase] = option(
-        None, None, "The model of --methods irt. Default: 3pl for 0/1 items, graded for ordered ones."
+    irt_model: Annotated[Literal["rasch", "2pl", "3pl", "graded", "pcm", "gpcm"] | None, AnyCase] = option(
+        None,
+        None,
+        "The IRT model. Default: graded for ordered items; for 0/1 items 3pl, or 2pl in --match-irt.",
     )
     irt_priors: Annotated[Literal["weak", "none"], AnyCase] = option(
         "weak",

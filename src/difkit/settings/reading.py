@@ -102,6 +102,11 @@ class ReadSettings(Settings):
         return False
 
     @property
+    def matches_on_totals(self) -> bool:
+        """Whether examinees are matched on sums of their answers, which must then be comparable."""
+        return self.match is None
+
+    @property
     def keeps_rows(self) -> bool:
         """Whether each examinee's place in the data is needed."""
         return False

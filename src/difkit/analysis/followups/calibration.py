@@ -16,12 +16,12 @@ from difkit.columns import Columns, ColumnSpec, Kind, number
 from difkit.data.responses import Comparisons, Responses
 from difkit.errors import InputError
 from difkit.irt.groups import paired_samples
-from difkit.methods.classes import DELTA_MODERATE, ETS_MODERATE, R2_MODERATE, SMD_MODERATE, B
+from difkit.methods.classes import DELTA_MODERATE, ETS_MODERATE, MCFADDEN_CHANGE, R2_MODERATE, SMD_MODERATE, B
 from difkit.methods.latent.model import FEWEST_ITEMS, check_model, fit_comparison
 from difkit.settings.analysis import AnalyzeSettings
 from difkit.threads import one_blas_thread
 
-RULES = ("severity", "ets_lr", "ets_mh", "jodoin_gierl", "zumbo_thomas", "crane")
+RULES = ("severity", "ets_lr", "ets_mh", "jodoin_gierl", "zumbo_thomas", "crane", "mcfadden")
 CUTOFF_COLUMNS = (
     ColumnSpec("statistic", Kind.TEXT, "Statistic"),
     number("cutoff", "Calibrated"),
@@ -40,6 +40,7 @@ def published_cutoffs(settings: AnalyzeSettings) -> dict[str, float]:
         "beta2": ETS_MODERATE,
         "mh_delta": DELTA_MODERATE,
         **dict.fromkeys(("delta_r2_uniform", "delta_r2_nonuniform", "delta_r2_total"), R2_MODERATE),
+        **{f"delta_mcfadden_{part}": MCFADDEN_CHANGE for part in ("uniform", "nonuniform", "total")},
         "beta1_change_pct": settings.crane,
         "smd_effect": SMD_MODERATE,
     }
@@ -65,7 +66,8 @@ def calibrate(comparisons: Comparisons, settings: AnalyzeSettings, final: Column
         simulated = np.empty((0, *observed.shape), np.float32)
         with one_blas_thread:
             if fit := fit_comparison(samples, _fair_items(real), settings):
-                comparison = replace(comparisons, pairs=comparisons.pairs[index : index + 1])
+                alone = replace(comparisons, pairs=comparisons.pairs[index : index + 1])
+                comparison = alone.merged(0) if alone.pooled else alone
                 imitations = Imitations.of(comparison, fit, settings.seed)
                 simulated = _simulate(imitations, settings, index, len(comparisons))
         # An item that could not be judged in the real data must not count in the simulated ones either.

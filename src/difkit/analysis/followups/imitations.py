@@ -35,7 +35,10 @@ class Imitations:
     def of(cls, comparison: Comparisons, fit: LatentFit, seed: int) -> Self:
         sizes = tuple(group.sample.size for group in fit.point.groups)
         copied = tuple(_copied(comparison, side, sizes[side], seed) for side in range(2))
-        groups = tuple(Imitation.of(fit, real.scores, bool(side)) for side, real in enumerate(copied))
+        groups = tuple(
+            Imitation.of(fit, real.scores, bool(side), random_stream(seed))
+            for side, real in enumerate(copied)
+        )
         return cls(comparison, seed, sizes, copied, groups)
 
     def batches(self, replications: int) -> Iterator[Comparisons]:

@@ -54,11 +54,15 @@ def omnibus_table(outcome: Outcome) -> pl.DataFrame | None:
         return None
     anchor = _common_anchor(outcome)
     matching = Matching(_all_at_once(counter, labels), np.arange(1), anchor[None])
+    if responses.matched_on.estimated:
+        from difkit.analysis.trait.matching import on_trait
+
+        matching = on_trait(matching, settings)
     found = matching.compute(lambda table: omnibus_tests(table, settings.min_group))
     found = {name: values[0] for name, values in found.items()}
     if not found:
         return None
-    found |= {"n_groups": found["n_groups"].clip(0), "anchor": anchor & responses.matched_on.from_items}
+    found |= {"n_groups": found["n_groups"].clip(0), "anchor": anchor & responses.matched_on.has_anchor}
     if adjust := settings.adjust:
         found |= {f"{test}_p_adjusted": adjusted(found[f"{test}_p"], adjust) for test in TESTS}
     found |= {"item": np.array(responses.items, object), "group": np.full(len(anchor), grouping.name, object)}

@@ -19,10 +19,6 @@ _PROBES = 256
 # An item that fewer of a form's takers answered is a slip in the data rather than part of that form.
 _GIVEN_SHARE = 0.05
 _MOST_WRONG_BY_DEFAULT = 0.25
-NO_TOTALS = (
-    "as with booklets or an adaptive test, so totals cannot be compared. "
-    "Name the column that holds the booklet with --form, or match on an outside score with --match."
-)
 _FORM_HINT = "If examinees took different booklets, name that column with --form."
 _AS_NOT_GIVEN = Remedy("If a blank may be an item that was not given, pass over it", {"missing": "match"})
 _AS_WRONG = Remedy("If a blank is a wrong answer, score it 0", {"missing": "wrong"})
@@ -49,6 +45,16 @@ def answered_nothing(scores: Array) -> Bools:
     rows = np.flatnonzero(empty)
     empty[rows] = scores[rows].max(axis=1) < 0
     return empty
+
+
+def no_totals(seen: str, settings: ReadSettings) -> InputError:
+    """Return the refusal of data in which examinees took different items. `seen` is what showed that."""
+    estimate = Remedy("Or match on an IRT estimate of ability", {"match_irt": True})
+    return InputError(
+        f"{seen}, as with booklets or an adaptive test, so totals cannot be compared. "
+        "Name the column that holds the booklet with --form, or match on an outside score with --match.",
+        *([estimate] if hasattr(settings, "match_irt") else []),
+    )
 
 
 def check_some_wrong(parts: Iterable[Part]) -> None:
@@ -90,10 +96,10 @@ class Blanks:
 
     def check_booklets(self, settings: ReadSettings, rule: str) -> None:
         """Refuse blanks that may be items not given, in data without a form. `rule` is what a blank means."""
-        if (settings.match is None or rule != "match") and (pair := self._never_together()):
+        if (settings.matches_on_totals or rule != "match") and (pair := self._never_together()):
             apart = f"Nobody answered both {self.items[pair[0]]} and {self.items[pair[1]]}"
-            if settings.match is None:
-                raise InputError(f"{apart}, {NO_TOTALS}")
+            if settings.matches_on_totals:
+                raise no_totals(apart, settings)
             raise InputError(
                 f"{apart}, so a blank may be an item that was never given. {_FORM_HINT}", _AS_NOT_GIVEN
             )

@@ -5,30 +5,35 @@ estimates the gap instead. The tests are Rao's score tests (Glas, 1998), Lord's 
 likelihood-ratio tests (Thissen, Steinberg and Wainer, 1988); the areas are Raju's (1988).
 """
 
+from dataclasses import replace
 from functools import partial
-from itertools import chain
 
 import numpy as np
 
 from difkit import progress
-from difkit.arrays import Bools
+from difkit.arrays import Array, Bools, Floats
 from difkit.columns import (
     FLOAT_KINDS,
     Columns,
     ColumnSpec,
     Kind,
     chi2_columns,
+    empty,
+    estimate_columns,
+    in_detail,
     number,
     p_value,
 )
+from difkit.irt.constraints import FREE, TIED
+from difkit.irt.fit import LatentFit
 from difkit.irt.groups import GroupResponses, paired_samples
-from difkit.methods import classes
-from difkit.methods.distributions import chi2_tail
-from difkit.methods.latent.model import check_model, fit_comparison, item_status
+from difkit.methods.distributions import chi2_test
+from difkit.methods.latent.model import FEWEST_ITEMS, check_model, fit_comparison, item_status
 from difkit.methods.latent.statistics import parameter_columns, score_columns, separate_columns
+from difkit.methods.latent.thresholds import THRESHOLDS, threshold_table
+from difkit.methods.log_odds import effect_columns, uniform_and_crossing
 from difkit.methods.method import Method, PValues
-from difkit.methods.standardization import LARGE, MODERATE
-from difkit.methods.status import NO_OVERLAP, NOT_CONVERGED, OK, STATUSES
+from difkit.methods.status import NO_OVERLAP, NOT_CONVERGED, OK, STATUSES, TOO_FEW
 from difkit.settings.methods import MethodSettings
 from difkit.tables.matching import Matching
 from difkit.threads import one_blas_thread
@@ -38,46 +43,93 @@ def latent_tests(matching: Matching, settings: MethodSettings) -> Columns:
     """Return the columns of every comparison, each from its own fit."""
     comparisons, shape = matching.comparisons, matching.anchors.shape
     studied = np.isin(range(shape[1]), range(shape[1]) if matching.studied is None else matching.studied)
+    dfs = _design_df(matching)
     found = []
-    for samples, anchor in zip(paired_samples(comparisons), matching.anchors, strict=True):
+    for samples, anchor, df in zip(paired_samples(comparisons), matching.anchors, dfs, strict=True):
         with one_blas_thread:
-            found.append(_one_comparison(samples, anchor, studied, settings, matching.final))
+            found.append(_one_comparison(samples, anchor, studied, df, settings, matching.final))
         progress.advance("Fitting the latent model", len(found), shape[0])
-    columns = {name: np.array([one[name] for one in found]) for name in found[0]}
-    for test in METHOD.tests:
-        degrees = 1 if test.endswith("uniform") else columns["irt_joint_df"]
-        columns[f"{test}_p"] = chi2_tail(columns[f"{test}_chi2"], degrees)
-    return columns | {"irt_share": columns["irt_unsigned_difference"] / comparisons.responses.top}
+    return {name: np.array([one[name] for one in found]) for name in found[0]}
+
+
+def _design_df(matching: Matching) -> list[Floats | None]:
+    """Return each comparison's degrees of freedom by item, as the other methods have them."""
+    if not matching.responses.survey:
+        return [None] * len(matching.anchors)
+    found = replace(matching, studied=None).compute(lambda table: {"df": np.asarray(table.df)})
+    return list(found.get("df", np.full(matching.anchors.shape, np.nan)))
 
 
 def _one_comparison(
     samples: tuple[GroupResponses, GroupResponses],
     anchor: Bools,
     studied: Bools,
+    df: Floats | None,
     settings: MethodSettings,
     final: bool,
 ) -> Columns:
-    status = item_status(samples, anchor)
+    status = item_status(samples, anchor, settings.min_group)
+    if df is not None:
+        status[~(df >= 1)] = TOO_FEW
     tested = (status == OK) & studied
     columns = {spec.name: np.full(len(anchor), np.nan) for spec in COLUMNS if spec.kind in FLOAT_KINDS}
+    thresholds = empty((len(anchor), samples[0].top.max()), THRESHOLDS.dtype)
     if fit := fit_comparison(samples, anchor, settings):
-        fitted = fit.point.constraints.layout.columns
-        parts = [score_columns(fit, tested[fitted], final and settings.irt_lrt), parameter_columns(fit)]
+        fitted, at = fit.point.constraints.layout.columns, fit.point.parameters
+        whole = {"irt_focal_mean": at.mean, "irt_focal_sd": at.sd, "irt_loglik": fit.point.loglik}
+        found = {name: np.full(len(fitted), value) for name, value in whole.items()}
+        found |= score_columns(fit, tested[fitted], final and settings.irt_lrt) | parameter_columns(fit)
         if final:
-            parts.append(separate_columns(fit, np.isfinite(parts[0]["irt_joint_chi2"])))
-        # Differences from the separate estimates replace the score tests' one-step ones.
-        for name, values in chain.from_iterable(part.items() for part in parts):
-            columns[name][fitted[~np.isnan(values)]] = values[~np.isnan(values)]
+            separate, table = _separately(fit, found, None if df is None else df[fitted], settings.alpha)
+            found |= separate
+            thresholds[fitted, : table.shape[1]] = table
+        for name, values in found.items():
+            columns[name][fitted] = values
     untested = tested & np.isnan(columns["irt_joint_chi2"])
     # An anchor item of a converged fit goes untested only if no other item links the groups.
     status[untested] = np.where(anchor[untested] & (fit is not None), NO_OVERLAP, NOT_CONVERGED)
-    return {"irt_status": status} | columns
+    return {"irt_status": status, **columns, **_tests(columns, df), THRESHOLDS.name: thresholds}
+
+
+def _separately(fit: LatentFit, scored: Columns, df: Floats | None, alpha: float) -> tuple[Columns, Array]:
+    """Return the columns, and the thresholds, that need an item's own estimates in each group."""
+    tested, tied = np.isfinite(scored["irt_joint_chi2"]), fit.point.constraints.freedom == TIED
+    freed = fit.refit(np.full(len(tied), FREE)) if (tested & tied).any() else None
+    columns = separate_columns(fit, freed, tested)
+    for name in columns.keys() & scored.keys():
+        # Where there are none, the score test's one-step estimates stand.
+        columns[name] = np.where(np.isnan(columns[name]), scored[name], columns[name])
+    differs = tied & (_test(scored, "irt_joint", df)["irt_joint_p"] < alpha)
+    shown = fit
+    if differs.any():
+        enough = (tied & ~differs).sum() >= FEWEST_ITEMS
+        shown = (
+            fit.refit(np.where(differs, FREE, fit.point.constraints.freedom)) if enough else freed
+        ) or fit
+        columns |= {
+            name: np.where(differs, own, scored[name]) for name, own in parameter_columns(shown).items()
+        }
+    return columns, threshold_table(shown)
+
+
+def _test(columns: Columns, stem: str, df: Floats | None) -> Columns:
+    kind = "uniform" if stem.endswith("uniform") else "joint"
+    chi2 = columns[f"{stem}_chi2"] / columns[f"irt_{kind}_deff"]
+    return chi2_test(stem, chi2, 1 if kind == "uniform" else columns["irt_joint_df"], df)
+
+
+def _tests(columns: Columns, df: Floats | None) -> Columns:
+    found: Columns = {}
+    for stem in METHOD.tests:
+        found |= _test(columns, stem, df)
+    for name, stem in (("irt_effect", "irt_effect"), ("irt_crossing_effect", "irt_crossing")):
+        se = columns[f"{name}_se"]
+        found |= effect_columns(name, stem, np.where(se > 0, columns[name], np.nan), se, df)
+    return found
 
 
 def _classify(columns: Columns, p: PValues, settings: MethodSettings) -> Columns:
-    """Class B needs a significant joint test, and expected scores that differ by .05 of the item's range."""
-    joint, size = p("irt_joint"), columns["irt_share"]
-    return {"irt_class": classes.graded((joint < settings.alpha) & (size >= MODERATE), size >= LARGE, joint)}
+    return {"irt_class": np.maximum(*uniform_and_crossing(columns, p, settings.alpha, "irt_"))}
 
 
 COLUMNS = (
@@ -86,6 +138,11 @@ COLUMNS = (
     ColumnSpec("irt_joint_chi2", Kind.STATISTIC, "IRT joint χ²"),
     ColumnSpec("irt_joint_df", Kind.DEGREES, "IRT joint df"),
     p_value("irt_joint", "IRT joint"),
+    *in_detail(estimate_columns("irt_effect", "IRT effect"), "effect", "_se"),
+    p_value("irt_effect", "IRT effect", detail=True),
+    *in_detail(estimate_columns("irt_crossing_effect", "IRT crossing effect"), "effect", "_se"),
+    p_value("irt_crossing", "IRT crossing", detail=True),
+    *(p_value(f"irt_{name}_min", "Minimum effect", internal=True) for name in ("effect", "crossing")),
     number("irt_difference", "Difference"),
     number("irt_unsigned_difference", "Unsigned difference"),
     *chi2_columns("irt_wald", "IRT Wald"),
@@ -98,7 +155,7 @@ COLUMNS = (
     number("irt_focal_mean", "Focal mean"),
     number("irt_focal_sd", "Focal SD"),
     ColumnSpec("irt_loglik", Kind.STATISTIC, "Log-likelihood"),
-    number("irt_share", "Difference / range", internal=True),
+    *(number(f"irt_{test}_deff", "Design effect", internal=True) for test in ("uniform", "joint")),
     ColumnSpec("irt_class", Kind.CLASS, "IRT class"),
 )
 METHOD = Method(
@@ -110,11 +167,13 @@ METHOD = Method(
     ),
     in_text="Glas, 1998",
     columns=COLUMNS,
+    tables=(THRESHOLDS,),
     from_responses=latent_tests,
     tests=("irt_uniform", "irt_joint", "irt_wald", "irt_lrt_uniform", "irt_lrt_joint"),
     classify=_classify,
     significance="irt_joint",
     effect=("irt_class",),
+    weights=True,
     ordered=True,
     outside_score=False,
     check=partial(check_model, asker="The method irt"),

@@ -7,9 +7,23 @@ from difkit.arrays import Bools, Floats, Ints
 from difkit.columns import Columns
 from difkit.irt.areas import signed_area, unsigned_area
 from difkit.irt.constraints import FREE, SHIFTED, TIED
-from difkit.irt.curves import expected_scores
+from difkit.irt.effects import separate_effects
 from difkit.irt.fit import LatentFit
-from difkit.irt.inference import score_tests, testable, wald_tests
+from difkit.irt.inference import SCORE_FIELDS, score_tests, testable, wald_tests
+from difkit.irt.layout import PartialCreditLayout
+
+SIDES = ("reference", "focal")
+_SEPARATE = (
+    "wald_chi2",
+    "signed_area",
+    "unsigned_area",
+    "effect",
+    "crossing_effect",
+    "difference",
+    "unsigned_difference",
+)
+# Partial credit curves have no formula for their areas, which are summed over these.
+_ABILITIES = np.sinh(np.linspace(-5, 5, 401))
 
 
 def score_columns(fit: LatentFit, tested: Bools, likelihood_ratios: bool) -> Columns:
@@ -22,31 +36,28 @@ def score_columns(fit: LatentFit, tested: Bools, likelihood_ratios: bool) -> Col
     for done, item in enumerate(refitted, 1):
         if (null := _with(fit, item, TIED)) is not None:
             if not tied[item]:
-                found[:, item] = score_tests(null, np.array([item]))[:, item]
+                found[item] = score_tests(null, np.array([item]))[item]
             if likelihood_ratios:
                 ratios[:, item] = _likelihood_ratios(fit, null, item)
                 progress.advance("Refitting items", done, len(refitted))
     # Where the score test finds the departure not identified, a ratio would be a meaningless zero.
-    ratios[np.isnan(found[:2])] = np.nan
+    ratios[np.isnan([found["uniform_chi2"], found["joint_chi2"]])] = np.nan
+    if constraints.rasch:
+        # Curves with one slope cannot cross.
+        found["crossing_effect_se"] = np.nan
     degrees = np.bincount(constraints.layout.owner, testable(constraints))
     return {
-        "irt_uniform_chi2": found[0],
-        "irt_joint_chi2": found[1],
+        **{f"irt_{name}": found[name] for name in SCORE_FIELDS.names or ()},
         "irt_joint_df": np.where(tested, degrees, np.nan),
-        "irt_difference": found[2],
-        "irt_unsigned_difference": found[3],
         "irt_lrt_uniform_chi2": ratios[0],
         "irt_lrt_joint_chi2": ratios[1],
     }
 
 
 def parameter_columns(fit: LatentFit) -> Columns:
-    """Return the item parameters, on the scale where the reference's ability is N(0, 1), and the focal ability."""
-    layout, at = fit.point.constraints.layout, fit.point.parameters
-    values = {"irt_focal_mean": at.mean, "irt_focal_sd": at.sd, "irt_loglik": fit.point.loglik}
-    columns = {name: np.full(layout.n_items, value) for name, value in values.items()}
-    groups = zip(("reference", "focal"), (at.reference, at.focal), _spanned(fit), strict=True)
-    for name, parameters, spanned in groups:
+    """Return the item parameters, on the scale where the reference's ability is N(0, 1)."""
+    layout, at, columns = fit.point.constraints.layout, fit.point.parameters, {}
+    for name, parameters, spanned in zip(SIDES, (at.reference, at.focal), _spanned(fit), strict=True):
         items = layout.items(parameters)
         # A group's own estimates rest on the priors alone if it never gave the item's lowest or highest score.
         known = spanned | (fit.point.constraints.freedom == TIED)
@@ -55,22 +66,21 @@ def parameter_columns(fit: LatentFit) -> Columns:
     return columns | {"irt_c": items.c}
 
 
-def separate_columns(fit: LatentFit, tested: Bools) -> Columns:
-    """Return Lord's test, Raju's areas and the differences, from an item's separate estimates in each group.
+def separate_columns(fit: LatentFit, freed: LatentFit | None, tested: Bools) -> Columns:
+    """Return Lord's test, Raju's areas, the effects and the differences, from separate estimates in each group.
 
-    Items outside the anchor have those already. For the anchor, one more fit frees every item, and keeps the
-    groups on the scale that the anchor gave.
+    Items outside the anchor have those already. The anchor's come from `freed`, the fit that frees every item and
+    keeps the groups on the scale that the anchor gave.
     """
     tied = fit.point.constraints.freedom == TIED
     varies = np.all([group.sample.moments.varies for group in fit.point.groups], axis=0)
     varies = varies[fit.point.constraints.layout.columns]
     found = np.where(tied, np.nan, _separately(fit, np.flatnonzero(~tied & varies), linking=False))
-    if (tested & tied).any() and (freed := fit.refit(np.full(len(tied), FREE))):
+    if freed:
         found = np.where(tied, _separately(freed, np.flatnonzero(tied & varies), linking=True), found)
     found[1:3, ~np.all(_spanned(fit), axis=0)] = np.nan
     found[:, ~tested] = np.nan
-    names = "wald_chi2", "signed_area", "unsigned_area", "difference", "unsigned_difference"
-    return {f"irt_{name}": values for name, values in zip(names, found, strict=True)}
+    return {f"irt_{name}": values for name, values in zip(_SEPARATE, found, strict=True)}
 
 
 def _with(fit: LatentFit, item: int, freedom: int) -> LatentFit | None:
@@ -84,24 +94,28 @@ def _with(fit: LatentFit, item: int, freedom: int) -> LatentFit | None:
 
 def _likelihood_ratios(fit: LatentFit, null: LatentFit, item: int) -> list[float]:
     shifted = _with(null, item, SHIFTED)
-    # Under the Rasch model a free item can do nothing but shift.
-    free = shifted if fit.point.constraints.rasch else _with(fit, item, FREE)
+    # Under the Rasch model a free 0/1 item can do nothing but shift.
+    constraints = fit.point.constraints
+    only_shifts = testable(constraints)[constraints.layout.owner == item].sum() == 1
+    free = shifted if only_shifts else _with(fit, item, FREE)
     return [max(2 * (wider.maximum - null.maximum), 0) if wider else np.nan for wider in (shifted, free)]
 
 
 def _separately(fit: LatentFit, items: Ints, linking: bool) -> Floats:
-    layout, at, group = fit.point.constraints.layout, fit.point.parameters, fit.point.focal.group
+    """Return _SEPARATE, for each item."""
+    layout, at = fit.point.constraints.layout, fit.point.parameters
     reference, focal = layout.items(at.reference), layout.items(at.focal)
-    found = np.full((5, layout.n_items), np.nan)
-    found[0] = wald_tests(fit, items, linking)
+    areas = np.full((2, layout.n_items), np.nan)
     # Between a rising and a falling curve the area is infinite.
     rising = (reference.a > 0) & (focal.a > 0)
-    pair = reference.take(rising), focal.take(rising)
-    found[1:3, rising] = signed_area(*pair), unsigned_area(*pair)
-    ability = at.mean + at.sd * group.nodes
-    lost = expected_scores(reference, ability) - expected_scores(focal, ability)
-    found[3:] = group.density @ lost, group.density @ np.abs(lost)
-    return found
+    if isinstance(layout, PartialCreditLayout):
+        gaps = layout.reached(at.reference, _ABILITIES) - layout.reached(at.focal, _ABILITIES)
+        by_ability = np.array([layout.over_steps(gaps), layout.over_steps(np.abs(gaps))])
+        areas[:, rising] = np.trapezoid(by_ability[:, rising], _ABILITIES)
+    else:
+        pair = reference.take(rising), focal.take(rising)
+        areas[:, rising] = signed_area(*pair), unsigned_area(*pair)
+    return np.array([wald_tests(fit, items, linking), *areas, *separate_effects(fit.point)])
 
 
 def _spanned(fit: LatentFit) -> list[Bools]:
