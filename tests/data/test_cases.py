@@ -19,17 +19,6 @@ CASES = tomllib.loads((FOLDER / "cases.toml").read_text("utf-8"))
 # Not yet right.
 FAILING = {
     "two_scales",
-    "code_in_outside_score",
-    "quiz_export",
-    "survey_export",
-    "r_workspace",
-    "persian_code_page",
-    "group_in_another_file",
-    "age_as_group",
-    "code_in_weights",
-    "pasted_twice",
-    "clusters_numbered_within_strata",
-    "two_waves",
 }
 
 

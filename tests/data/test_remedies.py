@@ -114,6 +114,9 @@ def cases_of_people(folder):
         CLEAN,
         {},
     )
+    russian = CLEAN.with_columns(pl.col("group").replace({"ref": "юноши", "foc": "девушки"}))
+    (folder / "russian.csv").write_bytes(russian.write_csv().encode("cp1251"))
+    yield folder / "russian.csv", {}, russian, {}
     zoned = CLEAN.with_columns(w=1, zone=ROW % 20, half=ROW // 20 % 2)
     design = {"weights": "w", "jackknife_zones": "zone,half", "replicate_method": "jk2"}
     yield zoned, design | {"strata": "zone"}, zoned, design

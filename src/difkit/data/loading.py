@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from difkit.data.arguments import GIVEN_JOIN, GIVEN_KEY, GIVEN_MAP, data_paths, names_a_row
+from difkit.data.formats.margins import without_margins
 from difkit.data.formats.memory import read_memory, with_columns
 from difkit.data.formats.strings import split_strings
 from difkit.data.formats.table import CellTable, joined
@@ -74,7 +75,7 @@ def chosen_table(
 
 
 def _prepared(table: CellTable, settings: ReadSettings) -> tuple[CellTable, Key | None]:
-    return without_key_rows(split_strings(table, settings), settings)
+    return without_key_rows(split_strings(without_margins(table, settings), settings), settings)
 
 
 def _read_files(

@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from difkit.data.formats.header import ROWS_SEARCHED, Header, find_header
+from difkit.data.formats.margins import EDGE_ROWS
 from difkit.data.formats.table import CellTable, RowBatch, filled_rows
 from difkit.data.formats.text import not_text
 from difkit.data.limits import check_columns
@@ -124,7 +125,8 @@ def _number_hints(head: RowBatch, scores: Sequence[int]) -> dict[str, Any]:
     """Return the parser's options for reading scores straight into numbers, if the head allows it."""
     if not scores:
         return {}
-    texts = pl.concat([head.columns[i] for i in scores]).drop_nulls().unique()
+    # The first rows may be further headings.
+    texts = pl.concat([head.columns[i][EDGE_ROWS:] for i in scores]).drop_nulls().unique()
     blanks = [text for text in texts if fold(text) in BLANK_SPELLINGS]
     numbers = texts.filter(~texts.is_in(blanks)).str.strip_chars_start()
     for kind in (pl.Int8, pl.Float32):
@@ -149,6 +151,11 @@ class _Parser:
     next_row: int
 
     def parse(self, text: bytes, hints: dict[str, Any]) -> RowBatch:
+        # The parser takes its width from the first line, which must therefore not be an empty one.
+        lead = len(text) - len(text.lstrip(b" \t\n" + self.separator.encode()))
+        start = text.rfind(b"\n", 0, lead) + 1 if lead < len(text) else lead
+        self.next_row += text.count(b"\n", 0, start)
+        text = text[start:]
         whole = len(text)
         if text.endswith(b"\n\n"):
             text = text.rstrip(b"\n") + b"\n"
@@ -169,7 +176,6 @@ class _Parser:
                 schema={str(i): pl.String for i in range(len(self.names))} | hints.get("types", {}),
                 null_values=hints.get("null_values"),
                 raise_if_empty=False,
-                missing_columns="insert",
             )
         except pl.exceptions.PolarsError:
             if hints:

@@ -10,8 +10,10 @@ import polars as pl
 
 from difkit.arrays import Array, Bools, Ints
 from difkit.data.names import fold, tidy
+from difkit.data.people.named import landmarks
 from difkit.data.values import Column, as_list, as_text, as_texts, plain
-from difkit.errors import InputError, listing
+from difkit.errors import InputError, Remedy, listing, suggestion
+from difkit.settings.reading import ReadSettings
 
 _PROFILED_ROWS = 200
 
@@ -118,6 +120,8 @@ class CellTable:
     wording: Mapping[int, str] = field(default_factory=dict)
     # Columns that are items only if the user names them so, such as those of a joined file.
     aside: frozenset[int] = frozenset()
+    # Notes that are added while the batches are read.
+    later_notes: list[str] = field(default_factory=list)
 
     @classmethod
     def whole(cls, names: Sequence[str], rows: RowBatch, **rest: Any) -> Self:
@@ -168,6 +172,34 @@ def no_rows(table: CellTable) -> InputError:
     return InputError(f"{what} no rows of responses. There should be a row for each examinee.")
 
 
+def table_of_data(
+    tables: Mapping[str, CellTable], settings: ReadSettings, source: str, kind: str
+) -> CellTable:
+    """Return the one of a file's sheets or tables that --sheet names, or else the only one that holds the data."""
+    if settings.sheet is not None and len(tables) > 1:
+        return tables[sheet_name(list(tables), settings.sheet, source)]
+    fitting = [name for name, table in tables.items() if holds_the_data(table, settings)]
+    if len(fitting or tables) > 1:
+        raise InputError(
+            f"'{source}' has several {kind}s: {listing(fitting or tables, 20)}. Choose one with --sheet.",
+            *(Remedy(f"Read the {kind} '{name}'", {"sheet": name}) for name in fitting),
+        )
+    return tables[next(iter(fitting or tables))]
+
+
+def holds_the_data(table: CellTable, settings: ReadSettings) -> bool:
+    """Say whether a table has rows, and the columns that the options name."""
+    return landmarks(settings) <= set(map(fold, table.names)) and len(table.head) > 1
+
+
+def sheet_name(names: list[str], chosen: str, source: str) -> str:
+    """Return the name that --sheet gives, in any case or as a number from 1."""
+    numbered = {str(number): name for number, name in enumerate(names, 1)}
+    if name := (numbered | {fold(name): name for name in names}).get(fold(chosen)):
+        return name
+    raise InputError(f"--sheet names '{chosen}', which '{source}' lacks. {suggestion(chosen, names)}")
+
+
 def joined(first: CellTable, others: Iterator[CellTable]) -> CellTable:
     """Return several files as one table. They must have the same columns, in any order."""
 
@@ -177,6 +209,7 @@ def joined(first: CellTable, others: Iterator[CellTable]) -> CellTable:
             order = _same_columns(first, table)
             for batch in table.batches(*([order[i] for i in asked] for asked in (scores, needed))):
                 yield replace(batch, columns=[batch.columns[i] if i >= 0 else None for i in order])
+            first.later_notes.extend(table.later_notes)
 
     return replace(first, batches=batches)
 

@@ -2,17 +2,32 @@
 
 import codecs
 import gzip
+import math
+import re
 import zlib
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import IO, Any
 
 from difkit import progress
 from difkit.data import limits
-from difkit.errors import InputError
+from difkit.errors import InputError, Remedy
 
 HEAD_BYTES = 1_000_000
 BLOCK_BYTES = 16_000_000
 GZIP_SIGNATURE = b"\x1f\x8b"
+_LETTER = re.compile(rb"[\xc0-\xff]")
+_BETWEEN_CELLS = re.compile(rb'[,;\t\r\n"]')
+_SAMPLED_BYTES = 50_000
+# The detector's measure of nonsense. Western words stay under this, and other alphabets read as Western do not.
+_MOST_CHAOS = 0.7
+_CODE_PAGES = {
+    "cp1251": "Cyrillic",
+    "cp1256": "Arabic or Persian",
+    "cp1253": "Greek",
+    "cp1255": "Hebrew",
+    "cp1252": "Western",
+}
 
 
 class _Metered:
@@ -48,16 +63,15 @@ def utf8_blocks(blocks: Iterator[bytes], encoding: str | None, source: str) -> I
     """Yield the text as UTF-8 with Unix line ends. The first block that is not ASCII settles the encoding."""
     decoder, held = None, b""
     for block in blocks:
+        if decoder is None and block.startswith(codecs.BOM_UTF8):
+            encoding = "utf-8"
         if encoding is None and (not block.isascii() or b"\0" in block[:4]):
             encoding = _detect(block, source)
+        if encoding and not decoder:
+            decoder = codecs.getincrementaldecoder(codec_name(encoding))()
         try:
-            if encoding and not decoder:
-                "".encode(encoding)  # Refuses the codecs that are not for text, such as zip.
-                decoder = codecs.getincrementaldecoder(encoding)()
             if decoder:
                 block = decoder.decode(block).removeprefix("\ufeff").encode()
-        except (LookupError, TypeError):
-            raise InputError(f"--encoding cannot be '{encoding}'. Try utf-8, cp1250 or cp1251.") from None
         except ValueError:
             raise InputError(
                 f"'{source}' is not {encoding} text throughout. Name its encoding with --encoding, "
@@ -70,22 +84,66 @@ def utf8_blocks(blocks: Iterator[bytes], encoding: str | None, source: str) -> I
         yield b"\n"
 
 
+def codec_name(encoding: str) -> str:
+    """Return Python's own name for the encoding that --encoding gives."""
+    try:
+        "".encode(encoding)  # Refuses the codecs that are not for text, such as zip.
+        return codecs.lookup(encoding).name
+    except (LookupError, ValueError):
+        raise InputError(f"--encoding cannot be '{encoding}'. Try utf-8, cp1250 or cp1251.") from None
+
+
 def _detect(block: bytes, source: str) -> str:
     from charset_normalizer import from_bytes
 
-    # A table is mostly punctuation, which the detector's default threshold takes for noise.
-    sample = block[:-1] if len(block) % 2 and block.endswith(b"\n") else block
-    found = [m.encoding for m in from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10)]
-    if not found:
-        raise not_text(source)
+    # A table is mostly digits and punctuation, so the detector is shown the cells with letters beyond ASCII.
+    cells = [] if b"\0" in block else _lettered_cells(block)
+    whole = block[:-1] if len(block) % 2 and block.endswith(b"\n") else block
+    matches = from_bytes(
+        b" ".join(cells * 5) or whole, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10
+    )
+    chaos = {match.encoding: match.chaos for match in matches}
     # Windows text is hardly ever valid UTF-8 too, but the detector can prefer it for a lone symbol.
-    return "utf_8" if found[0] == "cp1252" and "utf_8" in found else found[0]
+    if "utf_8" in chaos and b"\0" not in block:
+        return "utf_8"
+    if cells and chaos.get("cp1252", math.inf) > _MOST_CHAOS:
+        raise _unknown_alphabet(cells, source)
+    if not chaos:
+        raise not_text(source)
+    return "cp1252" if cells else next(iter(chaos))
+
+
+def _lettered_cells(block: bytes) -> list[bytes]:
+    first = _LETTER.search(block)
+    start = block.rfind(b"\n", 0, first.start()) + 1 if first else len(block)
+    cells = _BETWEEN_CELLS.split(block[start : block.find(b"\n", start + _SAMPLED_BYTES) + 1 or None])
+    return list(filter(_LETTER.search, dict.fromkeys(cells)))[:50]
+
+
+def _unknown_alphabet(cells: list[bytes], source: str) -> InputError:
+    """Return the refusal that shows how some cells read in each likely encoding."""
+    readings = {
+        name: ", ".join(cell[:24].decode(name, "replace") for cell in cells[:2]) for name in _CODE_PAGES
+    }
+    # A wrong code page scatters capitals inside words.
+    scattered = {
+        name: any(a.islower() and b.isupper() for a, b in pairwise(text)) for name, text in readings.items()
+    }
+    return InputError(
+        f"'{source}' is not UTF-8, and its letters make no sense as Western ones. Name its encoding with --encoding, "
+        "or save it as CSV UTF-8.",
+        *(
+            Remedy(f"If it holds '{text}', read it as {_CODE_PAGES[name]}", {"encoding": name})
+            for name, text in sorted(readings.items(), key=lambda pair: scattered[pair[0]])
+            if "\ufffd" not in text and text.isprintable()
+        ),
+    )
 
 
 def not_text(source: str) -> InputError:
     """Return the refusal of a file that is neither text nor a known format."""
     return InputError(
-        f"'{source}' is not text in a usual encoding, nor an Excel, SPSS, Stata, SAS or Parquet file. "
+        f"'{source}' is not text in a usual encoding, nor an Excel, SPSS, Stata, SAS, R or Parquet file. "
         "Save it as CSV UTF-8, or name its encoding with --encoding."
     )
 

@@ -10,6 +10,7 @@ import polars as pl
 from difkit import progress
 from difkit.data import limits
 from difkit.data.formats.table import CellTable, RowBatch, column_names
+from difkit.data.formats.text import codec_name
 from difkit.data.names import tidy
 from difkit.data.scoring.labelled import label_scores
 from difkit.data.values import as_text, plain
@@ -47,12 +48,15 @@ def read_parquet(file: Path | bytes, size: int, source: str) -> CellTable:
 
 
 def read_package(content: bytes, kind: str, encoding: str | None, source: str) -> CellTable:
-    """Read an SPSS (`kind` "sav"), Stata ("dta") or SAS ("sas7bdat", "xport") file."""
+    """Read an SPSS (`kind` "sav", "por"), Stata ("dta") or SAS ("sas7bdat", "xport") file."""
     import pyreadstat
+
+    # The library knows encodings by iconv's names, and portable files declare their own characters.
+    spelled = {} if encoding is None or kind == "por" else {"encoding": _for_iconv(encoding)}
 
     def read(**options: Any) -> Any:
         reader = getattr(pyreadstat, f"read_{kind}")
-        return reader(io.BytesIO(content), output_format="polars", encoding=encoding, **options)
+        return reader(io.BytesIO(content), output_format="polars", **spelled, **options)
 
     _, meta = read(metadataonly=True)
     limits.check_columns(meta.number_columns)
@@ -75,6 +79,10 @@ def read_package(content: bytes, kind: str, encoding: str | None, source: str) -
     rows = RowBatch(columns, range(1, frame.height + 1), source)
     wording = {i: tidy(label) for i, label in enumerate(meta.column_labels) if label and label.strip()}
     return CellTable.whole(column_names(frame.columns), rows, value_labels=labels, wording=wording)
+
+
+def _for_iconv(encoding: str) -> str:
+    return codec_name(encoding).upper().replace("_", "-").replace("ISO8859", "ISO-8859").removesuffix("-SIG")
 
 
 def _without(column: pl.Series, ranges: Sequence[dict[str, Any]], scored: Collection[str]) -> pl.Series:

@@ -3,16 +3,25 @@
 import io
 import re
 import zipfile
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
+import numpy as np
 import polars as pl
 
+from difkit.arrays import Ints
 from difkit.data import limits
 from difkit.data.formats.header import ROWS_SEARCHED, find_header
-from difkit.data.formats.table import CellTable, empty_file, filled_rows
-from difkit.data.names import fold
-from difkit.data.people.named import landmarks
-from difkit.errors import InputError, Remedy, listing, suggestion
+from difkit.data.formats.merged import Merge, column_number, merges
+from difkit.data.formats.table import (
+    CellTable,
+    empty_file,
+    filled_rows,
+    holds_the_data,
+    sheet_name,
+    table_of_data,
+)
+from difkit.errors import InputError
 from difkit.settings.reading import ReadSettings
 
 _FILLED_COLUMN = re.compile(rb' r="([A-Z]+)\d+"[^>/]*>')
@@ -25,50 +34,49 @@ _REPEAT_COUNT = re.compile(rb'-repeated="(\d+)"')
 def read_workbook(content: bytes, settings: ReadSettings, source: str) -> CellTable:
     """Read the sheet that --sheet names, or else the only one that holds the data."""
     tables, refusals = {}, []
-    for name, cells in sheets(content, settings.sheet, source):
+    for name, cells, offset in sheets(content, settings.sheet, source):
         try:
-            tables[name] = _table(cells, settings, source)
+            header = find_header(cells.head(ROWS_SEARCHED).fill_null("").rows(), settings, source)
         except InputError as refusal:
             refusals.append(refusal)
-    asked = landmarks(settings)
-    fitting = {n: t for n, t in tables.items() if asked <= set(map(fold, t.names)) and len(t.head) > 1}
-    if len(fitting) > 1 or (not fitting and len(tables) > 1):
-        raise InputError(
-            f"'{source}' has several sheets: {listing(fitting or tables, 20)}. Choose one with --sheet.",
-            *(Remedy(f"Read the sheet '{name}'", {"sheet": name}) for name in fitting),
-        )
-    if not fitting and (refusals or not tables):
-        raise refusals[0] if refusals else empty_file(source)
-    return next(iter((fitting or tables).values()))
+            continue
+        cells = _unmerged(cells, [m for m in merges(content, name) if m.first >= header.rows_above], offset)
+        rows = filled_rows(cells.slice(header.rows_above), header.rows_above + 1, source)
+        tables[name] = CellTable.whole(header.names, rows, notes=header.notes)
+    if (
+        refusals
+        and len(tables) <= 1
+        and not any(holds_the_data(table, settings) for table in tables.values())
+    ):
+        raise refusals[0]
+    if not tables:
+        raise empty_file(source)
+    return table_of_data(tables, settings, source, "sheet")
 
 
-def sheets(content: bytes, chosen: str | None, source: str) -> Iterator[tuple[str, pl.DataFrame]]:
-    """Yield the name and the cells, as text, of the chosen sheet or of each visible one that is not empty."""
+def _unmerged(cells: pl.DataFrame, merged: Sequence[Merge], offset: int) -> pl.DataFrame:
+    """Give every row of a merged cell its value. `offset` is the number of empty columns before `cells`."""
+    taken_from: dict[int, Ints] = defaultdict(lambda: np.arange(cells.height))
+    for column, first, last in merged:
+        if 0 <= column - offset < cells.width:
+            taken_from[column - offset][first : last + 1] = first
+    return cells.with_columns(cells.to_series(column).gather(rows) for column, rows in taken_from.items())
+
+
+def sheets(content: bytes, chosen: str | None, source: str) -> Iterator[tuple[str, pl.DataFrame, int]]:
+    """Yield the chosen sheet, or each visible one that is not empty: its name, its cells as text, its first column."""
     import fastexcel
 
     if content.startswith(b"PK"):
         _check_size(content, source)
         content = _with_errors_as_text(content)
     book = fastexcel.read_excel(content)
-    for name in book.sheet_names if chosen is None else [_sheet_name(book.sheet_names, chosen, source)]:
+    for name in book.sheet_names if chosen is None else [sheet_name(book.sheet_names, chosen, source)]:
         # Left to guess a column's type, the reader would turn a late text into a null.
         sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
         limits.check_columns(sheet.width)
         if chosen is not None or (sheet.height and sheet.visible == "visible"):
-            yield name, sheet.to_polars()
-
-
-def _sheet_name(names: list[str], chosen: str, source: str) -> str:
-    numbered = {str(number): name for number, name in enumerate(names, 1)}
-    if name := (numbered | {fold(name): name for name in names}).get(fold(chosen)):
-        return name
-    raise InputError(f"--sheet names '{chosen}', which '{source}' lacks. {suggestion(chosen, names)}")
-
-
-def _table(cells: pl.DataFrame, settings: ReadSettings, source: str) -> CellTable:
-    header = find_header(cells.head(ROWS_SEARCHED).fill_null("").rows(), settings, source)
-    rows = filled_rows(cells.slice(header.rows_above), header.rows_above + 1, source)
-    return CellTable.whole(header.names, rows, notes=header.notes)
+            yield name, sheet.to_polars(), sheet.selected_columns[0].absolute_index if sheet.width else 0
 
 
 def _check_size(content: bytes, source: str) -> None:
@@ -115,8 +123,9 @@ def _with_errors_as_text(content: bytes) -> bytes:
 def _addressed_extent(xml: bytes) -> int:
     """Return rows x columns up to the farthest filled cell of an Excel sheet."""
     last = max(set(_FILLED_COLUMN.findall(xml)), key=lambda letters: (len(letters), letters), default=b"")
-    width = sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(last[::-1][:8]))
-    return width * max((int(row[:12]) for row in set(_FILLED_LATE_ROW.findall(xml))), default=1000)
+    return column_number(last) * max(
+        (int(row[:12]) for row in set(_FILLED_LATE_ROW.findall(xml))), default=1000
+    )
 
 
 def _repeated_extent(xml: bytes) -> int:

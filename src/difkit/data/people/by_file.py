@@ -55,12 +55,15 @@ def labelled_by_file(tables: Sequence[CellTable], labels: Sequence[str]) -> Cell
         file = pl.repeat(label, len(batch), dtype=pl.String, eager=True)
         return replace(batch, columns=[*(batch.columns[i] if i >= 0 else lacking for i in order), file])
 
+    later_notes: list[str] = []
+
     def batches(scores: Sequence[int], others: Sequence[int]) -> Iterator[RowBatch]:
         for table, order, label in zip(tables, orders, labels, strict=True):
             asked = (
                 [order[i] for i in each if i < len(order) and order[i] >= 0] for each in (scores, others)
             )
             yield from (widened(batch, order, label) for batch in table.batches(*asked))
+            later_notes.extend(table.later_notes)
 
     heads = [
         widened(table.head.where(np.arange(len(table.head)) <= _HEAD_ROWS // len(tables)), order, label)
@@ -84,5 +87,6 @@ def labelled_by_file(tables: Sequence[CellTable], labels: Sequence[str]) -> Cell
         value_labels,
         notes=tuple(dict.fromkeys(note for table in tables for note in table.notes)),
         wording=wording,
+        later_notes=later_notes,
         aside=frozenset({len(spelled)}),
     )

@@ -89,14 +89,16 @@ def _keys(table: CellTable, side: CellTable, settings: ReadSettings) -> tuple[in
     return key, theirs[fold(name)]
 
 
-def joined_with(table: CellTable, side: CellTable, settings: ReadSettings, notes: list[str]) -> CellTable:
-    """Return the table with the columns that only `side` has. `notes` is added to once all rows have been read."""
+def joined_with(table: CellTable, side: CellTable, settings: ReadSettings) -> CellTable:
+    """Return the table with the columns that only `side` has."""
     key, their_key = _keys(table, side, settings)
     width, ours = len(table.names), set(map(fold, table.names))
     wanted = [i for i, name in enumerate(side.names) if name and fold(name) not in ours]
     lookup = _Lookup(side, their_key, wanted)
     if both := [name for i, name in enumerate(side.names) if name and i != their_key and fold(name) in ours]:
-        notes.append(f"In the data and in {lookup.source}, and taken from the data: {listing(both)}.")
+        table.later_notes.append(
+            f"In the data and in {lookup.source}, and taken from the data: {listing(both)}."
+        )
 
     def extended(batch: RowBatch) -> tuple[RowBatch, pl.Series]:
         ids = id_texts(batch.column(key))
@@ -118,7 +120,7 @@ def joined_with(table: CellTable, side: CellTable, settings: ReadSettings, notes
             )
         if count := lost.n_unique() if settings.long else len(lost):
             who = "1 examinee has" if count == 1 else f"{count:,} examinees have"
-            notes.append(f"{who} no match in {lookup.source}, so its columns are blank for them.")
+            table.later_notes.append(f"{who} no match in {lookup.source}, so its columns are blank for them.")
 
     moved = {i: width + k for k, i in enumerate(wanted)}
     return replace(

@@ -23,15 +23,14 @@ class Selection:
     """The chosen people, in `table`. Read that to its end, then call `recorded`."""
 
     def __init__(self, table: CellTable, settings: ReadSettings, given_join: Any, opened: ExitStack) -> None:
-        self._notes: list[str] = []
         self._rows, self._ids = 0, list[pl.Series]()
         if settings.keeps_rows and not settings.long:
             table = self._numbered(
                 table, None if settings.id is None else find(settings.id, table.names, "id")
             )
         if settings.join is not None:
-            table = joined_with(table, _side_table(settings, given_join, opened), settings, self._notes)
-        self.table = rows_where(table, settings, self._notes) if settings.where else table
+            table = joined_with(table, _side_table(settings, given_join, opened), settings)
+        self.table = rows_where(table, settings) if settings.where else table
 
     def _numbered(self, table: CellTable, identifier: int | None) -> CellTable:
         def batches(scores: Sequence[int], others: Sequence[int]) -> Iterator[RowBatch]:
@@ -47,7 +46,8 @@ class Selection:
         """Return the responses with the notes on who was chosen, and the rows' identifiers if they were kept."""
         if self._rows:
             responses = replace(responses, n_rows=self._rows, ids=pl.concat(self._ids) if self._ids else None)
-        return replace(responses, notes=(*self._notes, *responses.notes)) if self._notes else responses
+        notes = self.table.later_notes
+        return replace(responses, notes=(*notes, *responses.notes)) if notes else responses
 
 
 def _side_table(settings: ReadSettings, given: Any, opened: ExitStack) -> CellTable:

@@ -106,8 +106,8 @@ def _as_stored(bound: float, kind: object) -> float:
     return float(np.float32(bound)) if str(kind).lower() == "float32" else bound
 
 
-def rows_where(table: CellTable, settings: ReadSettings, notes: list[str]) -> CellTable:
-    """Return the table of the rows that meet every condition. `notes` is added to once all have been read."""
+def rows_where(table: CellTable, settings: ReadSettings) -> CellTable:
+    """Return the table of the rows that meet every condition."""
     asked, declared = conditions(settings), declared_labels(table, settings)
     tests: list[_Among | _Beyond] = []
     for condition in asked:
@@ -129,8 +129,8 @@ def rows_where(table: CellTable, settings: ReadSettings, notes: list[str]) -> Ce
         for batch in filter(len, table.batches(scores, sorted({*others, *columns}))):
             yield (chosen := kept(batch))
             before, after = before + len(batch), after + len(chosen)
-        notes.append(f"Kept the {after:,} of {before:,} rows where {worded}.")
-        notes.extend(note for test in tests for note in test.notes(after > 0))
+        table.later_notes.append(f"Kept the {after:,} of {before:,} rows where {worded}.")
+        table.later_notes.extend(note for test in tests for note in test.notes(after > 0))
         if not after:
             raise InputError(f"No row has {worded}. Change --where, or leave it out.")
 

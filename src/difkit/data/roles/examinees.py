@@ -13,7 +13,7 @@ from difkit.data.formats.table import CellTable, RowBatch
 from difkit.data.names import find, select
 from difkit.data.responses import OWN_SCORE, Chunk, Covariate, Grouping, OutsideScore, Survey
 from difkit.data.roles import survey
-from difkit.data.roles.continuous import doubt_groups
+from difkit.data.roles.group_doubts import doubt_groups, hardly_labelled
 from difkit.data.roles.labels import groupings, label_key
 from difkit.data.roles.measures import Measure
 from difkit.data.roles.proposal import NamedRole
@@ -239,6 +239,7 @@ class Examinees:
                     for code in sorted(codes.intersection(map(label_key, column.labels)))
                 ]
         found = groupings([variable.labels for variable in labelled], self.kept, self.settings)
+        self.cautions += filter(None, map(hardly_labelled, found))
         by_key = {variable.key: grouping for variable, grouping in zip(labelled, found, strict=True)}
         covariates = []
         for variable in map(self.variables.__getitem__, self.covariates):

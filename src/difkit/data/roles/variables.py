@@ -12,7 +12,7 @@ from difkit.data.limits import MOST_GROUPS
 from difkit.data.names import find, fold, select
 from difkit.data.people import named
 from difkit.data.responses import NO_GROUP
-from difkit.data.roles.continuous import past_the_limit
+from difkit.data.roles.group_doubts import past_the_limit
 from difkit.data.roles.labels import Labels, TooManyLabelsError, label_key
 from difkit.data.roles.measures import Kind, Measure
 from difkit.data.spool import Part

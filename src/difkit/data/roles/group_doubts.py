@@ -1,4 +1,4 @@
-"""Find a column that is named as groups, but is a measurement or an identifier."""
+"""Doubt a column that is named as groups: it may be a measurement, an identifier, or hardly filled in."""
 
 from collections.abc import Sequence
 
@@ -7,6 +7,7 @@ import numpy as np
 from difkit.arrays import Floats, Ints
 from difkit.cautions import Caution
 from difkit.data.limits import MOST_GROUPS
+from difkit.data.responses import Grouping
 from difkit.data.roles.labels import Labels
 from difkit.data.values import BLANK_SPELLINGS, as_number, as_text, plain
 from difkit.errors import InputError, Remedy
@@ -40,6 +41,17 @@ def doubt_groups(column: Labels, settings: ReadSettings) -> list[Caution]:
     if hopeless:
         raise InputError(cause, *remedies)
     return [Caution(cause, remedies=remedies, stops=True)]
+
+
+def hardly_labelled(grouping: Grouping) -> Caution | None:
+    """Doubt labels that stand only at the head of each group, as when merged cells were saved as text."""
+    if max(grouping.sizes) >= _THIN or grouping.unlabelled < 5 * sum(grouping.sizes):
+        return None
+    return Caution(
+        f"'{grouping.name}' is blank in nearly every row. If a label stands for the rows below it too, as in "
+        "merged cells, fill it in on each of them.",
+        stops=True,
+    )
 
 
 def _numbers(labels: Sequence[str]) -> Floats | None:
