@@ -9,7 +9,7 @@ from difkit.analysis.engine import Job, run_job
 from difkit.data.responses import BLANK
 from difkit.settings.methods import MethodSettings
 
-from exams import LIKERT, Condition
+from exams import CLUSTER, LIKERT, Condition
 from printing import print_table
 
 RARE_TOP = (0.3, 1.3, 2.3, 3.3)
@@ -43,6 +43,8 @@ SEVERAL = [
     (Condition("50 of 50", 50), 50),
     (Condition("5 of 300, five categories", 300, steps=LIKERT), 5),
     (Condition("5 of 300, rare top categories", 300, steps=RARE_TOP), 5),
+    (Condition("5 of 1,000, weights and clusters", 1000, survey=True), 5),
+    (Condition("The same, two of them weighing 30 times more", 1000, survey=True, oversampled=30), 5),
 ]
 ITEM_TESTS, BATCH = 4000, 10
 
@@ -68,7 +70,11 @@ def several_sizes(condition, groups, scale):
         test = condition.test(rng)
         scores = np.concatenate([condition.group(rng, test, g % 2, condition.n) for g in range(groups)])
         data, labels = np.where(scores == BLANK, np.nan, scores), np.arange(groups).repeat(condition.n)
-        found.append(difkit.analyze(data, group=labels, items="*").omnibus)
+        design = {}
+        if condition.survey:
+            weights = rng.lognormal(0, 0.5, len(data)) * condition.oversampled ** (labels % 2)
+            design = {"weights": weights, "cluster": np.arange(len(data)) // CLUSTER}
+        found.append(difkit.analyze(data, group=labels, items="*", **design).omnibus)
     return [rate([t[f"{stem}_p"].to_numpy() for t in found]) for stem in ("lrt_joint", "lrt_uniform", "gmh")]
 
 
