@@ -18,7 +18,9 @@ def sliders(rng, n, gap):
     group = np.arange(2).repeat(n)
     trait = rng.normal(size=(2 * n, 1)) - gap * group[:, None]
     ratings = rng.uniform(35, 65, 10) + rng.uniform(10, 20, 10) * trait + 14 * rng.normal(size=(2 * n, 10))
-    return difkit.analyze(ratings.round().clip(0, 99), group=group, reference=0, items="*", max_score=99, as_is=True).items
+    return difkit.analyze(
+        ratings.round().clip(0, 99), group=group, reference=0, items="*", max_score=99, as_is=True
+    ).items
 
 
 def field_test(rng, n, guessing):

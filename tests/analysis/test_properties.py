@@ -5,7 +5,8 @@ import pytest
 from references.persons import analyze, assert_same, with_blanks
 from scipy.special import expit
 
-from difkit.methods.fitting.likelihood import CumulativeLogit, Design
+from difkit.methods.fitting.design import Design
+from difkit.methods.fitting.likelihood import CumulativeLogit
 from difkit.methods.fitting.newton import maximize
 
 from support import as_frame, exam

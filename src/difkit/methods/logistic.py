@@ -22,16 +22,15 @@ from difkit.columns import (
 )
 from difkit.methods import classes
 from difkit.methods.distributions import chi2_test, estimate
-from difkit.methods.fitting.likelihood import CumulativeLogit, Design
+from difkit.methods.fitting.likelihood import CumulativeLogit
 from difkit.methods.fitting.regression import (
-    EXPLODED_VARIANCE,
     Observed,
     RegressionFit,
     Standardized,
     Terms,
     by_observed_categories,
     first_guess,
-    matching_terms,
+    matching_design,
     nagelkerke,
 )
 from difkit.methods.fitting.score_bins import CURVES, binned_curves
@@ -61,7 +60,7 @@ def logistic(table: CountTable, _: MethodSettings) -> Columns:
 def _three_models(observed: Observed) -> Columns:
     table, scale = observed.table, Standardized.of(observed.table)
     x, reference = scale.in_both_groups(table)
-    design = Design.of([*matching_terms(table, x), reference, reference * x])
+    design = matching_design(table, x, reference, reference * x)
     fits = _nested_fits(CumulativeLogit.of(design, observed.close_up(table.counts)))
 
     status = np.zeros(len(table), np.int8)
@@ -107,12 +106,8 @@ def _raw_scale(observed: Observed, full: RegressionFit, scale: Standardized) -> 
     for beta, term in enumerate((0, at.score, at.group, at.interaction)):
         contrasts[:, beta, term] = 1
     if table.form[-1]:
-        forms, covariance = np.arange(table.form[-1] + 1), full.covariance
-        own = np.array([at.score, *at.form_slopes])
-        added = covariance[:, own, own] + 2 * covariance[:, at.score, own]
-        variance = covariance[:, at.score, at.score, None] + (forms > 0) * added
         # A form whose own terms diverge has no slope to average.
-        sizes = table.totals.sum(1) @ (table.form[:, None] == forms) * (np.abs(variance) < EXPLODED_VARIANCE)
+        sizes = table.by_form(table.totals.sum(1)) * full.has_slope(at)
         shares = sizes[:, 1:] / np.maximum(sizes.sum(1, keepdims=True), 1e-100)
         contrasts[:, 0, at.form_intercepts] = contrasts[:, 1, at.form_slopes] = shares
     contrasts[:, 1::2] /= scale.spread

@@ -17,7 +17,8 @@ from scipy.special import xlogy
 from difkit.arrays import Floats
 from difkit.columns import Columns
 from difkit.methods.distributions import chi2_test
-from difkit.methods.fitting.likelihood import CumulativeLogit, Design
+from difkit.methods.fitting.design import Design
+from difkit.methods.fitting.likelihood import CumulativeLogit
 from difkit.methods.fitting.newton import MOST_ITERATIONS
 from difkit.methods.fitting.regression import (
     Observed,
@@ -28,7 +29,6 @@ from difkit.methods.fitting.regression import (
     matching_terms,
     nagelkerke,
 )
-from difkit.tables.sums import run_starts
 from difkit.tables.table import CountTable
 
 TESTS = ("lrt_joint", "lrt_uniform", "gmh")
@@ -84,7 +84,7 @@ def _comparable(table: CountTable, fewest: int) -> CountTable:
 
 def _separate_sets(table: CountTable) -> Floats:
     """Return the number of sets of groups that have no form in common. Only groups within a set are compared."""
-    took = (np.add.reduceat(table.totals, run_starts(table.form), axis=-1) > 0).astype(float)
+    took = (table.by_form(table.totals) > 0).astype(float)
     links = took.swapaxes(1, 2) @ took
     laplacian = links.sum(-1)[..., None] * np.eye(links.shape[-1]) - links
     return took.any(1).sum(1) - np.linalg.matrix_rank(laplacian, tol=1e-6, hermitian=True)

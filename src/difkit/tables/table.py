@@ -83,6 +83,10 @@ class CountTable:
         """(row,) The design's degrees of freedom, or None where the normal distribution applies."""
         return None if self.sampling is None else self.sampling.df.min(1)
 
+    def by_form(self, values: Floats) -> Floats:
+        """Add up (..., cell) within each form."""
+        return np.add.reduceat(values, run_starts(self.form), axis=-1)
+
     def rows(self, which: Ints) -> Self:
         """Return the table of the rows at these increasing indices."""
         if len(which) == len(self):

@@ -40,14 +40,12 @@ class TrueScores:
         A model that holds the share of blanks constant needs the groups' moments `at_equal_blanks` too. Otherwise
         examinees who omit what they would miss have their lower ability counted twice.
         """
-        member = table.form[:, None] == np.arange(table.form[-1] + 1)
         centre = table.score[len(table.score) // 2]
         x, blank = table.score - centre, table.blank
-        totals = table.totals.reshape(-1, len(x))
-        size = np.maximum(totals @ member, 1e-100).reshape(len(table), 2, -1)
+        size = np.maximum(table.by_form(table.totals), 1e-100)
 
         def means(*values: Floats) -> Floats:
-            return (totals @ (np.array(values)[:, :, None] * member)).reshape(-1, *size.shape) / size
+            return table.by_form(np.array(values)[:, None, None] * table.totals) / size
 
         def pooled(values: Floats) -> Floats:
             return (size * values).sum(1, keepdims=True) / size.sum(1, keepdims=True)

@@ -12,60 +12,26 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from difkit.arrays import Floats, Ints
+from difkit.methods.fitting.design import Design
+from difkit.methods.fitting.forms import FormDesign
 
 # Far enough out for any limiting fit, near enough that exp cannot overflow.
 MOST_LOGIT = 300.0
 
 
 @dataclass(frozen=True)
-class Design:
-    """Covariates that all rows share, so that every row's information comes from one matrix product."""
-
-    # (term, cell) The first is the constant 1.
-    terms: Floats
-    # (pair, cell) The products of those pairs of terms that are not zero everywhere, and last a row of zeros.
-    products: Floats
-    # (term, term) Each pair's row.
-    pair: Ints
-
-    @classmethod
-    def of(cls, columns: ArrayLike) -> Self:
-        terms = np.asarray(columns)
-        size, order = np.abs(terms), np.arange(len(terms))
-        first, second = ((size @ size.T > 0) & (order[:, None] <= order)).nonzero()
-        pair = np.full((len(terms), len(terms)), len(first))
-        pair[first, second] = pair[second, first] = np.arange(len(first))
-        products = np.zeros((len(first) + 1, terms.shape[1]))
-        for product, one, other in zip(products, first.tolist(), second.tolist(), strict=False):
-            np.multiply(terms[one], terms[other], out=product)
-        return cls(terms, products, pair)
-
-    def __len__(self) -> int:
-        return len(self.terms)
-
-    def first(self, terms: int) -> Self:
-        """Return the design of the leading terms."""
-        return type(self)(self.terms[:terms], self.products, self.pair[:terms, :terms].copy())
-
-    def squares(self, weights: Floats) -> Floats:
-        """(..., cell) in, the sum of weight x term x term (..., term, term) out."""
-        return (weights @ self.products.T).take(self.pair, axis=-1)
-
-
-@dataclass(frozen=True)
 class CumulativeLogit:
     """The likelihood of counts (category, row, cell), in which every category occurs in every row."""
 
-    design: Design
+    design: Design | FormDesign
     counts: Floats
     # (step, row, cell) Examinees on either side of each step.
     trials: Floats
 
     @classmethod
-    def of(cls, design: Design, counts: Floats) -> Self:
+    def of(cls, design: Design | FormDesign, counts: Floats) -> Self:
         return cls(design, counts, counts[1:] + counts[:-1])
 
     @property
@@ -108,16 +74,20 @@ class CumulativeLogit:
         expected = np.multiply(self.trials, inverse, out=inverse)
         odds *= expected
         information = self.design.squares(odds)
-        gradient = np.subtract(self.counts[1:], expected, out=expected) @ self.design.terms.T
+        gradient = self.design.project(np.subtract(self.counts[1:], expected, out=expected))
         if self.steps == 1:
             return value[0], gradient[0], information[0]
         return self._join_steps(coefficients, value, gradient, information)
+
+    def solve(self, information: Floats, gradient: Floats) -> Floats:
+        """Return Newton's step."""
+        return self.design.solve(information, gradient, self.steps)
 
     def influence(self, coefficients: Floats, directions: Floats) -> Floats:
         """Return one examinee's score along each of `directions` (row, q, p): (category, row, cell, q)."""
         above = self.probabilities(coefficients)[..., None]
         rows, q, p = directions.shape
-        along = self.by_step(directions.reshape(-1, p)).reshape(self.steps, rows, q, -1) @ self.design.terms
+        along = self.design.predict(self.by_step(directions.reshape(-1, p)).reshape(self.steps, rows, q, -1))
         along = along.swapaxes(2, 3)
         influence = np.zeros((self.steps + 1, *along.shape[1:]))
         influence[1:] += (1 - above) * along
@@ -141,7 +111,7 @@ class CumulativeLogit:
 
     def _against(self, coefficients: Floats) -> Floats:
         """Return the log odds against reaching each step."""
-        logits = -self.by_step(coefficients) @ self.design.terms
+        logits = self.design.predict(-self.by_step(coefficients))
         return logits.clip(-MOST_LOGIT, MOST_LOGIT, logits)
 
     def _join_steps(
@@ -151,10 +121,10 @@ class CumulativeLogit:
         steps, (rows, p) = self.steps, coefficients.shape
         k = np.arange(steps)
         gradient = np.concatenate([gradients[..., 0].T, gradients[..., 1:].sum(0)], axis=1)
-        information = np.zeros((rows, p, p))
+        information = np.zeros((rows, p, steps - 1 + informations.shape[-1]))
         information[:, k, k] = informations[..., 0, 0].T
         information[:, :steps, steps:] = informations[..., 0, 1:].swapaxes(0, 1)
-        information[:, steps:, :steps] = information[:, :steps, steps:].swapaxes(1, 2)
+        information[:, steps:, :steps] = informations[..., 1:, 0].transpose(1, 2, 0)
         information[:, steps:, steps:] = informations[..., 1:, 1:].sum(0)
 
         # Thresholds out of order give NaN, and the solver halves that step.

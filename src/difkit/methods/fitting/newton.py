@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
-from difkit.arrays import Array, Bools, Floats, Ints
+from difkit.arrays import Bools, Floats, Ints
 
 MOST_ITERATIONS = 150
 # Newton's error after a step is about that step's square.
@@ -29,6 +29,9 @@ class Likelihood(Protocol):
         If `quick`, the log-likelihood may be any number, as long as it is NaN at an impossible point.
         """
 
+    def solve(self, information: Floats, gradient: Floats) -> Floats:
+        """Return Newton's step (row, p)."""
+
     def rows(self, which: Ints) -> Self:
         """Return the problems at these indices."""
 
@@ -50,12 +53,11 @@ def maximize(likelihood: Likelihood, start: Floats) -> Maximum:
         trial, quick = point + step, iteration < USUAL_ITERATIONS
         value, gradient, information = unfinished.evaluate(trial, quick=quick)
         better = value >= floor
-        if np.count_nonzero(better) < len(active):
-            worse = ~better
-            trial[worse] = point[worse]
-            # Solving these gives half the last step.
-            gradient[worse], information[worse] = step[worse] / 2, np.eye(p)
-        newton: Array = np.linalg.solve(with_ridge(information), gradient[..., None])[..., 0]
+        if halving := np.count_nonzero(better) < len(active):
+            gradient[~better], information[~better] = 0, 0
+        newton = likelihood.solve(information, gradient)
+        if halving:
+            trial[~better], newton[~better] = point[~better], step[~better] / 2
         point, step, squared = trial, newton, np.vecdot(newton, newton)
         if squared.max() > SAFE_STEP**2:
             # Where the likelihood is nearly flat the step is mostly rounding error, and can be enormous.
@@ -79,7 +81,7 @@ def maximize(likelihood: Likelihood, start: Floats) -> Maximum:
             unfinished = unfinished.rows(going)
             active, point, step, floor, flat = (a.take(going, 0) for a in (active, point, step, floor, flat))
     value, _, information = likelihood.evaluate(coefficients)
-    return Maximum(coefficients, with_ridge(information), value, converged)
+    return Maximum(coefficients, information, value, converged)
 
 
 def with_ridge(information: Floats) -> Floats:

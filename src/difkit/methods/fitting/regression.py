@@ -2,19 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from difkit.arrays import Array, Bools, Floats, Ints
+from difkit.arrays import Bools, Floats, Ints
 from difkit.columns import Columns, place
+from difkit.methods.fitting.design import Design
+from difkit.methods.fitting.forms import FormDesign, FormInverse
 from difkit.methods.fitting.likelihood import CumulativeLogit
-from difkit.methods.fitting.newton import maximize, with_ridge
+from difkit.methods.fitting.newton import maximize
 from difkit.tables.table import REFERENCE, CountTable
 
 # A coefficient with a standard error above 100, in logits per SD, has no finite estimate worth the name.
 EXPLODED_VARIANCE = 1e4
 FIRTH_ITERATIONS = 200
+# Beyond this many forms, it is quicker to keep their terms out of the matrices.
+MANY_FORMS = 20
 # The change in any fitted probability at which Firth's iteration stops, and that it must at least reach.
 FIRTH_AIM, FIRTH_ENOUGH = 1e-9, 1e-5
 
@@ -83,6 +88,14 @@ class Standardized(NamedTuple):
         return terms.reshape(2, -1)
 
 
+def matching_design(table: CountTable, x: Floats, *further: Floats) -> Design | FormDesign:
+    """Return the design of `matching_terms` and then any further terms."""
+    if table.form[-1] < MANY_FORMS:
+        return Design.of([*matching_terms(table, x), *further])
+    one_form = replace(table, form=np.zeros_like(table.form))
+    return FormDesign(Design.of([*matching_terms(one_form, x), *further]), table.form)
+
+
 def matching_terms(table: CountTable, x: Floats) -> list[Floats]:
     """Return the terms without group: 1, x, an intercept and a slope for each further form, the share blank.
 
@@ -147,7 +160,7 @@ class RegressionFit:
 
     likelihood: CumulativeLogit
     coefficients: Floats
-    covariance: Floats
+    information: Floats
     # The supremum, also where the estimates are Firth's.
     log_likelihood: Floats
     converged: Bools
@@ -155,13 +168,24 @@ class RegressionFit:
     @classmethod
     def of(cls, likelihood: CumulativeLogit, start: Floats) -> Self:
         found = maximize(likelihood, start)
-        covariance: Array = np.linalg.inv(found.information)
-        return cls(likelihood, found.coefficients, covariance, found.log_likelihood, found.converged)
+        return cls(likelihood, *found)
+
+    @cached_property
+    def covariance(self) -> Floats | FormInverse:
+        return self.likelihood.design.inverse(self.information, self.likelihood.steps)
 
     def exploded(self, last: int) -> Bools:
         """Return the rows in which one of the last coefficients is not determined by the data."""
         variances = self.covariance.diagonal(axis1=1, axis2=2)[:, -last:]
         return np.logical_not(((variances > 0) & (variances < EXPLODED_VARIANCE)).all(1))
+
+    def has_slope(self, at: Terms) -> Bools:
+        """Return (row, form): whether the data determine that form's slope. A small form's may diverge."""
+        score = np.zeros((len(self.coefficients), 1, self.coefficients.shape[1]))
+        score[..., at.score] = 1
+        with_score, own = (score @ self.covariance)[:, 0], np.array([at.score, *at.form_slopes])
+        added = self.covariance.diagonal(axis1=1, axis2=2)[:, own] + 2 * with_score[:, own]
+        return np.abs(with_score[:, at.score, None] + (own > at.score) * added) < EXPLODED_VARIANCE
 
     def start_for(self, larger: CumulativeLogit) -> Floats:
         """Return starting values for a model that has these terms and perhaps more."""
@@ -180,22 +204,19 @@ class RegressionFit:
         successes and half as extra failures. An ordered item gets them in its two end categories.
         """
         plain = self.likelihood.rows(rows)
-        terms = plain.design.terms
         coefficients, totals = first_guess(plain), plain.counts.sum(0)
         for _ in range(FIRTH_ITERATIONS):
             above = plain.probabilities(coefficients)
             weights = totals * (above * (1 - above)).sum(0)
-            inverse = np.linalg.pinv(plain.design.squares(weights), rcond=1e-13, hermitian=True)
             counts = plain.counts.copy()
-            counts[[0, -1]] += weights * ((inverse @ terms) * terms).sum(-2) / 2
+            counts[[0, -1]] += weights * plain.design.leverages(weights) / 2
             coefficients = maximize(CumulativeLogit.of(plain.design, counts), coefficients).coefficients
             moved = np.abs((plain.probabilities(coefficients) - above) * (totals > 0)).max((0, 2))
             if (moved < FIRTH_AIM).all():
                 break
-        information = with_ridge(plain.evaluate(coefficients)[2])
         firth = {
             "coefficients": coefficients,
-            "covariance": np.linalg.inv(information),
+            "information": plain.evaluate(coefficients)[2],
             "converged": moved < FIRTH_ENOUGH,
         }
         changed = {name: getattr(self, name).copy() for name in firth}
