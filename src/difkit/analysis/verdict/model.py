@@ -15,7 +15,7 @@ import numpy as np
 from difkit.arrays import Floats, Ints
 from difkit.columns import Columns, number
 from difkit.methods.fitting.kelley import TrueScores
-from difkit.methods.fitting.likelihood import CumulativeLogit, Design
+from difkit.methods.fitting.likelihood import CumulativeLogit
 from difkit.methods.fitting.regression import (
     Observed,
     RegressionFit,
@@ -23,7 +23,7 @@ from difkit.methods.fitting.regression import (
     Terms,
     by_observed_categories,
     first_guess,
-    matching_terms,
+    matching_design,
 )
 from difkit.methods.method import Method
 from difkit.methods.status import NOT_CONVERGED
@@ -65,7 +65,7 @@ def true_score_regression(table: CountTable, _: MethodSettings) -> Columns:
 def _effects(observed: Observed) -> Columns:
     table, scale, at = observed.table, Standardized.of(observed.table), Terms.of(observed)
     x, reference = scale.in_both_groups(table)
-    design = Design.of([*matching_terms(table, x), x * x, reference, reference * x])
+    design = matching_design(table, x, x * x, reference, reference * x)
     likelihood = CumulativeLogit.of(design, observed.close_up(table.counts))
     fit = RegressionFit.of(likelihood, first_guess(likelihood))
     if len(separated := fit.exploded(2).nonzero()[0]):
@@ -131,6 +131,8 @@ def _path(scores: TrueScores, scale: Standardized, fit: RegressionFit, at: Terms
     slope[:, REFERENCE] += b[:, at.interaction, None]
     slope[:, :, 1:] += b[:, None, at.form_slopes]
     overlap = size[:, :1] * size[:, 1:] / on_form
+    if len(at.form_slopes):
+        overlap = overlap * fit.has_slope(at)[:, None]
     return _Path(origin, unit, slope, curvature * unit, _SIGN * overlap / overlap.sum(2, keepdims=True))
 
 
