@@ -32,7 +32,7 @@ def item_bank(items: pl.DataFrame) -> pl.DataFrame:
     """Return a row for each item and a column of letters for each comparison, such as "sex: f vs m"."""
     keys = [*_part_keys(items), "item", *_field_test(items)]
     return items.select(*keys, "ets_label", comparison=COMPARISON).pivot(
-        "comparison", index=keys, values="ets_label"
+        "comparison", index=keys, values="ets_label", aggregate_function="first"
     )
 
 
