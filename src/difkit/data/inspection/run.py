@@ -74,7 +74,7 @@ class _Inspector:
             self._doubt(error)
 
     def _doubt(self, error: InputError) -> None:
-        named = tuple(_QUOTED.findall(error.cause))
+        named = tuple(_QUOTED.findall(error.cause.partition("Did you mean")[0]))
         self.doubts.setdefault(error.cause, InspectedDoubt(error.cause, named, error.remedies, stops=True))
 
     def _read(self) -> tuple[CellTable, Key | None, list[RowBatch]]:

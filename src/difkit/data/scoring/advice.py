@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 _COMMON = 0.15
 # The takers of two codes are alike within this many standard deviations.
 _ALIKE = 0.15
+# Codes that begin higher, such as 10 and 11, are no scale.
+_HIGHEST_START = 5
 _MOST_CODES = 30
 _MOST_BLANK_CODES = 4
 # A longer text is a question's wording or a remark.
@@ -157,34 +159,34 @@ class Advice:
         ]
 
     def _choices(self, odd: Sequence[str]) -> list[Remedy]:
-        """Return those of blank, wrong and real score that the data do not speak against."""
+        """Return those of blank, wrong and real score that the data do not speak against, the likeliest first."""
         scores = {code: score for code, score in self.now.items() if score >= 0 and code not in odd}
-        blank, wrong = as_blank(odd, self.settings), []
-        if not any("." in code for code in odd):
-            wrong = [self._recode(f"If {' or '.join(odd)} earns nothing, score it 0", dict.fromkeys(odd, 0))]
+        blank, wrong = as_blank(odd, self.settings), self._scoring(odd, 0, "earns nothing")
         if self.rule.keyed or not scores:
             return blank + wrong if self.rule.keyed else []
         trial, low, high = self._trial(scores), min(scores.values()), max(scores.values())
+        if not self.rule.closed and (low > _HIGHEST_START or low == high or (self._is_common(odd) and trial.is_refuted())):
+            return []
         lowest, highest = ([code for code in scores if scores[code] == end] for end in (low, high))
         over_lowest, over_highest = trial.gap(lowest, odd), trial.gap(highest, odd)
-        if not self.rule.closed and (low > 5 or low == high or (self._is_common(odd) and trial.is_refuted())):
-            return []
-        like_highest = over_lowest.rises and over_highest.above(-_ALIKE)
-        customary = all(_NINES.fullmatch(code) or not is_score(code) for code in odd)
-        if over_highest.rises or (like_highest and not customary):
-            blank = []
-        # A 0 among ratings from 1, or for those who do well, would be no answer of theirs.
         if low > 0 or over_lowest.rises or not (self.rule.listed or over_lowest.below(2 * _ALIKE)):
             wrong = []
         real = self._real_scores(odd, scores)
-        if self.rule.listed and like_highest and not over_highest.rises:
-            label = f"If {' or '.join(odd)} earns as much as {highest[0]}, score it {high}"
-            real.append(self._recode(label, dict.fromkeys(odd, high)))
-        return (
-            real + blank
-            if (over_lowest.below() and low > 0) or (like_highest and not customary)
-            else blank + wrong + real
-        )
+        if over_highest.rises:
+            return real
+        # On a very easy item, those who leave a blank are much like those who get it right.
+        customary = all(_NINES.fullmatch(code) or not is_score(code) for code in odd)
+        if over_lowest.rises and over_highest.above(-_ALIKE) and not customary:
+            return real + (self._scoring(odd, high, f"earns as much as {highest[0]}") if self.rule.listed else [])
+        if low > 0 and over_lowest.below():
+            return real + blank
+        means_blank = all(as_number(code) is not None or NO_ANSWER.fullmatch(code) for code in odd)
+        return blank + wrong + real if means_blank or not over_lowest.below(2 * _ALIKE) else wrong + blank
+
+    def _scoring(self, odd: Sequence[str], score: int, meaning: str) -> list[Remedy]:
+        """Return the remedy that gives the codes this score, unless they are part marks."""
+        label = f"If {' or '.join(odd)} {meaning}, score it {score}"
+        return [] if any("." in code or "=" in code for code in odd) else [self._recode(label, dict.fromkeys(odd, score))]
 
     def _real_scores(self, odd: Sequence[str], scores: Mapping[str, int]) -> list[Remedy]:
         if self.rule.closed or not all(map(is_score, odd)):

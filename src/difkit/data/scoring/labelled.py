@@ -11,13 +11,15 @@ NO_ANSWER = re.compile(
     r"do(n.?t| not) know|dk|n/?a|(not|in) ?applicable|does not apply|refused|missing|omitted|skipped|"
     r"no (answer|response|opinion)|not (answered|reached|administered)|prefer not to \w+"
 )
+_LONGEST_OPTION = 4
 # A label is of the first kind that it matches.
 _KINDS = {
     "not given": r".*\b(not[ -](reached|administered|presented|applicable|given)|missing by design)\b.*|n/a|missing",
     "omitted": r".*\b(omit(ted)?|skipped|no (answer|response)|not answered|invalid|blank)\b.*",
-    "partial": r".*\bpart(ial|ially|ly)\b.*",
-    "wrong": r".*\b(incorrect|not correct|wrong|no credit)\b.*",
-    "right": r".*\b(correct|full credit)\b.*|right( answer)?|.+\*|\*.+",
+    # Unlike "Probably correct", which is a rating, a mark begins with its kind.
+    "partial": r"[\d\W]*part(ial|ially|ly)\b.*",
+    "wrong": r"[\d\W]*(other )?(incorrect|not correct|wrong|no credit)\b.*",
+    "right": r"[\d\W]*(other |fully )?(correct\b.*|full credit\b.*|right( answer)?)|.+\*|\*.+",
 }
 
 
@@ -32,6 +34,9 @@ def label_scores(labels: Mapping[str, str]) -> dict[str, int]:
     options = [code for code, kind in kinds.items() if kind == "option"]
     # Beside "Incorrect", an unknown label is an unknown score. Beside a starred option, it is another option.
     starred = any("*" in label for label in labels.values())
+    if not unanswered(labels) and max(map(len, labels.values()), default=0) > _LONGEST_OPTION:
+        # The star of "Other*" points to a footnote.
+        starred = False
     if not right or (options and not starred) or not (options or "wrong" in kinds.values()):
         return {}
     # In two-digit codes the first digit tells the credit, and the second the way of answering.

@@ -20,6 +20,8 @@ _RARE_THIRD = 0.1
 _THINNING = 0.6
 # An item whose highest code holds this share of its answers ends there, rather than thinning out.
 _ABRUPT_END = 0.15
+# With this many codes, a scale is a slider: its ends are thin, and a gap counts only past this share of its range.
+_SLIDER_CODES, _SLIDER_GAP = 20, 0.25
 # How often 0 and a higher code must each stand, with none between, for that code to be the item's weight.
 _WEIGHT_AMONG_STEPS, _WEIGHT_AMONG_WEIGHTS = 20, 5
 
@@ -155,7 +157,7 @@ class _Codes:
                 f"The scores run from {low} to {high}, and the limit is {MOST_CATEGORIES} categories. "
                 "Group them into fewer, or leave out the columns that are not items with --exclude."
             )
-        if declared is None:
+        if declared is None and len(self.codes) < _SLIDER_CODES:
             self.refuse_rare_ends(mixed)
         if odd.any() and not named:
             raise self.mixed(odd)
@@ -180,7 +182,8 @@ class _Codes:
     def refuse_gap(self, among: Bools, item: int | None = None) -> None:
         totals = self.counts[among].sum(axis=0)
         codes = np.flatnonzero(totals)
-        runs = np.split(codes, np.flatnonzero(np.diff(codes) > 1) + 1)
+        widest = _SLIDER_GAP * np.ptp(codes) if len(codes) >= _SLIDER_CODES else 1
+        runs = np.split(codes, np.flatnonzero(np.diff(codes) > widest) + 1)
         if len(runs) > 1:
             # The scale is the lowest run of codes, unless a lone 0 lies below it.
             main = runs[1] if len(runs[0]) == 1 and len(runs[1]) > 2 else runs[0]
@@ -212,6 +215,8 @@ class _Codes:
         """Return the items whose scale is plainly not that of most."""
         shares = self.counts / self.counts.sum(axis=1, keepdims=True)
         low, high = np.sort(self.lows)[(len(shares) - 1) // 2], np.sort(self.highs)[(len(shares) - 1) // 2]
+        if len(self.codes) >= _SLIDER_CODES and np.median(self.seen.sum(axis=1)) >= _SLIDER_CODES / 2:
+            return (self.highs < high / 4) | (self.highs > 2 * high)
         # A skewed scale's last category is often empty in most items, but then it is thin in the rest.
         below, above = shares[:, :low].sum(axis=1), shares[:, high + 1 :].sum(axis=1)
         beyond = np.maximum(below, above) > _ABRUPT_END
