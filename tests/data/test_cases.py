@@ -16,16 +16,10 @@ FOLDER = SHARED / "cases"
 if not FOLDER.is_dir():
     pytest.skip("../shared/cases is absent.", allow_module_level=True)
 CASES = tomllib.loads((FOLDER / "cases.toml").read_text("utf-8"))
-# Not yet right.
-FAILING = {
-    "two_scales",
-}
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_the_case_has_its_outcome(name, request, tmp_path, monkeypatch, capsys):
-    if name in FAILING:
-        request.applymarker(pytest.mark.xfail(strict=False))
+def test_the_case_has_its_outcome(name, tmp_path, monkeypatch, capsys):
     case, out = CASES[name], tmp_path / "result.json"
     monkeypatch.chdir(FOLDER / name)
 

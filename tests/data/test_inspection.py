@@ -22,7 +22,9 @@ LETTERS = pl.DataFrame(np.where(RIGHT, "A", "B"), CLEAN.columns[:12]).with_colum
 
 def test_each_column_has_its_role_values_and_blanks(save, small_blocks):
     names = [f"Pupil number {row}" for row in ROW]
-    data = CLEAN.with_columns(Q1=pl.when(ROW >= 40).then("Q1"), name=pl.Series(names), w=1 + ROW / 400)
+    data = CLEAN.with_columns(
+        Q1=pl.when(pl.Series(ROW >= 40)).then("Q1"), name=pl.Series(names), w=1 + ROW / 400
+    )
     found = difkit.inspect(save(data), weights="w")
     first, *_, group, name, weight = found.columns
     assert (found.sources, found.n_rows, found.doubts) == (("exam.csv",), 400, ())
@@ -43,7 +45,9 @@ def test_each_column_has_its_role_values_and_blanks(save, small_blocks):
     [
         (CLEAN.with_columns(total=RIGHT.sum(axis=1)), {}, ("total",)),
         (
-            CLEAN.with_columns(Q3=np.where(ROW % 9, RIGHT[:, 2], 9)), {}, ("Q3",),
+            CLEAN.with_columns(Q3=np.where(ROW % 9, RIGHT[:, 2], 9)),
+            {},
+            ("Q3",),
         ),
         (CLEAN.with_columns(pl.col("Q1", "Q2", "Q3") ^ 1), {}, ("Q1", "Q2", "Q3")),
         (LETTERS, {}, tuple(LETTERS.columns[:12])),
@@ -90,7 +94,7 @@ def test_a_table_that_can_be_read_somehow_is_shown(save, tmp_path):
 @pytest.mark.parametrize("shape", ["wide", "long"])
 def test_the_map_holds_what_the_options_said(suffix, shape, save, tmp_path, capsys):
     data, reading = (
-        LETTERS.with_columns(Q2=pl.when(ROW == 1).then(pl.lit("-9")).otherwise("Q2"), id=ROW),
+        LETTERS.with_columns(Q2=pl.when(pl.Series(ROW == 1)).then(pl.lit("-9")).otherwise("Q2"), id=ROW),
         {"group": "group"},
     )
     if shape == "long":
@@ -120,7 +124,9 @@ def test_the_map_keeps_text_inert_and_edits_safe(tmp_path):
 
 
 def test_an_opened_table_is_parsed_once_and_gives_the_same(save, small_blocks, tmp_path, monkeypatch):
-    data = CLEAN.with_columns(site=np.array(["07", "8"])[ROW % 2], Q1=pl.when(ROW != 390).then("Q1"))
+    data = CLEAN.with_columns(
+        site=np.array(["07", "8"])[ROW % 2], Q1=pl.when(pl.Series(ROW != 390)).then("Q1")
+    )
     pyreadstat.write_sav(data, tmp_path / "exam.sav", column_labels={"Q1": "Why?"})
     calls = [{"group": "group", "exclude": "site"}, {"group": "site", "items": "Q1:Q9", "where": "group=ref"}]
     for path in (save(data), tmp_path / "exam.sav"):

@@ -46,7 +46,7 @@ def test_a_map_of_version_1_gives_each_item_its_own_scoring(shape, in_python, re
     assert (found.top.tolist(), found.lowest_codes.tolist()) == ([1, 1, 1, 3, 3, 3, 3], [0] * 4 + [1] * 3)
     assert found.texts == {
         "Q1": "Which gas do plants take in?",
-        "W1": "I fret about tests – often",
+        "W1": "I fret about tests \u2013 often",
         "W2": "=calm?",
     }
 

@@ -24,7 +24,7 @@ def texts(cells):
 
 
 def some(code, cells, share=0.05):
-    return np.where(OTHER < share, code, cells)
+    return np.where(share > OTHER, code, cells)
 
 
 # The codes, the scores that were meant, and the keywords that would mislead.

@@ -133,7 +133,7 @@ def test_an_spss_file_scores_and_words_its_own_items(read, refusal, tmp_path):
             tmp_path / "exam.sav",
             column_labels={"Q1": "Add the fractions"},
             variable_value_labels=labels,
-            missing_ranges=dict.fromkeys(NAMES, [96, 99]),
+            missing_ranges={name: [96, 99] for name in NAMES},
         )
         return tmp_path / "exam.sav"
 

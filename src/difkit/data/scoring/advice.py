@@ -165,7 +165,9 @@ class Advice:
         if self.rule.keyed or not scores:
             return blank + wrong if self.rule.keyed else []
         trial, low, high = self._trial(scores), min(scores.values()), max(scores.values())
-        if not self.rule.closed and (low > _HIGHEST_START or low == high or (self._is_common(odd) and trial.is_refuted())):
+        if not self.rule.closed and (
+            low > _HIGHEST_START or low == high or (self._is_common(odd) and trial.is_refuted())
+        ):
             return []
         lowest, highest = ([code for code in scores if scores[code] == end] for end in (low, high))
         over_lowest, over_highest = trial.gap(lowest, odd), trial.gap(highest, odd)
@@ -177,7 +179,9 @@ class Advice:
         # On a very easy item, those who leave a blank are much like those who get it right.
         customary = all(_NINES.fullmatch(code) or not is_score(code) for code in odd)
         if over_lowest.rises and over_highest.above(-_ALIKE) and not customary:
-            return real + (self._scoring(odd, high, f"earns as much as {highest[0]}") if self.rule.listed else [])
+            return real + (
+                self._scoring(odd, high, f"earns as much as {highest[0]}") if self.rule.listed else []
+            )
         if low > 0 and over_lowest.below():
             return real + blank
         means_blank = all(as_number(code) is not None or NO_ANSWER.fullmatch(code) for code in odd)
@@ -186,7 +190,11 @@ class Advice:
     def _scoring(self, odd: Sequence[str], score: int, meaning: str) -> list[Remedy]:
         """Return the remedy that gives the codes this score, unless they are part marks."""
         label = f"If {' or '.join(odd)} {meaning}, score it {score}"
-        return [] if any("." in code or "=" in code for code in odd) else [self._recode(label, dict.fromkeys(odd, score))]
+        return (
+            []
+            if any("." in code or "=" in code for code in odd)
+            else [self._recode(label, dict.fromkeys(odd, score))]
+        )
 
     def _real_scores(self, odd: Sequence[str], scores: Mapping[str, int]) -> list[Remedy]:
         if self.rule.closed or not all(map(is_score, odd)):

@@ -58,12 +58,13 @@ def _columns(record: InspectionRecord, all_columns: bool) -> Table:
         for name in doubt.columns:
             doubts.setdefault(name, []).append(str(number))
 
-    def said(column: InspectedColumn) -> tuple[str, str, str]:
+    def said(column: InspectedColumn) -> tuple[str, str, str, float]:
         role = _ROLES.get(column.role, column.role)
-        return role, in_brief(column, _MOST_VALUES), ", ".join(doubts.get(column.name, ()))
+        numbers = ", ".join(doubts.get(column.name, ()))
+        return role, in_brief(column, _MOST_VALUES), numbers, round(column.blank_share, 1)
 
     rows = []
-    for (role, values, numbers), alike in groupby(record.columns, said):
+    for (role, values, numbers, _), alike in groupby(record.columns, said):
         run = list(alike)
         for part in [run] if len(run) > _LONGEST_RUN and not all_columns else [[column] for column in run]:
             name = part[0].name + (f" to {part[-1].name} ({len(part):,})" if len(part) > 1 else "")
