@@ -1,0 +1,181 @@
+"""The columns of the verdict's MODEL, for every comparison at once and each adjusted for the others.
+
+As in verdict/model.py, the gap between two groups' logits is a straight line in u, the true score in SDs. Arrays
+are (row, comparison, ...) until they are returned.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from difkit.analysis.covariates.basis import Basis
+from difkit.analysis.covariates.calibration import Moments, TrueScore
+from difkit.analysis.covariates.people import Block, People
+from difkit.analysis.covariates.regression import Regression
+from difkit.analysis.covariates.sampling import design_covariance
+from difkit.analysis.verdict.model import FLATTENING, MODEL, MOST_FLATTENING
+from difkit.arrays import Array, Bools, Floats, Ints
+from difkit.columns import Columns, empty, erased, place
+from difkit.data.responses import BankScore, Comparisons, Responses
+from difkit.methods.fitting.newton import Maximum
+from difkit.methods.fitting.regression import EXPLODED_VARIANCE
+from difkit.tables.table import FOCAL, REFERENCE
+
+
+class _Lines(NamedTuple):
+    """Each comparison's line, and the covariances (..., 2, 2) of its height at u = 0 and its slope."""
+
+    height: Floats
+    tilt: Floats
+    of_fit: Floats
+    of_design: Floats
+    coefficients: Floats
+    # (row, comparison) Whether the line is determined; (row,) whether it needed the prior for that.
+    known: Bools
+    separated: Bools
+
+
+def adjusted_model(responses: Responses, every: Sequence[Comparisons], anchor: Bools, fewest: int) -> Columns:
+    """Return MODEL's columns but `df`, and `separated`: (comparison, item), over `every` grouping in turn."""
+    score, size = responses.matched_on, len(responses.items)
+    panels = [(np.arange(size), responses)]
+    if isinstance(score, BankScore):
+        panels = [(np.array([j]), _takers(responses, score, j)) for j in range(size)]
+    shape = size, sum(map(len, every))
+    columns = {column.name: empty(shape, column.dtype) for column in MODEL.columns if column.name != "df"}
+    columns["separated"] = np.zeros(shape, bool)
+    for items, panel in panels:
+        people = People(panel, Basis.of(panel), anchor[items])
+        moments = Moments.of(people)
+        true_score, categories = TrueScore.of(people, moments), moments.occurs.sum(1)
+        for count in np.unique(categories[categories > 1]):
+            alike = np.flatnonzero(categories == count)
+            regression = Regression.of(people, true_score, alike, moments, fewest)
+            place(columns, _effects(regression, moments, every, fewest), items[alike], size)
+    return {name: values.T for name, values in columns.items()}
+
+
+def _takers(responses: Responses, score: BankScore, item: int) -> Responses:
+    """Return one item of a bank, and those who answered it."""
+    chunk = score.takers(item)
+    return replace(responses.select(np.array([item])), chunks=lambda: [chunk])
+
+
+def _effects(regression: Regression, moments: Moments, every: Sequence[Comparisons], fewest: int) -> Columns:
+    people, items, true_score = regression.people, regression.items, regression.true_score
+    sides = people.basis.sides(every, moments.mean[items])
+    apart, middle = sides[REFERENCE] - sides[FOCAL], sides.mean(0)
+    lines = _lines(regression, moments, apart, _can_be_judged(moments, items, apart, fewest))
+    # Here the fit knows the line's height best, and its error is independent of the slope's.
+    best_known = -lines.of_fit[..., 0, 1] / lines.of_fit[..., 1, 1]
+    reading = np.stack([np.ones(best_known.shape), best_known], -1)
+
+    bend = 2 * lines.coefficients[:, -1:]
+    slope = np.matvec(middle, lines.coefficients[:, -1 - len(people.basis) : -1]) + bend * best_known
+    sd, unreliable = true_score.sd[items, None], 1 - true_score.reliability[items, None]
+    blur = slope**2 * unreliable * true_score.true[items, None] / sd**2
+    sharpen = (1 - np.minimum(FLATTENING * blur, MOST_FLATTENING)) ** -0.5
+    difference, rate, typical, spread = _difference(regression, lines, every)
+    # Each item's rest score has its own mean and SD, but an outside score is the same for all.
+    origin, unit = (0, 1) if people.responses.matched_on.from_items else (true_score.mean[items, None], sd)
+    columns = {
+        "unlinked_effect": sharpen * (lines.height + best_known * lines.tilt),
+        "unlinked_crossing_effect": sharpen * lines.tilt,
+        "effect_variance": sharpen**2 * np.vecdot(reading, np.matvec(lines.of_design, reading)),
+        "crossing_variance": sharpen**2 * lines.of_design[..., 1, 1],
+        "effect_fit_variance": sharpen**2 * np.vecdot(reading, np.matvec(lines.of_fit, reading)),
+        "crossing_fit_variance": sharpen**2 * lines.of_fit[..., 1, 1],
+        "steepness": sharpen * slope,
+        "score_slope": sharpen * slope * spread,
+        "bend": sharpen * bend,
+        "location": origin + unit * best_known,
+        "unit": unit * np.ones(sharpen.shape),
+        "correction": unreliable * np.abs(np.matvec(apart, true_score.ability[items])) / sd,
+        "more_blanks": -sharpen * np.matvec(apart, _blank_slopes(people.basis, moments)[items]),
+        "unlinked_difference": difference,
+        "points_per_logit": rate / sharpen,
+        "focal_offset": typical - best_known,
+        "separated": lines.known & lines.separated[:, None],
+    }
+    return erased(columns, ~lines.known, kept=())
+
+
+def _can_be_judged(moments: Moments, items: Ints, apart: Floats, fewest: int) -> Bools:
+    """Return the contrasts that the other terms do not account for, and that rest on enough answers."""
+    seen = apart @ moments.inverse()[items] @ moments.squares[items]
+    involved = np.where(apart != 0, moments.heads[items, None], 0).sum(-1)
+    return np.asarray((np.abs(seen - apart).max(-1) < 1e-4) & (involved >= fewest))
+
+
+def _lines(regression: Regression, moments: Moments, apart: Floats, wanted: Bools) -> _Lines:
+    rows, comparisons, size = apart.shape
+    contrast = np.zeros((rows, comparisons, 2, len(regression.slopes)))
+    contrast[..., 0, -1 - 2 * size : -1 - size] = contrast[..., 1, -1 - size : -1] = apart
+
+    def read(fit: Maximum) -> tuple[Floats, Floats, Bools]:
+        directions = contrast @ np.linalg.inv(fit.information)[:, None]
+        of_fit = directions @ contrast.mT
+        finite = (of_fit.diagonal(axis1=2, axis2=3) < EXPLODED_VARIANCE).all(-1) & fit.converged[:, None]
+        return directions, of_fit, finite
+
+    fit = regression.fit(moments)
+    directions, of_fit, finite = read(fit)
+    separated = np.asarray((wanted & ~finite).any(1))
+    if len(again := np.flatnonzero(separated)):
+        refitted = regression.restraining(separated).rows(again).fit(moments)
+        for whole, part in zip(fit, refitted, strict=True):
+            whole[again] = part
+        directions, of_fit, finite = read(fit)
+    of_design = of_fit
+    if regression.people.responses.survey:
+        whole = design_covariance(regression, fit.coefficients, directions.reshape(rows, 2 * comparisons, -1))
+        of_design = np.einsum("rcicj->rcij", whole.reshape(rows, comparisons, 2, comparisons, 2))
+        # A group in which everyone agrees has no residuals, so a sandwich would call its estimate exact.
+        kish = (moments.weights / moments.size)[regression.items, None, None, None]
+        of_design = np.where(separated[:, None, None, None], of_fit * kish, of_design)
+    height, tilt = np.moveaxis(np.matvec(contrast, fit.coefficients[:, None]), -1, 0)
+    return _Lines(height, tilt, of_fit, of_design, fit.coefficients, wanted & finite, separated)
+
+
+def _difference(
+    regression: Regression, lines: _Lines, every: Sequence[Comparisons]
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """Return how much more the focal group would score on the item if it had the reference group's curve.
+
+    Also that difference's derivative by the line's height, the u on which the derivative centres, and everyone's
+    points for each logit.
+    """
+    focal = [(some.grouping, label) for some in every for label in some.pairs[:, FOCAL].tolist()]
+    points = np.diff(regression.scores).T[..., None]
+
+    def sums(block: Block) -> list[Array]:
+        likelihood = regression.on(block)
+        above, u = (
+            likelihood.probabilities(lines.coefficients),
+            regression.true_score.at(block, regression.items),
+        )
+        weight, found = np.broadcast_to(block.weight, u.shape), np.zeros((4, len(u), len(focal)))
+        for c, (grouping, label) in enumerate(focal):
+            among = np.flatnonzero(block.chunk.groups[:, grouping] == label)
+            own, own_u, counts = (values.take(among, -1) for values in (above, u, weight))
+            raised = own * np.exp((lines.height[:, [c]] + lines.tilt[:, [c]] * own_u).clip(-50, 50))
+            raised /= raised + (1 - own)
+            middle = (raised + own) / 2
+            rates = counts * (points * middle * (1 - middle)).sum(0)
+            gain = np.vecdot(counts, (points * (raised - own)).sum(0))
+            found[..., c] = counts.sum(1), gain, rates.sum(1), np.vecdot(rates, own_u)
+        return [found, np.vecdot(weight, (points * above * (1 - above)).sum(0)), weight.sum(1)]
+
+    found, spread, everyone = regression.people.subsample.total(sums, regression.items, regression.steps)
+    size, gain, rate, centre = found
+    rate = np.maximum(rate, 1e-100)
+    return gain / size, rate / size, centre / rate, (spread / everyone)[:, None]
+
+
+def _blank_slopes(basis: Basis, moments: Moments) -> Floats:
+    """Return the regression (item, term) of the share left blank on the other terms."""
+    if basis.blank is None:
+        return np.zeros(moments.mean.shape)
+    return np.matvec(moments.inverse(without=basis.blank), moments.squares[:, basis.blank])

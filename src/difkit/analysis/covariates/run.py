@@ -1,0 +1,109 @@
+"""What an analysis with covariates does beside a plain one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from difkit.analysis.covariates.basis import Basis
+from difkit.analysis.covariates.calibration import REDUNDANT
+from difkit.analysis.covariates.model import adjusted_model
+from difkit.analysis.covariates.variables import leaving_out, unadjusted
+from difkit.analysis.engine import Job
+from difkit.arrays import Bools
+from difkit.data.responses import Responses
+from difkit.errors import InputError, listing
+from difkit.settings.analysis import AnalyzeSettings
+from difkit.tables.tally import blocks
+
+# Each term of the basis brings two coefficients, and the work grows with their square.
+MOST_TERMS = 120
+_BLOCK = 20_000
+_OF_THE_VERDICT = ("comparisons", "purification", "curves", "score_effects", "test_curves")
+
+
+def adjusted_jobs(jobs: Sequence[Job], settings: AnalyzeSettings, notes: list[str]) -> list[Job]:
+    """Return each grouping's job with its verdict's model adjusted for all the others, and add to `notes`."""
+    responses, every = jobs[0].start.responses, [job.start.comparisons for job in jobs]
+    _check_basis(responses, settings)
+    # One score serves every comparison, so it holds only what all the groups were given.
+    anchor = np.all([job.start.anchors.all(0) for job in jobs], axis=0)
+    if anchor.sum() < 2 and responses.matched_on.from_items:
+        raise InputError(
+            "With --covariate, all groups are matched on the same items, and fewer than two were given to all.",
+            unadjusted(settings),
+        )
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        model = adjusted_model(responses, every, anchor, settings.min_group)
+    notes += _notes(responses, jobs, anchor, np.asarray(model.pop("separated").any(0)))
+    ends = np.cumsum([len(some) for some in every])
+    return [
+        replace(job, adjusted={name: values[end - len(some) : end] for name, values in model.items()})
+        for job, some, end in zip(jobs, every, ends, strict=True)
+    ]
+
+
+def only_verdict(tables: dict[str, Any], job: Job) -> dict[str, Any]:
+    """Return a continuous covariate's tables. The published methods saw only its two halves, so theirs are left out."""
+    declared = (
+        column.name for method in job.methods for column in method.declared(bool(job.settings.adjust))
+    )
+    published = {*declared, "highest"}.intersection(tables["items"].columns)
+    items = tables["items"]
+    return {name: table for name, table in tables.items() if name in _OF_THE_VERDICT} | {
+        "items": pl.DataFrame([own.clear(len(own)) if own.name in published else own for own in items])
+    }
+
+
+def _notes(responses: Responses, jobs: Sequence[Job], anchor: Bools, separated: Bools) -> list[str]:
+    names, notes = [variable.name for variable in Basis.of(responses).variables], []
+    if len(names) > 1:
+        notes.append(
+            f"The verdicts for {listing(names, 20)} are each adjusted for the others. The curves and the published "
+            "methods take one column at a time, and so may show DIF that belongs to another."
+        )
+    partial = np.any([job.start.anchors.any(0) for job in jobs], axis=0) & ~anchor
+    if partial.any() and responses.matched_on.from_items:
+        items = listing(compress(responses.items, partial), 20)
+        notes.append(f"Not given to every group, and so in nobody's score for the verdict: {items}.")
+    if separated.any():
+        notes.append(
+            f"The groups or covariates predict some answers to {listing(compress(responses.items, separated), 20)} "
+            "perfectly. A log-F(1, 1) prior (Greenland & Mansournia, 2015) kept those effects finite."
+        )
+    return notes
+
+
+def _check_basis(responses: Responses, settings: AnalyzeSettings) -> None:
+    """Refuse too many labels, and columns that follow from each other."""
+    basis = Basis.of(responses)
+    if len(basis) > MOST_TERMS:
+        largest = max(basis.variables, key=lambda variable: variable.terms.stop - variable.terms.start)
+        raise InputError(
+            f"With --covariate, the groups, covariates and forms may have {MOST_TERMS} labels in all, and they have "
+            f"{len(basis):,}. Merge some with --labels, or leave a column out.",
+            *leaving_out([largest.name], settings),
+        )
+    squares = np.zeros((len(basis), len(basis)))
+    for chunk in blocks(replace(responses, chunks=responses.people), _BLOCK):
+        values = basis.values(chunk, 0.0)
+        squares += values @ values.T
+    sizes, directions = np.linalg.eigh(squares)
+    redundant = (directions[:, sizes < REDUNDANT * sizes[-1]] ** 2).sum(1) > 1e-8
+    # A label too rare to be judged may follow from the others, and so may a covariate that no longer varies.
+    redundant &= squares.diagonal() >= settings.min_group
+    compared = {grouping.name for grouping in responses.groupings}
+    names = [variable.name for variable in basis.variables if redundant[variable.terms].any()]
+    if compared.intersection(names):
+        columns = [
+            *(f"'{name}'" for name in names),
+            *(["the form"] if redundant[1 : basis.forms].any() else []),
+        ]
+        raise InputError(
+            f"{' and '.join(columns)} follow from each other, wholly or for some labels, so their effects cannot be "
+            "told apart.",
+            *leaving_out(names, settings),
+        )

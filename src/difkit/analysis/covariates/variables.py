@@ -1,0 +1,121 @@
+"""Covariates as further groupings, so that each has the rows, curves and score effect that a group column has."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import compress
+
+import numpy as np
+
+from difkit.analysis.parts import narrowing
+from difkit.arrays import Bools, Floats
+from difkit.data.responses import Chunk, Covariate, Grouping, Responses
+from difkit.errors import InputError, Remedy
+from difkit.settings.analysis import AnalyzeSettings
+
+UNKNOWN = "a blank group or covariate"
+
+
+def with_covariates(responses: Responses, settings: AnalyzeSettings) -> Responses:
+    """Return the examinees whose every group and covariate is known, with a grouping for each covariate.
+
+    A continuous one is standardized, and its grouping is the people below and above its mean. Their labels are the
+    values at which it is compared.
+    """
+    _check_options(settings)
+    known = narrowing.without(responses, UNKNOWN, _has_unknown)
+    if not known.n_examinees:
+        raise InputError("Nobody has a value in every group and covariate column. Name fewer columns.")
+    if not responses.covariates:
+        return known
+    continuous = np.array([covariate.labels is None for covariate in responses.covariates])
+    mean, sd = _moments(known)
+    for covariate, constant in zip(responses.covariates, sd <= 1e-9 * np.abs(mean), strict=True):
+        if constant:
+            cause = f"'{covariate.name}' has one value among the examinees whose groups and covariates are all known."
+            raise InputError(cause, *leaving_out([covariate.name], settings))
+    origin, unit = np.where(continuous, mean, 0), np.where(continuous, sd, 1)
+
+    def grouped(chunk: Chunk) -> Chunk:
+        values = (_values(chunk) - origin) / unit
+        labels = np.where(continuous, values > 0, values).astype(np.int16)
+        return replace(chunk, groups=np.hstack([chunk.groups, labels]), covariates=values)
+
+    added = tuple(map(_grouping, responses.covariates, mean, sd))
+    notes = (*known.notes, *compress(map(_note, known.covariates, mean, sd), continuous))
+    grouped_responses = replace(known.changed(grouped), groupings=(*known.groupings, *added), notes=notes)
+    return narrowing.held(narrowing.recounted(grouped_responses))
+
+
+def is_continuous(responses: Responses, name: str) -> bool:
+    return any(covariate.name == name and covariate.labels is None for covariate in responses.covariates)
+
+
+def leaving_out(names: list[str], settings: AnalyzeSettings) -> Iterator[Remedy]:
+    """Yield a remedy for each of these columns that can be done without, the last named first."""
+    for name in reversed(names):
+        kept = {
+            option: tuple(text for text in getattr(settings, option) if text.casefold() != name.casefold())
+            for option in ("group", "covariate")
+        }
+        changed = {option: left for option, left in kept.items() if left != getattr(settings, option)}
+        if changed and any(kept.values()):
+            yield Remedy(f"Leave out '{name}'", changed)
+
+
+def unadjusted(settings: AnalyzeSettings) -> Remedy:
+    changes = {"covariate": ()} if settings.group else {"group": settings.covariate, "covariate": ()}
+    return Remedy("Do without adjusting", changes)
+
+
+def _check_options(settings: AnalyzeSettings) -> None:
+    """Refuse what has no adjusted form."""
+    for asked, name, without in (
+        (settings.verdict != "corrected", f"--verdict {settings.verdict}", {"verdict": "corrected"}),
+        (settings.calibrate, "--calibrate", {"calibrate": False}),
+    ):
+        if asked:
+            raise InputError(
+                f"{name} takes one group column at a time, and cannot be adjusted for a --covariate.",
+                Remedy("Leave it out", without),
+                unadjusted(settings),
+            )
+
+
+def _has_unknown(chunk: Chunk) -> Bools:
+    return np.asarray((chunk.groups < 0).any(1) | np.isnan(_values(chunk)).any(1))
+
+
+def _values(chunk: Chunk) -> Floats:
+    return np.zeros((len(chunk), 0)) if chunk.covariates is None else chunk.covariates
+
+
+def _moments(responses: Responses) -> tuple[Floats, Floats]:
+    """Return each covariate's weighted mean and SD."""
+    # Taken about one of the values, so that a year of birth loses no digits.
+    first = _values(next(iter(responses.people())))[0]
+    total, sums = 0.0, np.zeros((2, len(first)))
+    for chunk in responses.people():
+        weight, values = np.ones(len(chunk)) if chunk.weight is None else chunk.weight, _values(chunk) - first
+        total += weight.sum()
+        sums += [weight @ values, weight @ values**2]
+    mean, squares = sums / total
+    return first + mean, np.sqrt(np.maximum(squares - mean**2, 0))
+
+
+def _grouping(covariate: Covariate, mean: float, sd: float) -> Grouping:
+    labels = _shown(mean - sd, sd), _shown(mean + sd, sd)
+    return covariate.grouping or Grouping(covariate.name, labels, (0, 0), reference=0, focal=(1,))
+
+
+def _shown(value: float, sd: float) -> str:
+    """Return the value to as many decimals as give the SD two digits."""
+    decimals = max(0, 1 - int(np.floor(np.log10(sd))))
+    return f"{value:z.{decimals}f}"
+
+
+def _note(covariate: Covariate, mean: float, sd: float) -> str:
+    low, high = _shown(mean - sd, sd), _shown(mean + sd, sd)
+    return (
+        f"'{covariate.name}' is continuous, so its effects compare {high} with {low}: 1 SD above and below its mean. "
+        f"Its counts, means and curves are those of the people above and below that mean, {_shown(mean, sd)}."
+    )
