@@ -19,7 +19,7 @@ from difkit.analysis.verdict.model import FLATTENING, MODEL, MOST_FLATTENING
 from difkit.arrays import Array, Bools, Floats, Ints
 from difkit.columns import Columns, empty, erased, place
 from difkit.data.responses import BankScore, Comparisons, Responses
-from difkit.methods.fitting.newton import Maximum
+from difkit.methods.fitting.newton import Maximum, with_ridge
 from difkit.methods.fitting.regression import EXPLODED_VARIANCE
 from difkit.tables.table import FOCAL, REFERENCE
 
@@ -115,7 +115,7 @@ def _lines(regression: Regression, moments: Moments, apart: Floats, wanted: Bool
     contrast[..., 0, -1 - 2 * size : -1 - size] = contrast[..., 1, -1 - size : -1] = apart
 
     def read(fit: Maximum) -> tuple[Floats, Floats, Bools]:
-        directions = contrast @ np.linalg.inv(fit.information)[:, None]
+        directions = contrast @ np.linalg.inv(with_ridge(fit.information))[:, None]
         of_fit = directions @ contrast.mT
         finite = (of_fit.diagonal(axis1=2, axis2=3) < EXPLODED_VARIANCE).all(-1) & fit.converged[:, None]
         return directions, of_fit, finite

@@ -15,8 +15,9 @@ from scipy.special import expit, log_expit
 from difkit.analysis.covariates.calibration import Moments, TrueScore
 from difkit.analysis.covariates.people import Block, People
 from difkit.arrays import Array, Bools, Floats, Ints
-from difkit.methods.fitting.likelihood import CumulativeLogit, Design
-from difkit.methods.fitting.newton import Maximum, maximize
+from difkit.methods.fitting.design import Design
+from difkit.methods.fitting.likelihood import CumulativeLogit
+from difkit.methods.fitting.newton import Maximum, maximize, with_ridge
 
 # The precision of a normal prior on every slope. It moves no estimate, and holds redundant terms still.
 RIDGE = 1e-6
@@ -59,11 +60,6 @@ class ScoreDesign(Design):
         squares[..., -1, -1] = np.vecdot(weights, self.u)
         squares[..., :-1, -1] = squares[..., -1, :-1]
         return squares
-
-    def at(self, row: Ints, cell: Ints) -> Floats:
-        u = self.u[row, cell][..., None]
-        times_u = u * self.terms.T[cell]
-        return np.concatenate([np.broadcast_to(self.terms.T[cell], times_u.shape), times_u, u * u], -1)
 
 
 @dataclass(frozen=True)
@@ -124,6 +120,9 @@ class Regression:
         gradient += self.restrained * (1 / 2 - share) - ridge * coefficients
         information += (self.restrained * share * (1 - share) + ridge)[..., None] * np.eye(len(ridge))
         return value + prior.sum(1), gradient, information
+
+    def solve(self, information: Floats, gradient: Floats) -> Floats:
+        return np.linalg.solve(with_ridge(information), gradient[..., None])[..., 0]
 
     def fit(self, moments: Moments) -> Maximum:
         """Fit from the items' margins, or with very many examinees from the fit to a subsample."""

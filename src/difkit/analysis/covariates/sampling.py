@@ -25,14 +25,18 @@ def design_covariance(regression: Regression, coefficients: Floats, directions: 
 
 def _covariance(regression: Regression, coefficients: Floats, directions: Floats) -> Floats:
     people, items, (rows, q, p) = regression.people, regression.items, directions.shape
-    survey, layers = people.responses.survey, max(p // 2, 1)
+    survey, steps, layers = people.responses.survey, regression.steps, p // 4
     assert survey
+    slopes = (directions * regression.slopes)[..., steps - 1 :].swapaxes(0, 1)
 
     def influence(block: Block) -> Floats:
         """(row, person, q)"""
         likelihood = regression.on(block)
         places = likelihood.counts.argmax(0), np.arange(rows)[:, None], np.arange(len(block.chunk))
-        return block.weight[..., None] * (likelihood.scores(coefficients, *places) @ directions.mT)
+        # The scores of the thresholds add up to that of the logit.
+        own = likelihood.scores(coefficients, *places)[..., :steps] * block.weight[..., None]
+        along = np.moveaxis(likelihood.design.predict(slopes), 0, -1)
+        return own @ directions[..., :steps].mT + own.sum(-1, keepdims=True) * along
 
     def by_replicate(block: Block) -> list[Array]:
         changes = np.asarray(block.chunk.replicate_weights).T / np.asarray(block.chunk.weight) - 1

@@ -71,7 +71,8 @@ def _check_options(settings: AnalyzeSettings) -> None:
     """Refuse what has no adjusted form."""
     for asked, name, without in (
         (settings.verdict != "corrected", f"--verdict {settings.verdict}", {"verdict": "corrected"}),
-        (settings.calibrate, "--calibrate", {"calibrate": False}),
+        (settings.calibrate, "--calibrate", settings.without("calibrate")),
+        (settings.match_irt, "--match-irt", settings.without("match_irt")),
     ):
         if asked:
             raise InputError(
