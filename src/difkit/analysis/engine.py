@@ -1,7 +1,7 @@
 """Run methods on comparisons: purify, run the further methods, and reach the verdict."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -34,6 +34,8 @@ class Job:
     # How each of those gets its anchor: outside, given, none, two-stage or iterative.
     modes: dict[str, str]
     verdict: bool
+    # With covariates: columns of the verdict's model, which stand in for those of this grouping alone.
+    adjusted: Columns = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -110,7 +112,7 @@ def conclude(job: Job, purified: dict[str, Purified]) -> Outcome:
         # The first method's status and sizes are the item's.
         columns |= found[method.name]
     if job.verdict:
-        columns |= verdict_columns(columns, found[MODEL.name], job.start, job.settings)
+        columns |= verdict_columns(columns, found[MODEL.name] | job.adjusted, job.start, job.settings)
         anchors[MODEL.name] = columns["anchor_verdict"]
     if "status" in columns and (columns["status"] >= NO_VARIATION).any():
         hopeless = np.isin(columns["status"], (NO_VARIATION, NO_OVERLAP, TOO_FEW))

@@ -47,6 +47,12 @@ def procedure_of(
     steps = published_steps(settings, tables, responses.missing, responses.survey is not None)
     if settings.verdict == "corrected":
         steps |= _verdict_steps(responses, tables["comparisons"])
+    if settings.covariate:
+        steps["covariates"] = ()
+        if responses.matched_on.from_items:
+            steps["regression_calibration"] = ("Carroll et al., 2006",)
+        if any(covariate.labels is None for covariate in responses.covariates):
+            steps["continuous"] = ()
     return Procedure(
         matched_on=responses.matched_on.kind,
         limits={

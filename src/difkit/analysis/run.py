@@ -7,6 +7,9 @@ import polars as pl
 
 from difkit.analysis.catalog import CALIBRATED_P, item_columns
 from difkit.analysis.compatibility import check_compatible, ignored_settings
+from difkit.analysis.covariates.run import adjusted_jobs, only_verdict
+from difkit.analysis.covariates.suggestion import suggestions
+from difkit.analysis.covariates.variables import is_continuous
 from difkit.analysis.coverage import coverage_notes
 from difkit.analysis.discretion import discreet
 from difkit.analysis.engine import Job, Outcome, run_job
@@ -56,11 +59,14 @@ def analyze_responses(
     notes: list[str] = []
     answers = Answers.of(responses)
     with one_blas_thread:
-        parts = [
-            _analyze_grouping(responses, g, settings, answers, notes) for g in range(len(responses.groupings))
-        ]
+        every = (comparisons_of(responses, g, settings) for g in range(len(responses.groupings)))
+        jobs = [Job.of(comparisons, settings, [*settings.methods, "steps"]) for comparisons in every]
+        if settings.covariate:
+            jobs = adjusted_jobs(jobs, settings, notes)
+        parts = [_analyze_grouping(job, settings, answers, notes) for job in jobs]
     people = tuple(part.pop("people") for part in parts if "people" in part)
     tables: dict[str, Any] = stacked(parts)
+    notes += [] if settings.covariate else suggestions(responses, tables["items"])
     fields = AnalysisRecord.__dataclass_fields__
     record = AnalysisRecord(
         **{name: table for name, table in tables.items() if name in fields},
@@ -121,11 +127,10 @@ def _refuse_dropped(settings: AnalyzeSettings, before: tuple[str, ...], after: t
 
 
 def _analyze_grouping(
-    responses: Responses, index: int, settings: AnalyzeSettings, answers: Answers | None, notes: list[str]
+    job: Job, settings: AnalyzeSettings, answers: Answers | None, notes: list[str]
 ) -> dict[str, Any]:
     """Return one group column's tables, and add to `notes`."""
-    comparisons = comparisons_of(responses, index, settings)
-    job = Job.of(comparisons, settings, [*settings.methods, "steps"])
+    comparisons, responses = job.start.comparisons, job.start.responses
     outcome = run_job(job)
     notes += coverage_notes(outcome)
 
@@ -153,12 +158,13 @@ def _analyze_grouping(
     groups["verdict_anchor"] = np.where(items["linked"].any(1), "linked", "unlinked")
     groups["withheld"] = items["agreeing_set"].max(1) > 0
     groups["chance_flags"] = chance_flags(items, settings)
-    return tables | {
+    tables |= {
         "items": by_item(comparisons, specs, items),
         "comparisons": by_comparison(comparisons, _COMPARISON_COLUMNS, groups),
         "purification": _purification(outcome, comparisons),
         **{t.name: own_table(comparisons, t, items[t.name]) for method in job.methods for t in method.tables},
     }
+    return only_verdict(tables, job) if is_continuous(responses, comparisons.column.name) else tables
 
 
 def _purification(outcome: Outcome, comparisons: Comparisons) -> pl.DataFrame:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import polars as pl
 
 from difkit.analysis import letters
+from difkit.analysis.covariates.variables import with_covariates
 from difkit.analysis.parts.joining import split, stack
 from difkit.analysis.parts.names import PartName
 from difkit.analysis.parts.run import analyze_parts
@@ -115,8 +116,8 @@ def analyze(data: Any, **options: Any) -> Analysis:
     and Mantel-Haenszel (Holland and Thayer, 1988). A positive effect counts against the focal group.
 
     `data` is a path, a list or glob of paths, a pandas or polars frame, or an array of examinees by items in
-    which NaN is a blank. `group` is needed: a column's name, or one label for each examinee. Bad input
-    raises `difkit.InputError`.
+    which NaN is a blank. `group`, or `covariate`, is needed: a column's name, or a value for each examinee.
+    Bad input raises `difkit.InputError`.
 
     >>> exam = difkit.simulate(items=20, dif="uniform,item=Q7,shift=0.8")
     >>> result = difkit.analyze(exam.responses, group="group", reference="reference")
@@ -128,11 +129,13 @@ def analyze(data: Any, **options: Any) -> Analysis:
     """
     named, columns = split_columns(options)
     settings = AnalyzeSettings.parse(named)
-    if not settings.group:
+    if not settings.group and not settings.covariate:
         raise InputError("Name the column that holds each examinee's group with --group.")
     if settings.person_scores:
         check_person_file(settings.person_scores, input_paths(data, settings))
     responses = load_responses(data, settings, columns, keep_answers=True)
+    if settings.covariate:
+        responses = with_covariates(responses, settings)
     if settings.match_irt:
         from difkit.analysis.trait.estimates import with_trait_score
 

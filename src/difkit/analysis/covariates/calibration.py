@@ -13,8 +13,8 @@ import numpy as np
 
 from difkit.analysis.covariates.people import Block, People
 from difkit.arrays import Array, Bools, Floats, Ints
-from difkit.methods.fitting.kelley import LEAST_RELIABILITY
 from difkit.methods.fitting.design import Design
+from difkit.methods.fitting.kelley import LEAST_RELIABILITY
 
 # A direction in which the basis varies this much less than in another, in squares, is one in which it does not.
 REDUNDANT = 1e-11

@@ -26,8 +26,8 @@ def of_scale(responses: Responses, scale: str) -> Responses:
     own = np.flatnonzero(np.isin(responses.items, responses.scales[scale]))
     responses = replace(responses.select(own), scales={})
     if not _may_have_blanks(responses):
-        return _held(responses)
-    return _without(responses, NOTHING_ANSWERED, lambda chunk: blanks.answered_nothing(chunk.scores))
+        return held(responses)
+    return without(responses, NOTHING_ANSWERED, lambda chunk: blanks.answered_nothing(chunk.scores))
 
 
 def of_subset(responses: Responses, subset: int) -> Responses:
@@ -50,7 +50,7 @@ def without_empty_items(responses: Responses) -> Responses:
     if not answered.any():
         return replace(responses, items=())
     note = f"Skipped as empty: {listing(responses.items[i] for i in np.flatnonzero(~answered))}."
-    return _held(replace(responses.select(np.flatnonzero(answered)), notes=(*responses.notes, note)))
+    return held(replace(responses.select(np.flatnonzero(answered)), notes=(*responses.notes, note)))
 
 
 def with_blanks_settled(responses: Responses, settings: ReadSettings) -> Responses:
@@ -66,9 +66,9 @@ def with_blanks_settled(responses: Responses, settings: ReadSettings) -> Respons
         return replace(chunk, scores=gaps.as_wrong(blanks.as_part(chunk), chunk.scores))
 
     if rule == "drop":
-        responses = _without(responses, SOME_BLANK, lambda chunk: gaps.incomplete(blanks.as_part(chunk)))
+        responses = without(responses, SOME_BLANK, lambda chunk: gaps.incomplete(blanks.as_part(chunk)))
     elif rule == "wrong":
-        responses = _held(responses.changed(as_wrong))
+        responses = held(responses.changed(as_wrong))
     has_blanks = any((chunk.scores < 0).any() for chunk in responses.chunks())
     return replace(responses, has_blanks=has_blanks, unsettled=None)
 
@@ -78,7 +78,7 @@ def _may_have_blanks(responses: Responses) -> bool:
     return responses.has_blanks and not isinstance(responses.matched_on, BankScore)
 
 
-def _without(responses: Responses, reason: str, pick: Pick) -> Responses:
+def without(responses: Responses, reason: str, pick: Pick) -> Responses:
     kept = _of_examinees(responses, lambda chunk: ~pick(chunk))
     left_out = Counter(dict(responses.left_out)) + Counter({reason: responses.n_examinees - kept.n_examinees})
     return replace(kept, left_out=tuple(sorted(left_out.items())))
@@ -86,25 +86,25 @@ def _without(responses: Responses, reason: str, pick: Pick) -> Responses:
 
 def _of_examinees(responses: Responses, pick: Pick) -> Responses:
     picked = responses.changed(lambda chunk: chunk.rows(np.flatnonzero(pick(chunk))))
-    picked = _held(replace(picked, n_examinees=sum(map(len, picked.people()))))
+    picked = held(replace(picked, n_examinees=sum(map(len, picked.people()))))
     return (
         picked
         if picked.n_examinees == responses.n_examinees
-        else _held(_with_covariates_recounted(_recounted(picked)))
+        else held(_with_covariates_recounted(recounted(picked)))
     )
 
 
-def _held(responses: Responses) -> Responses:
+def held(responses: Responses) -> Responses:
     """Keep a part that is small enough in memory, so that each pass need not pick it out again."""
     replicates = responses.survey.replicates if responses.survey else 0
     size = responses.n_examinees * (len(responses.items) + 8 * replicates)
     if size > MEMORY_BYTES or isinstance(responses.matched_on, BankScore):
         return responses
-    held = list(responses.chunks())
-    return replace(responses, chunks=lambda: held)
+    chunks = list(responses.chunks())
+    return replace(responses, chunks=lambda: chunks)
 
 
-def _recounted(responses: Responses) -> Responses:
+def recounted(responses: Responses) -> Responses:
     """Count the groups, forms and clusters again, and forget those that nobody is left in."""
     sizes = [
         _counted(responses, lambda chunk, g=g: chunk.groups[:, g], len(grouping.labels))  # type: ignore[misc]

@@ -138,6 +138,7 @@ def _facts(views: Sequence[Comparison]) -> dict[str, object]:
     return {
         "record": record,
         "settings": settings,
+        "variables": in_words(list(dict.fromkeys(view.about["group"] for view in views)), len(views)),
         "limits": record.procedure.limits,
         "items": counted(len(items), "item") + (f" of {test}" if test else ""),
         "groups": _groups(views),
