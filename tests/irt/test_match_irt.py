@@ -133,7 +133,9 @@ def test_a_bank_is_refused_until_it_is_matched_on_the_trait(adaptive):
     flagged = result.items.filter(pl.col("severity") > "A")["item"]
     assert "30" in flagged and len(flagged) <= 10
     assert np.corrcoef(result.person_scores["theta"], ability)[0, 1] > 0.85
-    wide = analysed(data.pivot("item", index=["id", "group"], values="y").drop("id"))
+    wide = analysed(
+        data.pivot("item", index=["id", "group"], values="y", aggregate_function="first").drop("id")
+    )
     assert_allclose(wide.person_scores["theta_adjusted"], result.person_scores["theta_adjusted"], atol=0.01)
 
 

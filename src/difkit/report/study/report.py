@@ -108,7 +108,9 @@ def _keys(rows: pl.DataFrame, names: list[str]) -> list[Column]:
 
 def _across(rows: pl.DataFrame, on: str, keys: list[str], caption: str) -> Table:
     """Return the rates with a column for each value of `on`."""
-    wide = rows.with_columns(pl.format("rate {}", on).alias(on)).pivot(on, index=keys, values="rate")
+    wide = rows.with_columns(pl.format("rate {}", on).alias(on)).pivot(
+        on, index=keys, values="rate", aggregate_function="first"
+    )
     columns = [*_keys(rows, keys), *(Column(name, name[5:], ".3f") for name in wide.columns[len(keys) :])]
     largest = rows.select(pl.max("se")).item()
     note = "" if largest is None else f"The largest Monte Carlo standard error is {largest:.3f}."
@@ -208,7 +210,13 @@ def _anova(record: StudyRecord, *, main_effects: bool) -> list[Table]:
         columns += [Column(f"share {test}", "share", ".0%", test)]
     return [
         Table(
-            part.pivot("test", index=["term", "df"], values=["f", "p", "share"], separator=" "),
+            part.pivot(
+                "test",
+                index=["term", "df"],
+                values=["f", "p", "share"],
+                separator=" ",
+                aggregate_function="first",
+            ),
             columns,
             f"Analysis of variance, true DIF {dif_type}{' or mixed' if dif_type == 'nonuniform' else ''}",
             "Share is of the total sum of squares (Type II).",
