@@ -178,7 +178,7 @@ def shapes(scale, only=""):
 
 
 def built_in(scale):
-    rates = difkit.study("verdict", replications=round(REPLICATIONS * scale)).rates
+    rates = difkit.study("verdict", replications=round(300 * scale)).rates
     shape = pl.when(pl.col("model") == "floor").then(pl.lit("floor")).otherwise(pl.lit("exam")).alias("shape")
     many = (pl.col("dif_items") == "40%").alias("many")
 
