@@ -1,5 +1,6 @@
 """A whole analysis: responses and settings in, a record out."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -99,7 +100,8 @@ def _screen(responses: Responses, settings: AnalyzeSettings) -> tuple[dict[str, 
     from difkit.screening.run import screen_responses
     from difkit.screening.weak_items import after_screening, drop_weak_items
 
-    screening = screen_responses(responses, settings) if settings.screen else None
+    # The cautions stand under the analysis's own headline.
+    screening = screen_responses(replace(responses, cautions=()), settings) if settings.screen else None
     if settings.min_discrimination is None:
         return {"screening": screening}, responses
     if screening:

@@ -69,14 +69,14 @@ def _against_the_others(table: CountTable, among: Bools, settings: MethodSetting
     """Test each option against the others that are `among` (row, option)."""
     names = {"log_or": "mh_log_or", "log_or_se": "mh_log_or_se", "p": "mh_p"}
     found = {name: np.full(among.shape, np.nan) for name in names}
-    for option in np.flatnonzero(among.any(0)).tolist():
-        rows = np.flatnonzero(among[:, option] & (among.sum(1) > 1))
-        if len(rows):
-            chosen = np.arange(among.shape[1]) == option
-            sides = np.array([among[rows] & chosen, among[rows] & ~chosen], float)
-            tested = mantel_haenszel(_in_two(table.rows(rows), sides), settings)
-            for name, column in names.items():
-                found[name][rows, option] = tested[column]
+    tested = among & (among.sum(1, keepdims=True) > 1) & (table.margins.sum(-1).T.round() >= FEWEST)
+    for option in np.flatnonzero(tested.any(0)).tolist():
+        rows = np.flatnonzero(tested[:, option])
+        chosen = np.arange(among.shape[1]) == option
+        sides = np.array([among[rows] & chosen, among[rows] & ~chosen], float)
+        columns = mantel_haenszel(_in_two(table.rows(rows), sides), settings)
+        for name, column in names.items():
+            found[name][rows, option] = columns[column]
     return found
 
 

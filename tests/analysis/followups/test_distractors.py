@@ -117,8 +117,8 @@ def test_items_off_the_axis():
 def test_the_option_is_named_in_the_summary_and_on_the_card(tmp_path):
     result = analysed()
     option = result.distractors.row(by_predicate=pl.col("flagged") & (pl.col("item") == "Q5"), named=True)
-    words = f"Option C draws the foc group: at equal score it is the choice of {option['share_focal']:.0%} of them"
-    assert f"Q5: {words}" in " ".join(result.summary().split())
+    words = f"option C draws the foc group. At equal score it is the choice of {option['share_focal']:.0%} of them"
+    assert f"Q5: Among wrong answers, {words}" in " ".join(result.summary().split())
     result.save(*(tmp_path / f"r.{kind}" for kind in ("html", "json", "docx", "xlsx")))
     assert words in (tmp_path / "r.html").read_text("utf-8")
     assert difkit.load(tmp_path / "r.json").distractors.equals(result.distractors)

@@ -21,7 +21,7 @@ from difkit.report.model.figure import (
 from difkit.screening.options import OTHER
 
 _MOST_IN_BRIEF = 6
-_SUBJECTS = {OMITTED: "Leaving it blank", OTHER: "Giving a rarer answer"}
+_SUBJECTS = {OMITTED: "leaving it blank", OTHER: "giving a rarer answer"}
 
 
 def on_card(view: Comparison, row: Row) -> Iterator[Block]:
@@ -58,9 +58,9 @@ def in_brief(views: Sequence[Comparison]) -> Iterator[Block]:
 
 def _finding(view: Comparison, option: Row) -> str:
     drawn, other = ("focal", "reference") if option["log_or"] > 0 else ("reference", "focal")
-    subject = _SUBJECTS.get(option["option"], f"Option {shortened(option['option'], 40)}")
+    subject = _SUBJECTS.get(option["option"], f"option {shortened(option['option'], 40)}")
     return (
-        f"{subject} draws {view.the(option[drawn])}: at equal score it is the choice of "
+        f"Among wrong answers, {subject} draws {view.the(option[drawn])}. At equal score it is the choice of "
         f"{as_text(option[f'share_{drawn}'], '.0%')} of them, and of {as_text(option[f'share_{other}'], '.0%')} of "
         f"{view.the(option[other])}."
     )
@@ -68,9 +68,9 @@ def _finding(view: Comparison, option: Row) -> str:
 
 def _odds(option: Row) -> str:
     if option["log_or_se"] is None:
-        return "Among those who got the item wrong, only one group chose it, or chose nothing else."
+        return "The odds ratio is too extreme to estimate."
     ratio = math.exp(abs(option["log_or"]))
-    return f"Among those who got the item wrong, their odds of it are {ratio:.1f} times as high."
+    return f"When they are wrong, their odds of it are {ratio:.1f} times as high."
 
 
 def _plot(view: Comparison, options: Sequence[Row]) -> Plot:
