@@ -25,7 +25,9 @@ def answers(rng, n, gap):
     appeal = rng.normal(0, 0.5, (ITEMS, 3)) + rng.normal(0, 0.3, (ITEMS, 3)) * ability[:, None, None]
     appeal[:, 0, 0] += PULL * focal
     difficulty = rng.normal(0, 0.8, ITEMS) + 0.6 * np.isin(range(ITEMS), (0, 1, 2, 3)) * focal[:, None]
-    right = rng.random(difficulty.shape) < expit(rng.lognormal(0.2, 0.3, ITEMS) * (ability[:, None] - difficulty))
+    right = rng.random(difficulty.shape) < expit(
+        rng.lognormal(0.2, 0.3, ITEMS) * (ability[:, None] - difficulty)
+    )
     wrong = 1 + (rng.random(difficulty.shape)[..., None] > softmax(appeal, -1).cumsum(-1)[..., :2]).sum(-1)
     return np.where(right, 0, wrong), focal
 

@@ -1,6 +1,6 @@
 """How often the checks of the score stop sound data, and how often they catch each fault.
 
-Usage: python benchmarks/check_scores.py [data sets of each kind]
+Run: python benchmarks/check_scores.py (about a minute). It fails if over 1 in 500 sound data sets are stopped.
 """
 
 import sys
@@ -12,6 +12,9 @@ from difkit.checks import find_cautions
 from difkit.data.responses import BLANK, OWN_SCORE, Chunk, Grouping, OutsideScore, Responses
 from difkit.settings.reading import ReadSettings
 
+from printing import print_row, print_table
+
+REPLICATIONS = 1000
 SIZES = (50, 50, 100, 200, 500, 2000)
 LIKERT, FLOOR, RARE = (-1.5, -0.5, 0.5, 1.5), (0.8, 1.6, 2.3), (-3, -1, 1, 3.2)
 
@@ -163,29 +166,26 @@ def trial(rng, make, *lengths, **sizes):
     return draw.cautions(scores, mixed=(scores.max(0) == 1).mean() > 0.5)
 
 
-def main(replications):
+def main():
     rng, stopped = np.random.default_rng(2027), 0
-    print(f"{'Sound data':36}stopped  cautioned, of {replications}")
+    print_table(["Sound data", "Stopped", "Cautioned"], title=f"Of {REPLICATIONS:,} data sets of each kind")
     for name, *kind in SOUND:
-        found = [trial(rng, *kind) for _ in range(replications)]
+        found = [trial(rng, *kind) for _ in range(REPLICATIONS)]
         stops = sum(any(caution.stops for caution in cautions) for cautions in found)
         stopped += stops
-        print(f"{name:36}{stops:7}{sum(map(bool, found)) - stops:11}")
-    print(
-        f"Stopped: {stopped} of {replications * len(SOUND):,}\n\n{'Share named rightly, by group size':36}",
-        end="",
+        print_row([name, stops, sum(map(bool, found)) - stops])
+    print_row(["All", stopped, ""])
+    print_table(
+        ["Fault", "50 a group", "200", "1,000"], title=f"The share of {REPLICATIONS // 10} named rightly"
     )
-    print("     50    200  1,000")
     for words, name, *kind in FAULTS:
-        print(f"{name:36}", end="")
-        for size in (50, 200, 1000):
-            found = [trial(rng, *kind, sizes=[size]) for _ in range(replications // 5)]
-            print(
-                f"{np.mean([bool(cautions) and words in cautions[0].text for cautions in found]):7.2f}",
-                end="",
-            )
-        print()
+        found = [[trial(rng, *kind, sizes=[n]) for _ in range(REPLICATIONS // 10)] for n in (50, 200, 1000)]
+        shares = (
+            np.mean([bool(cautions) and words in cautions[0].text for cautions in some]) for some in found
+        )
+        print_row([name, *(f"{share:.2f}" for share in shares)])
+    return int(stopped > REPLICATIONS * len(SOUND) / 500)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 500)
+    sys.exit(main())

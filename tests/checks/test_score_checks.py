@@ -230,3 +230,23 @@ def test_the_sample_follows_no_rotation(period):
     rows = spread(100_000, 1_000)
     assert len(set(rows)) == 1_000
     assert np.bincount(rows % period, minlength=period).min() > 500 / period
+
+
+def test_several_wrong_keys():
+    scores = turned(answers(), [1, 4, 7], 1)
+    raw, key = table(np.where(scores, 1.0, 2 + chance(0.5))), "1" * 12
+    assert "Check their key" in refused(raw, group="group", key=key).cause
+    found = assert_remedied(raw, group="group", key=key).items.filter(~pl.col("field_test"))
+    without = difkit.analyze(table(scores).drop("Q2", "Q5", "Q8"), group="group").items
+    assert found["mh_p"].to_list() == pytest.approx(without["mh_p"].to_list())
+
+
+def test_items_that_the_map_wrongly_reverses():
+    item_map = pl.DataFrame({"item": [f"Q{j}" for j in range(1, 13)], "reverse": ["yes"] * 3 + [""] * 9})
+    error = refused(table(answers(steps=RATINGS)), group="group", item_map=item_map)
+    assert "whether Q1, Q2, Q3 should have been reversed" in error.cause
+    assert len(error.remedies) == 1
+
+
+def test_a_screening_shows_what_would_stop_an_analysis():
+    assert "--reverse Q2,Q5,Q8" in difkit.screen(table(turned(answers(), [1, 4, 7], 1))).summary()

@@ -7,7 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from difkit.arrays import Bools, Ints
+from difkit.data.remedies import as_spec, leaving_out
 from difkit.data.responses import Chunk, Responses
+from difkit.errors import Remedy
 from difkit.settings.reading import ReadSettings
 from difkit.settings.screening import ScreenSettings
 
@@ -29,6 +31,12 @@ class Case:
         codes = self.responses.lowest_codes
         return self.responses.lowest_code if codes is None else int(codes[items[0]])
 
+    def without(self, names: tuple[str, ...], label: str) -> Remedy:
+        """Return the remedy that takes these items out of the score. A key may go by position, and so keeps them."""
+        if self.marked:
+            return Remedy(label, {"field_test": as_spec([*self.settings.field_test, *names])})
+        return leaving_out(names, self.settings, label)
+
     @cached_property
     def turned(self) -> Bools:
         """Whether each item was reversed on reading."""
@@ -44,4 +52,4 @@ class Case:
     @property
     def marked(self) -> bool:
         """Whether raw answers were marked against a key."""
-        return self.settings.key is not None or bool(self.responses.options)
+        return bool(self.responses.options) or self.settings.key is not None

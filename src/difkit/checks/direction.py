@@ -8,7 +8,7 @@ from difkit.arrays import Ints
 from difkit.cautions import Caution
 from difkit.checks.case import Case
 from difkit.checks.panel import Panel
-from difkit.data.remedies import as_spec, leaving_out
+from difkit.data.remedies import as_spec
 from difkit.errors import Remedy, listing
 
 # Standard errors below 0 at which an item runs against the rest, and at which it joins others that do.
@@ -62,17 +62,21 @@ def reversed_items(case: Case, found: Sequence[tuple[Panel, Ints]]) -> Caution:
     names = case.names(against)
     text = f"Scores on {listing(names, 40)} fall as the other items' rise, which spoils the total."
     stops = not case.drops_weak_items or 4 * len(against) > sum(panel.counts.sum() for panel, _ in found)
-    label = "If they were marked with a wrong key that you cannot mend, leave them out"
-    leaving = leaving_out(names, case.settings, label)
+    label = "If they were marked with a wrong key that you cannot mend, leave them out of the score"
+    leaving = case.without(names, label)
     if case.marked:
         return Caution(f"{text} Check their key.", names, (leaving,), stops)
-    remedies = [_turning(case, against, "If they are worded the other way round, turn them")]
+    remedies = _turning(case, against, "If they are worded the other way round, turn them")
     if len(found) == 1 and 2.5 * len(against) >= (panel := found[0][0]).counts.sum():
         others = np.setdiff1d(panel.items[panel.counts], against)
-        remedies.append(_turning(case, others, "If it is the other items that are, turn those"))
+        remedies += _turning(case, others, "If it is the other items that are, turn those")
     if case.responses.top[against].max() == 1:
         remedies.append(leaving)
-    if not case.responses.scales:
+    if case.turned[against].any():
+        text += (
+            f" Check whether {listing(case.names(against[case.turned[against]]))} should have been reversed."
+        )
+    elif not case.responses.scales:
         text += " If they measure something else, give them a scale of their own with --scale."
     return Caution(text, names, tuple(remedies), stops)
 
@@ -100,15 +104,20 @@ def stray_items(case: Case, items: Ints, falling: Ints) -> Caution:
     names = case.names(items)
     does, it = ("does", "it") if len(names) == 1 else ("do", "them")
     causes = "a wrong key" if case.marked else "a wrong key, reversed wording, or a column that is no item"
-    remedies = [leaving_out(names, case.settings, f"To judge the other items without {it}")]
+    scored = tuple(name for name in names if name not in case.responses.field_test)
+    remedies = [case.without(scored, f"To judge the other items without {it}")] if scored else []
     if len(falling) and not case.marked:
         label = f"If the wording of {listing(case.names(falling))} is reversed, turn it round"
-        remedies.insert(int(case.responses.top[falling].max() == 1), _turning(case, falling, label))
+        turning = _turning(case, falling, label)
+        remedies = remedies + turning if case.responses.top[falling].max() == 1 else turning + remedies
     text = f"{listing(names, 20)} {does} not rise with the score. Look for {causes}."
     return Caution(text, names, tuple(remedies))
 
 
-def _turning(case: Case, items: Ints, label: str) -> Remedy:
+def _turning(case: Case, items: Ints, label: str) -> list[Remedy]:
+    """Return the remedy that turns these items, unless it would have to undo what the item map says."""
+    if case.settings.item_map and case.turned[items].any():
+        return []
     turned = case.turned.copy()
     turned[items] ^= True
-    return Remedy(label, {"reverse": as_spec(case.names(np.flatnonzero(turned))) or None})
+    return [Remedy(label, {"reverse": as_spec(case.names(np.flatnonzero(turned))) or None})]

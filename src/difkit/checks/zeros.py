@@ -9,7 +9,7 @@ from difkit.arrays import Array, Bools, Ints
 from difkit.cautions import Caution
 from difkit.checks.case import Case
 from difkit.checks.panel import Panel
-from difkit.data.remedies import as_blank, leaving_out
+from difkit.data.remedies import as_blank
 from difkit.errors import Remedy, listing
 
 _SMALLEST_BLOCK, _FEWEST_PEOPLE, _MOST_TRIED = 3, 10, 6
@@ -43,7 +43,7 @@ def filled_caution(case: Case, panel: Panel, block: Bools, whom: str) -> Caution
     else:
         text += " If so, leave those cells empty in the data, and name any booklet column with --form."
     if 2 * len(names) <= len(panel.items):
-        remedies.append(leaving_out(names, case.settings, "To judge the other items without them"))
+        remedies.append(case.without(names, "To judge the other items without them"))
     # Whoever asks for blanks to count as wrong has chosen these zeros.
     return Caution(text, names, tuple(remedies), stops=case.settings.missing != "wrong")
 

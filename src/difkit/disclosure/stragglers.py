@@ -55,7 +55,7 @@ def _views(responses: Responses, everyone: bool, pooled: bool) -> list[View]:
         sums = np.zeros(len(grouping.labels) + 1, np.intp)
         sums[shown] = np.arange(1, len(shown) + 1)
         views.append(View(index, sums))
-        if pooled:
+        if pooled and sum(grouping.sizes) >= FEWEST:
             views.append(View(index, np.append(np.ones(len(grouping.labels), np.intp), 0)))
     if everyone and views and responses.n_examinees >= FEWEST:
         views.append(View(0, np.ones_like(views[0].sums)))

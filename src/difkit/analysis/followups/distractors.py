@@ -1,6 +1,7 @@
 """The table of distractors: how each group answered the items that were marked against a key."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,8 @@ from difkit.tables.table import CountTable
 OMITTED = "(omitted)"
 # Of an item that is answered in one's own words or figures, only the commonest wrong answers are told apart.
 _MOST_WRONG = 8
+# Up to this many responses, the categories are worked out once for all group columns.
+_HELD_CELLS = 50_000_000
 COLUMNS = (
     ColumnSpec("option", Kind.TEXT, "Option"),
     ColumnSpec("keyed", Kind.BOOLEAN, "Key"),
@@ -40,8 +43,8 @@ class Answers(NamedTuple):
     items: Ints
     # (keyed item, category); None past an item's last.
     labels: Array
-    # (keyed item, 1 + place in `Responses.options`): the category. An omission comes first.
-    categories: Array
+    # The responses with a further column for each keyed item, which holds its category. They are counted like items.
+    widened: Responses
 
     @classmethod
     def of(cls, responses: Responses) -> "Answers | None":
@@ -58,18 +61,24 @@ class Answers(NamedTuple):
         for row, item in enumerate(items.tolist()):
             for category, (label, places) in enumerate(_categories(responses, item, heads[row])):
                 labels[row, category], categories[row, np.array(places) + 1] = label, category
-        return cls(items, labels[:, : max(categories.max(), 1) + 1], categories)
+        top = max(categories.max(), 1)
+        widened = replace(
+            responses.changed(partial(_beside_scores, items, categories)),
+            items=responses.items + tuple(responses.items[item] for item in items),
+            top=np.append(responses.top, np.full(len(items), top)),
+        )
+        if responses.n_examinees * len(widened.items) < _HELD_CELLS and not responses.survey:
+            widened = replace(widened, chunks=list(widened.chunks()).copy)
+        return cls(items, labels[:, : top + 1], replace(widened, options=(), keyed=(), lowest_codes=None))
 
-    def beside_scores(self, chunk: Chunk) -> Chunk:
-        """Return the chunk with a further column for each keyed item: its category."""
-        assert chunk.answers is not None
-        scores = np.empty((len(chunk), chunk.scores.shape[1] + len(self.items)), np.int8)
-        own, added = np.split(scores, [chunk.scores.shape[1]], axis=1)
-        own[:] = chunk.scores
-        starts = np.arange(1, self.categories.size, self.categories.shape[1], dtype=np.int32)
-        added[:] = self.categories.take(chunk.answers.take(self.items, axis=1) + starts)
-        added[chunk.scores.take(self.items, axis=1) == BLANK] = BLANK
-        return replace(chunk, scores=scores, answers=None)
+
+def _beside_scores(items: Ints, categories: Array, chunk: Chunk) -> Chunk:
+    """`categories` is (keyed item, 1 + place in `Responses.options`), so that an omission comes first."""
+    assert chunk.answers is not None
+    starts = np.arange(1, categories.size, categories.shape[1], dtype=np.int32)
+    added = categories.take(chunk.answers.take(items, axis=1) + starts)
+    added[chunk.scores.take(items, axis=1) == BLANK] = BLANK
+    return replace(chunk, scores=np.hstack([chunk.scores, added]), answers=None)
 
 
 def _categories(responses: Responses, item: int, heads: Ints) -> list[tuple[str, list[int]]]:
@@ -95,19 +104,11 @@ def distractor_table(outcome: Outcome, answers: Answers | None) -> pl.DataFrame 
         return None
     comparisons, anchors = outcome.job.start.comparisons, outcome.purified["mh"].anchors
     responses, n_items = comparisons.responses, len(comparisons.responses.items)
-    widened = replace(
-        responses.changed(answers.beside_scores),
-        items=responses.items + tuple(responses.items[item] for item in answers.items),
-        top=np.append(responses.top, np.full(len(answers.items), answers.labels.shape[1] - 1)),
-        options=(),
-        keyed=(),
-        lowest_codes=None,
-    )
     matching = Matching(
-        Counter(replace(comparisons, responses=widened)),
+        Counter(replace(comparisons, responses=answers.widened)),
         np.arange(len(comparisons)),
         np.pad(anchors, ((0, 0), (0, len(answers.items)))),
-        studied=np.arange(n_items, len(widened.items)),
+        studied=np.arange(n_items, len(answers.widened.items)),
     )
     outside_anchor = ~anchors[:, answers.items] & responses.matched_on.from_items
 

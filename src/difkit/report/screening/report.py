@@ -31,7 +31,11 @@ FEW_ITEMS, FEW_PLOTS = 10, 4
 
 def summary(record: ScreeningRecord, all_items: bool) -> list[Block]:
     """Return the finding, with the items that need a look or with all of them."""
-    blocks: list[Block] = [Paragraph(words.finding(record), "lead"), *for_analyst(record.cautions), Paragraph(_extent(record))]
+    blocks: list[Block] = [
+        Paragraph(words.finding(record), "lead"),
+        *for_analyst(record.cautions),
+        Paragraph(_extent(record)),
+    ]
     blocks += [Heading("Items"), Bullets(list(words.about_items(record)))]
     weakest = record.items.sort("correlation", nulls_last=True, maintain_order=True)
     if all_items or record.items.height <= FEW_ITEMS:
@@ -77,7 +81,11 @@ def document(record: ScreeningRecord, settings: ReportSettings) -> Document:
         ("DIMTEST p", as_text(record.dimtest.p, "p")),
         ("Items to check for scoring", as_text(record.items["suspect_key"].sum())),
     ]
-    blocks: list[Block] = [Paragraph(words.finding(record), "lead"), *for_analyst(record.cautions), Facts(tiles, tiles=True)]
+    blocks: list[Block] = [
+        Paragraph(words.finding(record), "lead"),
+        *for_analyst(record.cautions),
+        Facts(tiles, tiles=True),
+    ]
     blocks += [Heading(block.text) if isinstance(block, Heading) else block for block in sections(record)]
     blocks.append(Heading("About this report"))
     if notes := _reading_notes(record):
