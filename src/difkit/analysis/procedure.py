@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from difkit.analysis.verdict.rule import CROSSING_SHARE_OF_ALPHA
+from difkit.analysis.trait.steps import with_irt_steps
 from difkit.data.responses import Responses
 from difkit.methods import classes
+from difkit.methods.log_odds import CROSSING_SHARE_OF_ALPHA
 from difkit.settings.analysis import AnalyzeSettings
 
 # Each step that was taken, with the works that it rests on. report/analysis/wording.toml words both.
@@ -65,7 +66,7 @@ def procedure_of(
         },
         crossing_share_of_alpha=CROSSING_SHARE_OF_ALPHA,
         fewest_examinees=settings.min_group,
-        steps=steps,
+        steps=with_irt_steps(steps, responses, settings),
     )
 
 

@@ -13,11 +13,12 @@ from scipy.special import ndtri
 from difkit.analysis.engine import Outcome
 from difkit.analysis.followups.selection import reach_below
 from difkit.analysis.stage import p_column
-from difkit.analysis.verdict.rule import CROSSING_SHARE_OF_ALPHA, EFFECTS
+from difkit.analysis.verdict.rule import EFFECTS
 from difkit.arrays import Bools, Floats
 from difkit.columns import Columns
 from difkit.methods.classes import ETS_MODERATE, A
 from difkit.methods.distributions import Z
+from difkit.methods.log_odds import CROSSING_SHARE_OF_ALPHA
 
 # With a gap in ability, the reference curve is carried to scores that few of that group have. This is the error
 # that it left in very large simulated samples with guessing, as a share of an item's loss for each SD of gap.

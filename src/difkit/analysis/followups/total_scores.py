@@ -114,8 +114,9 @@ def _item_curves(outcome: Outcome, flagged: Bools, comparison: int) -> tuple[Flo
     # Fitted curves bend where their sum cannot, so the level is the observed one.
     share = heads / np.maximum(heads.sum(0), 1)
     both = (share * np.where(np.isnan(observed), fitted, observed)).sum(0)
-    # An item outside the anchor was matched on the anchor and itself.
-    score = score - both * ~outcome.purified["lr"].anchors[comparison, :, None]
+    if not outcome.job.start.responses.matched_on.estimated:
+        # An item outside the anchor was matched on the anchor and itself.
+        score = score - both * ~outcome.purified["lr"].anchors[comparison, :, None]
     focal_share = heads[FOCAL] / np.maximum(heads[FOCAL].sum(1, keepdims=True), 1)
     return score, focal_share, np.array([both - share[REFERENCE] * gap, gap, room])
 

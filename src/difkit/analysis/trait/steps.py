@@ -29,7 +29,9 @@ def with_irt_steps(
     return steps
 
 
-def _model(responses: Responses, settings: AnalyzeSettings, default: str, use: str) -> dict[str, tuple[str, ...]]:
+def _model(
+    responses: Responses, settings: AnalyzeSettings, default: str, use: str
+) -> dict[str, tuple[str, ...]]:
     name = settings.irt_model or default
     if name in _MODEL_WORKS:
         return {f"{use}_{name}": (_MODEL_WORKS[name],)}

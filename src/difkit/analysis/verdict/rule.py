@@ -11,7 +11,8 @@ from difkit.arrays import Array, Bools, Floats
 from difkit.columns import Columns
 from difkit.methods import classes
 from difkit.methods.classes import ETS_MODERATE, UNJUDGED, A, Classes
-from difkit.methods.distributions import adjusted, critical_value, estimate, two_sided
+from difkit.methods.distributions import adjusted, critical_value, two_sided
+from difkit.methods.log_odds import CROSSING_SHARE_OF_ALPHA, effect_columns, uniform_and_crossing
 from difkit.methods.status import NOT_CONVERGED, judged
 from difkit.settings.methods import MethodSettings
 from difkit.tables.matching import Matching
@@ -21,8 +22,6 @@ from difkit.tables.table import FOCAL, REFERENCE
 DIF_TYPES = ("none", "uniform", "nonuniform", "mixed")
 EVIDENCE = ("flagged", "ruled_out", "inconclusive", "not_flagged", "withheld")
 FLAGGED, RULED_OUT, INCONCLUSIVE, NOT_FLAGGED, WITHHELD = range(len(EVIDENCE))
-# Crossing is tested at this share of alpha, so that the second chance adds little to the false flags.
-CROSSING_SHARE_OF_ALPHA = 0.1
 POWER = 0.8
 # The two effects, and the stems of their tests.
 EFFECTS = {"effect": "effect", "crossing_effect": "crossing"}
@@ -85,12 +84,11 @@ def linked_effects(model: Columns, linked: Linked, settings: MethodSettings) -> 
     errors = np.sqrt(linked.own_variance + linked.link_variance)
     for kind, (name, stem) in enumerate(EFFECTS.items()):
         effect, se = linked.effects[..., kind], errors[..., kind]
-        own |= estimate(name, effect, se, df)
-        tests = {stem: two_sided(effect / se, df), f"{stem}_min": classes.min_effect_p(effect, se, df)}
-        for test, p in tests.items():
-            own[f"{test}_p"] = p
-            if settings.adjust:
-                own[f"{test}_p_adjusted"] = adjusted(p, settings.adjust)
+        own |= effect_columns(name, stem, effect, se, df)
+        if settings.adjust:
+            own |= {
+                f"{t}_p_adjusted": adjusted(own[f"{t}_p"], settings.adjust) for t in (stem, f"{stem}_min")
+            }
     rate, offset = model["points_per_logit"], model["focal_offset"]
     moved = own["effect"] - own["unlinked_effect"]
     moved += offset * (own["crossing_effect"] - own["unlinked_crossing_effect"])
@@ -102,12 +100,10 @@ def linked_effects(model: Columns, linked: Linked, settings: MethodSettings) -> 
 
 def corrected_ruling(own: Columns, settings: MethodSettings) -> Ruling:
     """Return the higher of the ETS classes of the uniform and the crossing effect."""
-    alpha, df, found, firm = settings.alpha, _degrees(own), [], []
-    for (name, stem), share in zip(EFFECTS.items(), (1, CROSSING_SHARE_OF_ALPHA), strict=True):
-        p, p_min = own[p_column(stem, settings)], own[p_column(f"{stem}_min", settings)]
-        found.append(classes.ets(own[name], p / share, p_min, alpha))
-        firm.append((found[-1] > A) & _survives(own, stem, alpha * share, found[-1]))
-    uniform, crossing = found
+    alpha, df = settings.alpha, _degrees(own)
+    uniform, crossing = uniform_and_crossing(own, lambda stem: own[p_column(stem, settings)], alpha)
+    firm = (uniform > A) & _survives(own, "effect", alpha, uniform)
+    firm |= (crossing > A) & _survives(own, "crossing", alpha * CROSSING_SHARE_OF_ALPHA, crossing)
     cleared = _cleared(own, "effect", alpha, df) & _cleared(own, "crossing_effect", alpha, df)
     return Ruling(
         severity=np.maximum(uniform, crossing),
@@ -115,7 +111,7 @@ def corrected_ruling(own: Columns, settings: MethodSettings) -> Ruling:
         crossing=crossing > A,
         against_focal=own["effect"] > 0,
         steeper=own["crossing_effect"] > 0,
-        firm=firm[0] | firm[1],
+        firm=firm,
         unflagged=np.where(cleared, RULED_OUT, INCONCLUSIVE),
         detectable=_detectable(own["effect_se"], alpha, df),
     )

@@ -59,7 +59,9 @@ def _in_words(view: Comparison) -> str:
 
 def figure(views: Sequence[Comparison]) -> Figure | None:
     """Return the mean change along the trait, for the comparisons in which anything was adjusted."""
-    adjusted = [view for view in views if any(row["n_adjusted"] for row in view.rows(view.record.person_effects))]
+    adjusted = [
+        view for view in views if any(row["n_adjusted"] for row in view.rows(view.record.person_effects))
+    ]
     if not adjusted:
         return None
     return Figure(

@@ -16,6 +16,7 @@ from difkit.report.analysis import (
     figures,
     findings,
     manual,
+    people,
     sample,
     tables,
     technical,
@@ -53,7 +54,11 @@ from difkit.report.screening import report as screening
 from difkit.settings.reporting import ReportSettings
 
 # Further sections. Each is given one part's record and whether to be brief, and starts with its Heading.
-SECTIONS: tuple[Callable[[AnalysisRecord, bool], Iterable[Block]], ...] = (tables.bundles, tables.cutoffs)
+SECTIONS: tuple[Callable[[AnalysisRecord, bool], Iterable[Block]], ...] = (
+    people.section,
+    tables.bundles,
+    tables.cutoffs,
+)
 
 _TEST_CURVES = "test-curves"
 # The rows of a summary's tables, unless all are asked for.
@@ -77,14 +82,17 @@ def annotations(record: AnalysisRecord, settings: ReportSettings) -> dict[str, o
 
 
 def figure(record: AnalysisRecord, name: str | None) -> Figure:
-    """Return the overview, an item's curves, or "test-curves"."""
+    """Return the overview, an item's curves, "test-curves" or "people"."""
     views, items = comparisons(record), item_names(record)
     if name is not None and name in items:
         return figures.item_figure(views, name)
     if name in (None, "overview"):
         return figures.overview(views)
+    changes = people.figure(views)
+    if name == "people" and changes:
+        return changes
     if name != _TEST_CURVES:
-        choices = [*items, "overview", _TEST_CURVES]
+        choices = [*items, "overview", _TEST_CURVES, *(["people"] if changes else [])]
         raise InputError(f"There is no item '{name}' to plot. {suggestion(str(name), choices)}")
     if total := figures.total_figure(views):
         return total
