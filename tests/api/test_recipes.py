@@ -80,6 +80,8 @@ def test_a_saved_recipe_repeats_its_run_after_its_folder_has_moved(capsys, tmp_p
     Path("old").rename("new")
     assert run(capsys, "run", "new/recipes/r.toml", "--out", "2.json")[0] == 0
     assert_same(difkit.load("2.json").part(), difkit.load("1.json"))
+    assert difkit.load("2.json").settings.key == "key.csv"
+    assert tmp_path.name not in Path("2.json").read_text()
 
 
 def test_tests_with_unlike_references_say_so(recipe):

@@ -142,7 +142,7 @@ def analyze(data: Any, **options: Any) -> Analysis:
         responses = with_trait_score(responses, settings)
     responses = checked(responses, settings)
     stop_at(responses.cautions, as_is=settings.as_is)
-    record = analyze_parts(responses, settings, source_names(data))
+    record = analyze_parts(responses, settings.without_folders(), source_names(data))
     result = Analysis.of(record, input_paths(data, settings))
     if settings.person_scores and result.person_scores is not None:
         write_person_scores(result.person_scores, settings.person_scores)

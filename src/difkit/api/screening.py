@@ -43,5 +43,5 @@ def screen(data: Any, **options: Any) -> Screening:
     if len(responses.scales) > 1:
         note = "The scales were screened together. To screen each, analyse them with --screen."
         responses = replace(responses, notes=(*responses.notes, note))
-    record = screen_responses(checked(responses, settings), settings, source_names(data))
+    record = screen_responses(checked(responses, settings), settings.without_folders(), source_names(data))
     return Screening.of(record, input_paths(data, settings))

@@ -109,8 +109,8 @@ def analyze(
     and Mantel-Haenszel (Holland and Thayer, 1988). A positive effect counts against the focal group.
 
     `data` is a path, a list or glob of paths, a pandas or polars frame, or an array of examinees by items in
-    which NaN is a blank. `group` is needed: a column's name, or one label for each examinee. Bad input
-    raises `difkit.InputError`.
+    which NaN is a blank. `group`, or `covariate`, is needed: a column's name, or a value for each examinee.
+    Bad input raises `difkit.InputError`.
 
     >>> exam = difkit.simulate(items=20, dif="uniform,item=Q7,shift=0.8")
     >>> result = difkit.analyze(exam.responses, group="group", reference="reference")

@@ -1,6 +1,7 @@
 """What every group of settings shares: lenient spelling, and errors that name the option."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import PurePath
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -116,6 +117,11 @@ class Settings(BaseModel):
 
     def files(self) -> list[str | None]:
         return [getattr(self, name) for name in self.file_options()]
+
+    def without_folders(self) -> Self:
+        """Return the settings as a result keeps them. It is passed on, and must not show where the files lie."""
+        paths = {name: path for name in self.file_options() if (path := getattr(self, name))}
+        return self.model_copy(update={name: PurePath(path).name for name, path in paths.items()})
 
     def changed(self) -> dict[str, Any]:
         """Return the settings that differ from their defaults."""
