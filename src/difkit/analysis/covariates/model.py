@@ -13,7 +13,7 @@ import numpy as np
 from difkit.analysis.covariates.basis import Basis
 from difkit.analysis.covariates.calibration import Moments, TrueScore
 from difkit.analysis.covariates.people import Block, People
-from difkit.analysis.covariates.regression import Regression
+from difkit.analysis.covariates.regression import Regression, overwritten
 from difkit.analysis.covariates.sampling import design_covariance
 from difkit.analysis.verdict.model import FLATTENING, MODEL, MOST_FLATTENING
 from difkit.arrays import Array, Bools, Floats, Ints
@@ -125,9 +125,7 @@ def _lines(regression: Regression, moments: Moments, apart: Floats, wanted: Bool
     separated = np.asarray((wanted & ~finite).any(1))
     if len(again := np.flatnonzero(separated)):
         refitted = regression.restraining(separated).rows(again).fit(moments)
-        for whole, part in zip(fit, refitted, strict=True):
-            whole[again] = part
-        directions, of_fit, finite = read(fit)
+        directions, of_fit, finite = read(fit := overwritten(fit, again, refitted))
     of_design = of_fit
     if regression.people.responses.survey:
         whole = design_covariance(regression, fit.coefficients, directions.reshape(rows, 2 * comparisons, -1))

@@ -16,7 +16,7 @@ from difkit.threads import in_threads
 Found = TypeVar("Found")
 
 # Responses in a block: few enough to stay in cache.
-BLOCK_CELLS = 50_000
+BLOCK_CELLS = 100_000
 # A subsample has about this many examinees, and at least this many of each label that has them.
 SUBSAMPLE, OF_EACH_LABEL = 30_000, 3_000
 
@@ -35,6 +35,13 @@ class Block(NamedTuple):
     # The anchor's score without the item, prorated over blanks, and the share answered. Or the outside score.
     x: Floats
     answered: Floats
+
+
+def added(found: Iterator[list[Array]]) -> list[Array]:
+    sums = next(found)
+    for more in found:
+        sums = [so_far + values for so_far, values in zip(sums, more, strict=True)]
+    return sums
 
 
 @dataclass(frozen=True)
@@ -58,11 +65,7 @@ class People:
 
     def total(self, work: Callable[[Block], list[Array]], items: Ints, layers: int = 1) -> list[Array]:
         """Return the sums over the blocks of what `work` returns."""
-        found = self.each(work, items, layers)
-        sums = next(found)
-        for more in found:
-            sums = [so_far + values for so_far, values in zip(sums, more, strict=True)]
-        return sums
+        return added(self.each(work, items, layers))
 
     @cached_property
     def subsample(self) -> Self:
@@ -78,8 +81,7 @@ class People:
             rows = np.flatnonzero(rng.random(len(chunk)) < chance)
             some = replace(chunk, replicate_weights=None, answers=None).rows(rows)
             chunks.append(replace(some, weight=(1 if some.weight is None else some.weight) / chance[rows]))
-        chunks = list(filter(len, chunks))
-        return replace(self, responses=replace(responses, chunks=lambda: chunks))
+        return replace(self, responses=replace(responses, chunks=lambda: filter(len, chunks)))
 
     @cached_property
     def _mean_weight(self) -> float:
@@ -110,7 +112,8 @@ class People:
         if chunk.match is not None:
             x = chunk.match[None]
         else:
-            x = 1.0 * (every[self.anchor].sum(0, np.int32) - scores * self.anchor[items, None])
+            total = every[self.anchor].sum(0, np.int32).astype(float)
+            x = total - (scores * self.anchor[items, None]).astype(float)
         if self.basis.blank is not None:
             amount, own = self._units @ given, self._units[items, None]
             blank = 1 - amount / np.maximum(self._given[0 if chunk.form is None else chunk.form], 1)

@@ -7,13 +7,14 @@ few matrix products.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy.special import expit, log_expit
 
 from difkit.analysis.covariates.calibration import Moments, TrueScore
-from difkit.analysis.covariates.people import Block, People
+from difkit.analysis.covariates.people import Block, People, added
 from difkit.arrays import Array, Bools, Floats, Ints
 from difkit.methods.fitting.design import Design
 from difkit.methods.fitting.likelihood import CumulativeLogit
@@ -21,6 +22,10 @@ from difkit.methods.fitting.newton import Maximum, maximize, with_ridge
 
 # The precision of a normal prior on every slope. It moves no estimate, and holds redundant terms still.
 RIDGE = 1e-6
+# A step this long leaves an error of about its square.
+LAST_STEP = 0.01
+# The most responses, times their steps, whose likelihood is kept between iterations.
+MOST_HELD = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -110,11 +115,24 @@ class Regression:
         counts = (block.scores == self.scores.T.astype(np.int8)[..., None]) * block.weight
         return CumulativeLogit.of(design, counts)
 
+    @cached_property
+    def _held(self) -> list[CumulativeLogit]:
+        """The blocks' likelihoods, if they are few enough to keep."""
+        size = self.people.responses.n_examinees * (
+            len(self.items) * self.steps + len(self.people.basis) ** 2 / 4
+        )
+        return list(self.people.each(self.on, self.items, self.steps)) if size < MOST_HELD else []
+
     def evaluate(self, coefficients: Floats, *, quick: bool = False) -> tuple[Floats, Floats, Floats]:
         def sums(block: Block) -> list[Array]:
             return list(self.on(block).evaluate(coefficients, quick=quick))
 
-        value, gradient, information = self.people.total(sums, self.items, self.steps)
+        if self._held:
+            value, gradient, information = added(
+                [*one.evaluate(coefficients, quick=quick)] for one in self._held
+            )
+        else:
+            value, gradient, information = self.people.total(sums, self.items, self.steps)
         ridge, share = RIDGE * self.slopes, expit(coefficients)
         prior = self.restrained * (log_expit(coefficients) - coefficients / 2) - ridge * coefficients**2 / 2
         gradient += self.restrained * (1 / 2 - share) - ridge * coefficients
@@ -131,7 +149,24 @@ class Regression:
         # As if every item had a slope of 1, which flattens its margins by this factor.
         start[:, : self.steps] = 1.16 * np.log(above / (moments.size[self.items, None] - above))
         start[:, self.steps - 1 + len(self.people.basis)] = 1
-        if self.people.subsample is not self.people:
-            rough = replace(self.restraining(np.ones(len(start), bool)), people=self.people.subsample)
-            start = maximize(rough, start).coefficients
-        return maximize(self, start)
+        if self.people.subsample is self.people:
+            return maximize(self, start)
+        rough = replace(self.restraining(np.ones(len(start), bool)), people=self.people.subsample)
+        return self._refined(maximize(rough, start).coefficients)
+
+    def _refined(self, start: Floats) -> Maximum:
+        """From so near, two of Newton's steps nearly always suffice. The solver would take twice the passes."""
+        point = start
+        for _ in range(2):
+            value, gradient, information = self.evaluate(point, quick=True)
+            step = self.solve(information, gradient)
+            point = point + step
+        fit = Maximum(point, information, value, np.vecdot(step, step) < LAST_STEP**2)
+        again = np.flatnonzero(~fit.converged)
+        return overwritten(fit, again, maximize(self.rows(again), start[again])) if len(again) else fit
+
+
+def overwritten(fit: Maximum, rows: Ints, refitted: Maximum) -> Maximum:
+    for whole, part in zip(fit, refitted, strict=True):
+        whole[rows] = part
+    return fit

@@ -3,17 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
-from typing import Any
 
 import numpy as np
-import polars as pl
 
 from difkit.analysis.covariates.basis import Basis
 from difkit.analysis.covariates.calibration import REDUNDANT
 from difkit.analysis.covariates.model import adjusted_model
 from difkit.analysis.covariates.variables import leaving_out, unadjusted
 from difkit.analysis.engine import Job
-from difkit.arrays import Bools
+from difkit.arrays import Bools, Floats
+from difkit.columns import Columns, empty
 from difkit.data.responses import Responses
 from difkit.errors import InputError, listing
 from difkit.settings.analysis import AnalyzeSettings
@@ -22,7 +21,8 @@ from difkit.tables.tally import blocks
 # Each term of the basis brings two coefficients, and the work grows with their square.
 MOST_TERMS = 120
 _BLOCK = 20_000
-_OF_THE_VERDICT = ("comparisons", "purification", "curves", "score_effects", "test_curves")
+# The tables that a continuous covariate has rows in.
+OF_THE_VERDICT = ("items", "comparisons", "purification", "curves", "score_effects", "test_curves")
 
 
 def adjusted_jobs(jobs: Sequence[Job], settings: AnalyzeSettings, notes: list[str]) -> list[Job]:
@@ -39,23 +39,26 @@ def adjusted_jobs(jobs: Sequence[Job], settings: AnalyzeSettings, notes: list[st
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         model = adjusted_model(responses, every, anchor, settings.min_group)
     notes += _notes(responses, jobs, anchor, np.asarray(model.pop("separated").any(0)))
-    ends = np.cumsum([len(some) for some in every])
-    return [
-        replace(job, adjusted={name: values[end - len(some) : end] for name, values in model.items()})
-        for job, some, end in zip(jobs, every, ends, strict=True)
-    ]
+    grouping = np.arange(len(jobs)).repeat([len(some) for some in every])
+    own = ({name: values[grouping == g] for name, values in model.items()} for g in range(len(jobs)))
+    return [replace(job, model=rows | {"df": _degrees(job)}) for job, rows in zip(jobs, own, strict=True)]
 
 
-def only_verdict(tables: dict[str, Any], job: Job) -> dict[str, Any]:
-    """Return a continuous covariate's tables. The published methods saw only its two halves, so theirs are left out."""
-    declared = (
-        column.name for method in job.methods for column in method.declared(bool(job.settings.adjust))
-    )
-    published = {*declared, "highest"}.intersection(tables["items"].columns)
-    items = tables["items"]
-    return {name: table for name, table in tables.items() if name in _OF_THE_VERDICT} | {
-        "items": pl.DataFrame([own.clear(len(own)) if own.name in published else own for own in items])
+def unpublished(job: Job, columns: Columns) -> Columns:
+    """Return no value for each column of the published methods, which saw only a continuous covariate's halves."""
+    declared = [column for method in job.methods for column in method.declared(bool(job.settings.adjust))]
+    shape = columns["status"].shape
+    return {column.name: empty(shape, column.dtype) for column in declared} | {
+        "highest": empty(shape, columns["highest"].dtype)
     }
+
+
+def _degrees(job: Job) -> Floats:
+    """Return the design's degrees of freedom, as a plain analysis has them."""
+    unlimited = np.full(job.start.anchors.shape, np.inf)
+    if job.start.responses.survey is None:
+        return unlimited
+    return job.start.compute(lambda table: {"df": np.asarray(table.df)}).get("df", unlimited)
 
 
 def _notes(responses: Responses, jobs: Sequence[Job], anchor: Bools, separated: Bools) -> list[str]:

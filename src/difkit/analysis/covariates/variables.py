@@ -8,11 +8,13 @@ import numpy as np
 
 from difkit.analysis.parts import narrowing
 from difkit.arrays import Bools, Floats
+from difkit.cautions import Caution
 from difkit.data.responses import Chunk, Covariate, Grouping, Responses
 from difkit.errors import InputError, Remedy
 from difkit.settings.analysis import AnalyzeSettings
 
-UNKNOWN = "a blank group or covariate"
+# To lose more than this share of the examinees to blank groups and covariates deserves a caution.
+MANY_UNKNOWN = 0.1
 
 
 def with_covariates(responses: Responses, settings: AnalyzeSettings) -> Responses:
@@ -22,9 +24,7 @@ def with_covariates(responses: Responses, settings: AnalyzeSettings) -> Response
     values at which it is compared.
     """
     _check_options(settings)
-    known = narrowing.without(responses, UNKNOWN, _has_unknown)
-    if not known.n_examinees:
-        raise InputError("Nobody has a value in every group and covariate column. Name fewer columns.")
+    known = _known(responses, settings)
     if not responses.covariates:
         return known
     continuous = np.array([covariate.labels is None for covariate in responses.covariates])
@@ -82,8 +82,29 @@ def _check_options(settings: AnalyzeSettings) -> None:
             )
 
 
-def _has_unknown(chunk: Chunk) -> Bools:
-    return np.asarray((chunk.groups < 0).any(1) | np.isnan(_values(chunk)).any(1))
+def _known(responses: Responses, settings: AnalyzeSettings) -> Responses:
+    """Leave out whoever has a blank group or covariate: nothing can be adjusted for an unknown value."""
+    names = [column.name for column in responses.groupings] + [own.name for own in responses.covariates]
+    blanks = np.sum([_unknown(chunk).sum(0) for chunk in responses.people()], axis=0)
+    lacking = [names[column] for column in blanks.argsort(kind="stable") if blanks[column]]
+    if not lacking:
+        return responses
+    reason = "a blank in " + " or ".join(f"'{name}'" for name in reversed(lacking))
+    known = narrowing.without(responses, reason, lambda chunk: _unknown(chunk).any(1))
+    lost, remedies = responses.n_examinees - known.n_examinees, tuple(leaving_out(lacking, settings))
+    if not known.n_examinees:
+        raise InputError(f"Every examinee has {reason}.", *remedies)
+    if lost <= MANY_UNKNOWN * responses.n_examinees:
+        return known
+    text = (
+        f"{lost:,} of {responses.n_examinees:,} people have {reason}, and are left out of every comparison."
+    )
+    return replace(known, cautions=(*known.cautions, Caution(text, remedies=remedies[:1])))
+
+
+def _unknown(chunk: Chunk) -> Bools:
+    """Return (examinee, group column or covariate)."""
+    return np.hstack([chunk.groups < 0, np.isnan(_values(chunk))])
 
 
 def _values(chunk: Chunk) -> Floats:
