@@ -1,7 +1,7 @@
 """Run methods on comparisons: purify, run the further methods, and reach the verdict."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -34,8 +34,8 @@ class Job:
     # How each of those gets its anchor: outside, given, none, two-stage or iterative.
     modes: dict[str, str]
     verdict: bool
-    # With covariates: columns of the verdict's model, which stand in for those of this grouping alone.
-    adjusted: Columns = field(default_factory=dict)
+    # With covariates: the columns of the verdict's model, which was fitted to all groupings at once.
+    model: Columns | None = None
 
     @classmethod
     def of(
@@ -102,7 +102,7 @@ def conclude(job: Job, purified: dict[str, Purified]) -> Outcome:
     """Run the methods that have no results yet, each on its anchor, and reach the verdict."""
     anchors = {name: purified[name].anchors if name in purified else job.start.anchors for name in job.modes}
     further = [method for method in job.methods if method.name not in purified]
-    if job.verdict:
+    if job.verdict and not job.model:
         further.append(MODEL)
         anchors[MODEL.name] = job.start.anchors
     found = {name: result.columns for name, result in purified.items()} | _run_on(job, further, anchors)
@@ -112,7 +112,7 @@ def conclude(job: Job, purified: dict[str, Purified]) -> Outcome:
         # The first method's status and sizes are the item's.
         columns |= found[method.name]
     if job.verdict:
-        columns |= verdict_columns(columns, found[MODEL.name] | job.adjusted, job.start, job.settings)
+        columns |= verdict_columns(columns, job.model or found[MODEL.name], job.start, job.settings)
         anchors[MODEL.name] = columns["anchor_verdict"]
     if "status" in columns and (columns["status"] >= NO_VARIATION).any():
         hopeless = np.isin(columns["status"], (NO_VARIATION, NO_OVERLAP, TOO_FEW))

@@ -8,7 +8,7 @@ import polars as pl
 
 from difkit.analysis.catalog import CALIBRATED_P, item_columns
 from difkit.analysis.compatibility import check_compatible, ignored_settings
-from difkit.analysis.covariates.run import adjusted_jobs, only_verdict
+from difkit.analysis.covariates.run import OF_THE_VERDICT, adjusted_jobs, unpublished
 from difkit.analysis.covariates.suggestion import suggestions
 from difkit.analysis.covariates.variables import is_continuous
 from difkit.analysis.coverage import coverage_notes
@@ -160,13 +160,15 @@ def _analyze_grouping(
     groups["verdict_anchor"] = np.where(items["linked"].any(1), "linked", "unlinked")
     groups["withheld"] = items["agreeing_set"].max(1) > 0
     groups["chance_flags"] = chance_flags(items, settings)
+    if continuous := is_continuous(responses, comparisons.column.name):
+        items |= unpublished(job, items)
     tables |= {
         "items": by_item(comparisons, specs, items),
         "comparisons": by_comparison(comparisons, _COMPARISON_COLUMNS, groups),
         "purification": _purification(outcome, comparisons),
         **{t.name: own_table(comparisons, t, items[t.name]) for method in job.methods for t in method.tables},
     }
-    return only_verdict(tables, job) if is_continuous(responses, comparisons.column.name) else tables
+    return {name: tables[name] for name in OF_THE_VERDICT} if continuous else tables
 
 
 def _purification(outcome: Outcome, comparisons: Comparisons) -> pl.DataFrame:
