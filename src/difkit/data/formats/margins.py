@@ -17,6 +17,7 @@ EDGE_ROWS = 4
 _FEWEST_ROWS = 2 * EDGE_ROWS + 8
 _SAMPLED_ROWS = 100
 _SAMPLED_COLUMNS = 40
+_SMALL_SCORES = frozenset("0123456789")
 
 
 class _Body:
@@ -54,7 +55,7 @@ class _Body:
 
         if any(cell(index) in self.values(index) for index in self.groups):
             return []
-        read = [i for i, column in enumerate(batch.columns) if column is not None]
+        read = [i for i, column in enumerate(batch.columns) if column is not None and i not in self.groups]
         judged = [(cell(i), self.is_strange(i, cell(i))) for i in read[:: len(read) // _SAMPLED_COLUMNS + 1]]
         strange = [text for text, is_strange in judged if is_strange]
         return strange if len(strange) > max(1, sum(is_strange is False for _, is_strange in judged)) else []
@@ -64,9 +65,9 @@ class _Body:
         return sum(as_number(text) is None for text in strange) > len(strange) / 2
 
     def closing_rows(self, batch: RowBatch) -> list[int]:
-        """Return the rows of sums or means at a batch's end. Someone absent has one code throughout, and stays."""
+        """Return the rows of sums or means at a batch's end. A rare score is neither, nor is one code throughout."""
         last = range(max(len(batch) - EDGE_ROWS, 0), len(batch))
-        return [row for row in last if len(set(self.strange_cells(batch, row))) > 1]
+        return [row for row in last if len(set(self.strange_cells(batch, row)) - _SMALL_SCORES) > 1]
 
 
 def without_margins(table: CellTable, settings: ReadSettings) -> CellTable:

@@ -16,7 +16,8 @@ from difkit.errors import InputError, Remedy
 HEAD_BYTES = 1_000_000
 BLOCK_BYTES = 16_000_000
 GZIP_SIGNATURE = b"\x1f\x8b"
-_LETTER = re.compile(rb"[\xc0-\xff]")
+# A letter beyond ASCII within a word. One on its own could be of any alphabet.
+_LETTER = re.compile(rb"[\xc0-\xff](?:[A-Za-z\x80-\xff]|(?<=[A-Za-z\x80-\xff].))", re.DOTALL)
 _BETWEEN_CELLS = re.compile(rb'[,;\t\r\n"]')
 _SAMPLED_BYTES = 50_000
 # The detector's measure of nonsense. Western words stay under this, and other alphabets read as Western do not.
@@ -134,7 +135,9 @@ def _unknown_alphabet(cells: list[bytes], source: str) -> InputError:
         "or save it as CSV UTF-8.",
         *(
             Remedy(f"If it holds '{text}', read it as {_CODE_PAGES[name]}", {"encoding": name})
-            for name, text in sorted(readings.items(), key=lambda pair: scattered[pair[0]])
+            for name, text in sorted(
+                readings.items(), key=lambda pair: (scattered[pair[0]], pair[1].isupper())
+            )
             if "\ufffd" not in text and text.isprintable()
         ),
     )

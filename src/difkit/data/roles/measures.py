@@ -186,9 +186,10 @@ def _stray_codes(values: Floats, counts: Ints) -> list[float]:
     def apart(at: int, inner: int) -> bool:
         gap, piled = abs(values[at] - values[inner]), counts[at] >= 3
         # A lone value in a tail can lie far out by chance, but several equal ones cannot.
-        far = gap > spread or (piled and gap > max(spread / 4, 2) and counts[at] > counts[inner])
-        only_negative = values[at] < 0 <= values[inner] and spread >= 10 and (piled or gap > 5)
-        return far or only_negative
+        far = gap > spread or (piled and gap > max(spread / (4 if counts[at] > counts[inner] else 2), 2))
+        # Scores that run on below zero are no codes.
+        only_negative = values[at] < 0 <= values[inner] and spread >= 10 and (at == 0 or gap > 2)
+        return far or (only_negative and (piled or as_text(values[at]).startswith("-9")))
 
     below = next((at for at in range(first - 1, -1, -1) if apart(at, at + 1)), -1)
     above = next((at for at in range(last + 1, len(values)) if apart(at, at - 1)), len(values))
