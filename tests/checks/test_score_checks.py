@@ -6,9 +6,13 @@ import pytest
 from scipy.special import expit
 
 import difkit
+from difkit.checks import find_cautions
 from difkit.checks.sample import spread
+from difkit.data import load_responses
+from difkit.settings.reading import ReadSettings
 
 from remedies import assert_remedied, refused
+from support import SHARED, needs_shared
 
 N, RATINGS = 800, (-1.5, -0.5, 0.5, 1.5)
 GROUP = np.arange(N) % 2
@@ -249,4 +253,37 @@ def test_items_that_the_map_wrongly_reverses():
 
 
 def test_a_screening_shows_what_would_stop_an_analysis():
-    assert "--reverse Q2,Q5,Q8" in difkit.screen(table(turned(answers(), [1, 4, 7], 1))).summary()
+    assert (
+        "--reverse Q2,Q5,Q8" in difkit.screen(table(turned(answers(), [1, 4, 7], 1)), group="group").summary()
+    )
+
+
+def real_cautions(name, **options):
+    settings = ReadSettings(**options)
+    return find_cautions(load_responses(SHARED / "data" / f"{name}.csv", settings), settings)
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("msatb", {"items": "Item*"}),
+        ("medical", {"items": "X*"}),
+        ("verbal", {"items": "S*"}),
+        ("anxiety", {"items": "R*"}),
+        ("phq9", {"items": "DPQ*", "missing_codes": "7,9"}),
+        ("pisa_countries", {"items": "R*", "form": "BOOKID", "group": "cnt"}),
+        ("bfi2", {"scale": [f"s{s}=" + ",".join(f"i{j}" for j in range(s, 61, 5)) for s in range(1, 6)]}),
+    ],
+)
+def test_real_data_pass(name, options):
+    assert not real_cautions(name, **options)
+
+
+@needs_shared
+def test_the_big_five_are_found():
+    (caution,) = real_cautions("bfi2", items="i*")
+    scales = [spec.partition("=")[2].split(",") for spec in caution.remedies[0].settings["scale"]]
+    assert not caution.stops
+    assert len(scales) == 5
+    assert sum(np.bincount([int(item[1:]) % 5 for item in scale]).max() for scale in scales) >= 58
