@@ -66,6 +66,14 @@ def test_each_scale_of_each_subset_equals_its_analysis_alone(data, options):
         assert_same(result.part(subset=grade, scale=scale), alone)
 
 
+def test_a_subset_may_lack_a_label_of_a_covariate():
+    language = pl.when(pl.col("grade") == 4).then(1 + pl.col("school") % 2).otherwise(pl.col("school") % 3)
+    frame = two_scales().with_columns(language=language)
+    options = {"group": "group", "covariate": "language", "reference": ["ref", 2], "items": "Q1:Q8"}
+    alone = difkit.analyze(frame.filter(grade=4), **options)
+    assert_same(difkit.analyze(frame, by="grade", **options).part(subset=4), alone)
+
+
 def test_subsets_may_have_been_given_different_items():
     frame = two_scales().with_columns(
         pl.when(pl.col("grade") == 3).then(pl.col("Q1", "Q2")).name.keep(),

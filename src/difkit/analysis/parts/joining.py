@@ -68,8 +68,9 @@ def _unlike_references(parts: Sequence[Named]) -> Iterator[str]:
     """Each test takes its own largest group unless one is named, and then the same sign means different things."""
     references: dict[str, dict[str | None, str]] = defaultdict(dict)
     for name, part in parts:
-        for group, reference in () if part.settings.pooled else part.comparisons["group", "reference"].rows():
-            references[group].setdefault(name.test, reference)
+        for group, reference in part.comparisons["group", "reference"].rows():
+            if not part.settings.pooled and group not in part.settings.covariate:
+                references[group].setdefault(name.test, reference)
     for group, by_test in references.items():
         if len(labels := dict.fromkeys(by_test.values())) > 1:
             yield (

@@ -87,11 +87,7 @@ def without(responses: Responses, reason: str, pick: Pick) -> Responses:
 def _of_examinees(responses: Responses, pick: Pick) -> Responses:
     picked = responses.changed(lambda chunk: chunk.rows(np.flatnonzero(pick(chunk))))
     picked = held(replace(picked, n_examinees=sum(map(len, picked.people()))))
-    return (
-        picked
-        if picked.n_examinees == responses.n_examinees
-        else held(_with_covariates_recounted(recounted(picked)))
-    )
+    return picked if picked.n_examinees == responses.n_examinees else held(recounted(picked))
 
 
 def held(responses: Responses) -> Responses:
@@ -134,28 +130,6 @@ def recounted(responses: Responses) -> Responses:
         forms=_those(responses.forms, forms),
         survey=responses.survey and responses.survey.of_clusters(clusters),
     )
-
-
-def _with_covariates_recounted(responses: Responses) -> Responses:
-    for c, covariate in enumerate(responses.covariates):
-        if covariate.grouping:
-            responses = _with_covariate_recounted(responses, c, covariate.grouping)
-    return responses
-
-
-def _with_covariate_recounted(responses: Responses, c: int, whole: Grouping) -> Responses:
-    def codes(chunk: Chunk) -> Ints:
-        return np.nan_to_num(np.asarray(chunk.covariates)[:, c], nan=NO_GROUP).astype(np.intp)
-
-    def renumbered(chunk: Chunk) -> Chunk:
-        values, places = np.array(chunk.covariates), _places(sizes > 0)[codes(chunk)]
-        values[:, c] = np.where(places == NO_GROUP, np.nan, places)
-        return replace(chunk, covariates=values)
-
-    sizes = _counted(responses, codes, len(whole.labels))
-    grouping, covariates = _regrouped(whole, sizes, responses.n_examinees), list(responses.covariates)
-    covariates[c] = replace(covariates[c], labels=grouping.labels, grouping=grouping)
-    return replace(responses.changed(renumbered), covariates=tuple(covariates))
 
 
 def _counted(responses: Responses, codes: Callable[[Chunk], Ints | None], size: int) -> Ints:
