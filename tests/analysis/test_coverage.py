@@ -113,3 +113,52 @@ def test_austria_is_compared_without_the_item_that_it_lacks():
     options = {"group": "cnt", "items": "R*", "form": "BOOKID", "weights": "wgt", "reference": "CAN"}
     path = SHARED / "data" / "pisa_countries.csv"
     assert_same(difkit.analyze(path, **options), difkit.analyze(path, exclude="R102Q07", **options), "AUT")
+
+
+def test_an_item_that_hardly_anyone_in_either_group_answered_leaves_too():
+    scores, group = with_gaps(strays=6)
+    scores[8:400, 12:] = np.nan
+    assert_same(analysed(scores, group), analysed(scores[:, :12], group))
+
+
+def test_a_form_for_each_group_is_explained():
+    scores, group = with_gaps()
+    result = analysed(scores, group, {"form": (group == "foc") * 1}, form="form")
+    assert any("no form that the reference group took" in note for note in result.notes)
+
+
+def field_tested():
+    """Return 12 scored items, two blocks of three field-test items, and one that 30 people met."""
+    scores, group = exam(600, 19, gap=1, harder=[1.0, *[0] * 11, 1.2])
+    scores = np.where(np.random.default_rng(1).random(scores.shape) < 0.02, np.nan, scores)
+    scores[::2, 15:18] = scores[1::2, 12:15] = scores[np.arange(1200) % 40 > 0, 18] = np.nan
+    return scores, group
+
+
+@pytest.mark.parametrize("missing", ["match", "wrong", "drop"])
+def test_field_test_items_take_no_part_in_anything_else(missing):
+    scores, group = field_tested()
+    result = analysed(scores, group, field_test="Q13:Q19", missing=missing, cut_score=6)
+    twin = analysed(scores[:, :12], group, missing=missing, cut_score=6)
+    assert_same(result, twin, tables=["score_effects", "purification", "curves"])
+    # Whether a flag is firm depends on how many items were tested.
+    assert_frame_equal(result.items[:12].drop("firm"), twin.items.drop("firm"), abs_tol=1e-6)
+    assert result.comparisons["alpha"][0] == pytest.approx(twin.comparisons["alpha"][0])
+    assert result.items["field_test"].to_list() == [False] * 12 + [True] * 7
+    assert result.items["severity"][12] == "C"
+    assert any("too thinly" in note and note.endswith(": Q19.") for note in result.notes)
+
+
+def test_a_field_test_item_is_matched_on_the_scored_items_plus_itself():
+    scores, group = field_tested()
+    row = analysed(scores, group, field_test="Q13:Q19", purify="none").items[12]
+    alone = analysed(scores[::2, :13], group[::2], purify="none").items[12]
+    published = ["n_focal", "beta2", "lrt_joint_chi2", "mh_chi2", "mh_delta", "ets_label"]
+    assert_frame_equal(row[published], alone[published], abs_tol=1e-6)
+
+
+def test_an_anchor_of_items_outside_the_score_is_refused():
+    with pytest.raises(InputError, match="field-test items"):
+        analysed(*field_tested(), field_test="Q13:Q19", anchor="Q11:Q16")
+    with pytest.raises(InputError, match="not given"):
+        analysed(*with_gaps(), anchor="Q11:Q15")

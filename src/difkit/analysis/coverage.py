@@ -9,8 +9,9 @@ import numpy as np
 from difkit.analysis.engine import Outcome
 from difkit.columns import ColumnSpec, Kind
 from difkit.errors import listing
-from difkit.methods.status import TOO_FEW
+from difkit.methods.status import NO_OVERLAP, TOO_FEW
 from difkit.tables.counter import Counter
+from difkit.tables.profile import profile
 
 FIELD_TEST = ColumnSpec(
     "field_test", Kind.BOOLEAN, "Field test", "Whether the item is studied, and not scored"
@@ -18,8 +19,8 @@ FIELD_TEST = ColumnSpec(
 
 
 def coverage_notes(outcome: Outcome) -> tuple[str, ...]:
-    """Return which items a group was not given, and which field-test items too few answered."""
-    return *_not_given(outcome.job.start.counter), *_thinly_answered(outcome)
+    """Return which items a group was not given, which field-test items too few answered, and so on."""
+    return *_not_given(outcome.job.start.counter), *_thinly_answered(outcome), *_separate_forms(outcome)
 
 
 def _not_given(counter: Counter) -> Iterator[str]:
@@ -49,3 +50,17 @@ def _thinly_answered(outcome: Outcome) -> Iterator[str]:
             f"Field-test items too thinly answered to judge for {listing(labels)} ({column.name}), as each "
             f"group needs {outcome.job.settings.min_group:,} answers: {listing(some, 20)}."
         )
+
+
+def _separate_forms(outcome: Outcome) -> Iterator[str]:
+    counter = outcome.job.start.counter
+    responses = counter.comparisons.responses
+    apart = np.flatnonzero((outcome.columns["status"] == NO_OVERLAP).any(1))
+    if len(apart) and responses.forms and responses.matched_on.from_items:
+        took = profile(counter).weight > 0
+        focal = [counter.comparisons.pairs[c, 1] for c in apart if not took[c].all(0).any()]
+        if labels := [counter.comparisons.column.labels[label] for label in focal]:
+            yield (
+                f"{listing(labels)} took no form that the reference group took. Without the form column, "
+                "groups with forms of their own are compared on the items that they share."
+            )

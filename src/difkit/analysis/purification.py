@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
 from difkit.arrays import Array, Bools, Ints
 from difkit.columns import Columns, place
+from difkit.errors import InputError, listing
 from difkit.tables.matching import Matching
 
 FEWEST_ANCHOR_ITEMS = 4
@@ -28,6 +30,18 @@ class Purified:
     def at_first_stage(cls, columns: Columns, matching: Matching, outcome: str) -> "Purified":
         size = len(matching.anchors)
         return cls(columns, matching.anchors, np.full(size, outcome, object), np.ones(size, int))
+
+
+def check_anchor(start: Matching, named: Bools) -> None:
+    """Refuse a given anchor of which too little is in the score of a comparison that has items to spare."""
+    scored = start.counter.scored
+    short = start.anchors.sum(1) < np.minimum(FEWEST_ANCHOR_ITEMS, np.minimum(scored.sum(1), named.sum()))
+    if short.any():
+        outside = listing(compress(start.responses.items, named & ~scored[short.argmax()]))
+        raise InputError(
+            f"--anchor names {outside}, which are field-test items or were not given to a group. "
+            f"Name at least {FEWEST_ANCHOR_ITEMS} scored items that every group was given."
+        )
 
 
 def purify(

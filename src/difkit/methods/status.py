@@ -3,12 +3,10 @@
 import numpy as np
 
 from difkit.arrays import Array, Bools
-from difkit.settings.methods import MethodSettings
 from difkit.tables.table import FOCAL, REFERENCE, CountTable
 
 STATUSES = ("ok", "separated", "no_variation", "no_overlap", "too_few", "not_converged")
 OK, SEPARATED, NO_VARIATION, NO_OVERLAP, TOO_FEW, NOT_CONVERGED = range(len(STATUSES))
-FEWEST_EXAMINEES = MethodSettings.model_fields["min_group"].default
 # Below this many in a group, the output says that power is low.
 ENOUGH_EXAMINEES = 200
 

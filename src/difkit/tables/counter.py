@@ -11,7 +11,7 @@ import numpy as np
 
 from difkit.arrays import Array, Bools, Floats, Ints
 from difkit.data.responses import OWN_SCORE, BankScore, Chunk, Comparisons
-from difkit.data.scoring.given import lacking
+from difkit.data.scoring.given import GIVEN_SHARE, lacking
 from difkit.tables.grid import MOST_MATCH_VALUES, Grid
 from difkit.tables.sums import add_up, run_starts
 from difkit.tables.tally import Request, Tally, blocks, tally
@@ -31,7 +31,7 @@ class Counter:
         self.comparisons = comparisons
         self.grid = Grid.of(comparisons.responses, most_match_values)
         self._known: dict[Request, Tally] = {}
-        self._design: tuple[Sequence[Request], list[Tally]] | None = None
+        self._design: dict[Request, Tally] = {}
         self._lock = Lock()
 
     def tallies(self, requests: Sequence[Request]) -> list[Tally]:
@@ -84,8 +84,12 @@ class Counter:
         tallies = own.tallies([(label, self.operational.tobytes()) for label in labels.tolist()])
         answered = own.by_form(tallies, self.heads).sum(2)
         takers = np.array([own.by_form_of(one.cells, one.sizes[:, self.heads]) for one in tallies])
-        found = [lacking(answered[pair], takers[pair]) for pair in labels.searchsorted(pairs)]
-        return np.array(found) & self.operational
+        places = labels.searchsorted(pairs)
+        found = np.array([lacking(answered[pair], takers[pair]) for pair in places])
+        if responses.matched_on.from_items:
+            # Beside an outside score, an item that few of either group met may be part of an adaptive test.
+            found |= (answered <= GIVEN_SHARE * takers[..., None]).all(1)[places].all(1, keepdims=True)
+        return found & self.operational
 
     @cached_property
     def scored(self) -> Bools:
@@ -127,15 +131,15 @@ class Counter:
         slots = sum(len(tally.cells) for tally in self.tallies(requests))
         weigh = _replicate_changes if replicates else _weight
         count = partial(
-            tally, self.grid, self.comparisons.grouping, requests, weigh=weigh, by_cluster=not replicates
+            tally, self.grid, self.comparisons.grouping, weigh=weigh, by_cluster=not replicates
         )
         for_each_item = slots * replicates or min(slots * responses.survey.clusters, responses.n_examinees)
         if for_each_item * self.grid.categories * len(responses.items) > MOST_DESIGN_COUNTS:
-            return count(items=items)
+            return count(requests, items=items)
         with self._lock:
-            if self._design is None or self._design[0] != requests:
-                self._design = requests, count()
-            return [whole._replace(counts=whole.counts[:, :, items]) for whole in self._design[1]]
+            # The next comparison often has the same reference group and anchor.
+            self._design = {request: self._design.get(request) or count([request])[0] for request in requests}
+            return [whole._replace(counts=whole.counts[:, :, items]) for whole in self._design.values()]
 
     @cached_property
     def zones(self) -> Floats:

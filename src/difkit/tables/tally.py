@@ -1,13 +1,14 @@
 """The pass over the examinees: for each group and anchor, how each item was answered in each matching cell."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, pairwise, zip_longest
 from typing import NamedTuple
 
 import numpy as np
 
 from difkit import progress
-from difkit.arrays import Array, Floats, Ints
+from difkit.arrays import Array, Bools, Floats, Ints
 from difkit.data.responses import Chunk, Responses
 from difkit.tables import sums
 from difkit.tables.grid import Grid
@@ -16,6 +17,8 @@ from difkit.threads import in_threads
 # Responses sorted at a time by one thread.
 BLOCK_RESPONSES = 5_000_000
 MOST_BLOCK_EXAMINEES = 100_000
+# More than these are replicate weights.
+FEW_LAYERS = 3
 
 # A group's index in `Comparisons.column`, and an anchor as the bytes of its boolean mask.
 Request = tuple[int, bytes]
@@ -78,6 +81,9 @@ def tally(
     layers = 1 if weigh is None else weigh(next(iter(responses.chunks())).rows(slice(0))).shape[1]
     none = np.zeros((0, len(categories), counted, layers), np.int32)
     most = min(MOST_BLOCK_EXAMINEES, max(256, BLOCK_RESPONSES // (len(responses.items) + 8 * (layers - 1))))
+    if layers > FEW_LAYERS:
+        # Short blocks' tallies are slow to add up, so a block is filled with the groups that are wanted.
+        responses = _only(responses, grouping, rounds[0] >= 0)
     parts = chain.from_iterable(in_threads(count_block, blocks(responses, most)))
     keys, sizes, counts = sums.add_up(parts) or (np.zeros(0, int), np.zeros((0, layers)), none)
     if categories.start:
@@ -96,6 +102,11 @@ def _rounds(requests: Sequence[Request], labels: int) -> Ints:
             wanted[member].append(request)
     # The extra column is where NO_GROUP, -1, lands.
     return np.array(list(zip_longest(*wanted, [], fillvalue=-1)), np.int32)
+
+
+def _only(responses: Responses, grouping: int, wanted: Bools) -> Responses:
+    picked = (chunk.rows(wanted[chunk.groups[:, grouping]].nonzero()[0]) for chunk in responses.chunks())
+    return replace(responses, chunks=lambda: picked)
 
 
 def _pick(block: Chunk, labels: Ints, rounds: Ints) -> Iterator[tuple[Chunk, Ints]]:

@@ -14,6 +14,7 @@ from difkit.columns import ColumnSpec, Kind, chi2_columns, number
 from difkit.data.responses import Responses
 from difkit.methods.distributions import adjusted
 from difkit.methods.many_groups import TESTS, omnibus_tests
+from difkit.methods.status import judged
 from difkit.tables.counter import Counter
 from difkit.tables.matching import Matching
 
@@ -46,13 +47,15 @@ def omnibus_notes(responses: Responses) -> tuple[str, ...]:
 
 
 def omnibus_table(outcome: Outcome) -> pl.DataFrame | None:
-    """Return a row for each item, or None with only two groups."""
+    """Return a row for each item, or None with only two groups, or no items that all were given."""
     counter, settings = outcome.job.start.counter, outcome.job.settings
     responses, grouping = counter.comparisons.responses, counter.comparisons.column
     labels = np.intersect1d(counter.comparisons.pairs, range(len(counter.comparisons.own_labels)))
     if len(labels) < 3 or (responses.survey and len(labels) > MOST_DESIGN_GROUPS):
         return None
     anchor = _common_anchor(outcome)
+    if anchor.sum() < 2 and responses.matched_on.has_anchor:
+        return None
     matching = Matching(_all_at_once(counter, labels), np.arange(1), anchor[None])
     if responses.matched_on.estimated:
         from difkit.analysis.trait.matching import on_trait
@@ -71,8 +74,11 @@ def omnibus_table(outcome: Outcome) -> pl.DataFrame | None:
 
 def _common_anchor(outcome: Outcome) -> Bools:
     """With dozens of groups nearly every item leaves some comparison's anchor, so one departure is not enough."""
-    common = np.logical_and.reduce(outcome.job.start.anchors)
-    kept = common & (outcome.columns["anchor_verdict"].mean(0) > KEPT_SHARE)
+    # A group too small to be judged is in no test, and has no say in the anchor.
+    counting = judged(outcome.columns["status"]).any(1)
+    counting |= not counting.any()
+    common = np.logical_and.reduce(outcome.job.start.anchors[counting])
+    kept = common & (outcome.columns["anchor_verdict"][counting].mean(0) > KEPT_SHARE)
     purified = outcome.job.modes["lr"] in ("two-stage", "iterative")
     return kept if purified and kept.sum() >= FEWEST_ANCHOR_ITEMS else common
 

@@ -16,8 +16,6 @@ from difkit.errors import InputError, Remedy
 from difkit.settings.reading import ReadSettings
 
 _PROBES = 256
-# An item that fewer of a form's takers answered is a slip in the data rather than part of that form.
-_GIVEN_SHARE = 0.05
 _MOST_WRONG_BY_DEFAULT = 0.25
 _FORM_HINT = "If examinees took different booklets, name that column with --form."
 _AS_NOT_GIVEN = Remedy("If a blank may be an item that was not given, pass over it", {"missing": "match"})
@@ -155,7 +153,7 @@ class Blanks:
         if not self.forms:
             return self.scored[None]
         answered, takers = next(iter(self._counts.values()))
-        return (answered.sum(0) > _GIVEN_SHARE * takers.sum(0)[:, None]) & self.scored
+        return (answered.sum(0) > given.GIVEN_SHARE * takers.sum(0)[:, None]) & self.scored
 
     @cached_property
     def _withheld(self) -> dict[str, Bools]:

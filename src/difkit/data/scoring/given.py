@@ -6,6 +6,8 @@ from difkit.arrays import Array, Bools
 
 # A group that answered an item at most this often, beside another group on the same form, was not given it.
 HARDLY = 0.1
+# An item that fewer of a form's takers answered is a slip in the data rather than part of that form.
+GIVEN_SHARE = 0.05
 # The answers that must be missing for that to be more than chance: in all, or on one of several forms.
 FEWEST_MISSED, FEWEST_MISSED_ON_FORM = 5, 20
 
