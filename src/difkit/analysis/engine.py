@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from difkit.analysis.purification import Purified, purify, replaced
+from difkit.analysis.purification import Purified, check_anchor, purify, replaced
 from difkit.analysis.stage import SHARED_COLUMNS, p_column, run_stage
 from difkit.analysis.verdict.model import MODEL
 from difkit.analysis.verdict.rule import verdict_columns
@@ -61,6 +61,8 @@ class Job:
         start = replace(
             Matching.of(comparisons, anchor), studied=None if settings.adjust or verdict else studied
         )
+        if anchor is not None:
+            check_anchor(start, anchor)
         if responses.matched_on.estimated:
             from difkit.analysis.trait.matching import on_trait
 

@@ -99,7 +99,7 @@ def published_steps(
         "design_effect": survey,
         "ordered": ordered,
         "ordered_classes": ordered,
-        "omnibus": "omnibus" in tables,
+        "omnibus_design" if survey else "omnibus": "omnibus" in tables,
         "bundles": "bundles" in tables,
         "distractors": "distractors" in tables,
         "penalised": "separated" in items["status"].to_list(),

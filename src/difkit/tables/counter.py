@@ -130,9 +130,7 @@ class Counter:
         replicates = responses.survey.replicates
         slots = sum(len(tally.cells) for tally in self.tallies(requests))
         weigh = _replicate_changes if replicates else _weight
-        count = partial(
-            tally, self.grid, self.comparisons.grouping, weigh=weigh, by_cluster=not replicates
-        )
+        count = partial(tally, self.grid, self.comparisons.grouping, weigh=weigh, by_cluster=not replicates)
         for_each_item = slots * replicates or min(slots * responses.survey.clusters, responses.n_examinees)
         if for_each_item * self.grid.categories * len(responses.items) > MOST_DESIGN_COUNTS:
             return count(requests, items=items)

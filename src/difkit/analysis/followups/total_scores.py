@@ -105,7 +105,7 @@ def _item_curves(outcome: Outcome, flagged: Bools, comparison: int) -> tuple[Flo
     """
     top = outcome.job.start.responses.top[:, None]
     bins = outcome.columns["curves"][comparison]
-    score = bins["score"]
+    score = np.where(outcome.job.start.counter.scored[comparison, :, None], bins["score"], np.nan)
     heads, observed, fitted = (
         np.array([bins[f"{name}_reference"], bins[f"{name}_focal"]]) for name in ("n", "observed", "fitted")
     )
