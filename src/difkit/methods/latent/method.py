@@ -38,6 +38,9 @@ from difkit.settings.methods import MethodSettings
 from difkit.tables.matching import Matching
 from difkit.threads import one_blas_thread
 
+# So many of a group show an effect to about .02, which is enough to choose the next anchor by.
+_ENOUGH_FOR_AN_ANCHOR = 30_000
+
 
 def latent_tests(matching: Matching, settings: MethodSettings) -> Columns:
     """Return the columns of every comparison, each from its own fit."""
@@ -46,6 +49,8 @@ def latent_tests(matching: Matching, settings: MethodSettings) -> Columns:
     dfs = _design_df(matching)
     found = []
     for samples, anchor, df in zip(paired_samples(comparisons), matching.anchors, dfs, strict=True):
+        if not matching.final and settings.purify_on == "effect" and df is None:
+            samples = samples[0].thinned(_ENOUGH_FOR_AN_ANCHOR), samples[1].thinned(_ENOUGH_FOR_AN_ANCHOR)
         with one_blas_thread:
             found.append(_one_comparison(samples, anchor, studied, df, settings, matching.final))
         progress.advance("Fitting the latent model", len(found), shape[0])
