@@ -32,7 +32,9 @@ def bank(rng, ability, shift, adaptive):
     for taken in range(20):
         distance = adaptive * np.abs(difficulty - guess[:, None]) + rng.random(shift.shape)
         item = np.where(np.isnan(scores), distance, np.inf).argmin(axis=1)
-        right = rng.random(len(people)) < expit(slope[item] * (ability - difficulty[item] - shift[people, item]))
+        right = rng.random(len(people)) < expit(
+            slope[item] * (ability - difficulty[item] - shift[people, item])
+        )
         scores[people, item] = right
         guess += (2 * right - 1) * 2 / (taken + 3)
     return scores

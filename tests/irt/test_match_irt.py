@@ -191,3 +191,24 @@ def test_each_remedy_gets_past_its_refusal(options, tmp_path, monkeypatch):
     assert len(refusal.value.remedies) == 2
     for remedy in refusal.value.remedies:
         assert len(analysed(**options | remedy.settings).items) >= 9
+
+
+def test_a_tiny_group_cannot_be_had_by_subtraction():
+    result = analysed(as_frame(np.vstack([SCORES, np.full((2, 10), 3)]), [*GROUP, "few", "few"]))
+    hidden, shown = (result.person_bands.filter(focal=label) for label in ("few", "foc"))
+    assert hidden["theta_reference"].count() == hidden["theta_focal"].count() == 0
+    # What is shown adds up to zero, whatever the two scored.
+    total = 500 * shown["theta_reference"].mean() + 500 * shown["theta_focal"].mean()
+    assert abs(total) < 1e-9 and 3 < abs(result.person_scores["theta"][-2:].sum())
+
+
+def test_answers_that_never_vary_give_no_tests():
+    items = analysed(as_frame(np.ones((1000, 5), int), GROUP), as_is=True).items
+    assert set(items["status"]) == {"no_variation"}
+
+
+def test_the_report_names_the_model_and_plots_the_change():
+    result = analysed(verdict="mcfadden", irt_model="gpcm")
+    assert "With each group's own parameters for 1 item" in " ".join(result.summary().split())
+    assert result.procedure.steps["trait_gpcm"] == ("Muraki, 1992",)
+    assert result.plot("people").axes[0].get_ylabel() == "Change (SD)"

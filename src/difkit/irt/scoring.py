@@ -89,7 +89,7 @@ class TraitModel:
         by_item = heads.reshape(groups, len(top), -1)
         versions = Versions(model, _merged(by_item), top == 1, np.zeros((groups, len(top)), bool))
         layout = versions.layout
-        in_cell: Array = np.bincount(versions.cells[0] + 1, heads.sum(axis=0))[1:]
+        in_cell: Array = np.bincount(versions.cells[0] + 1, heads.sum(axis=0))[1:] + 0.5
         cells = layout.step_cell
         if model.partial_credit:
             intercepts = np.log(in_cell[cells] / in_cell[cells - 1])
@@ -231,6 +231,9 @@ def _merged(heads: Floats) -> Ints:
     everyone, telling = heads.sum(axis=0), heads.sum(axis=2, keepdims=True) >= _TELLING_ANSWERS
     common = (everyone >= _RARE) & ~(telling & (heads < _RARE)).any(axis=0)
     kept = np.where(common.sum(axis=1, keepdims=True) > 1, common, everyone > 0)
+    if kept.sum(axis=1).max() < 2:
+        # Where no item varies, the priors alone place them.
+        kept[:, :2] = True
     return np.maximum(kept.cumsum(axis=1) - 1, 0)
 
 

@@ -13,6 +13,7 @@ from difkit.columns import Columns, ColumnSpec, Kind, number
 from difkit.data.responses import Comparisons
 from difkit.irt.groups import weights
 from difkit.methods.classes import A
+from difkit.methods.status import judged
 from difkit.settings.analysis import AnalyzeSettings
 
 _SIDES = ("reference", "focal")
@@ -54,19 +55,7 @@ def person_effects(
     people = _estimated(trait, own)
     people.adjusted[np.isin(people.group, focal[withheld]) | withheld.all()] = np.nan
 
-    # (label, group) Who belongs to each label, pooled ones too. The last group has no label.
-    belongs = comparisons.with_pooled(np.eye(len(own) - 1, len(own))) > 0
-    described = {label: _described(people, belongs[label]) for label in np.unique(comparisons.pairs).tolist()}
-    columns = {
-        f"{name}_{side}": np.array([described[label][name] for label in labels])
-        for side, labels in zip(_SIDES, comparisons.pairs.T, strict=True)
-        for name in described[focal[0]]
-    }
-    columns |= {
-        "n_adjusted": own[focal].sum(axis=1),
-        "difference": columns["before_reference"] - columns["before_focal"],
-        "difference_adjusted": columns["after_reference"] - columns["after_focal"],
-    }
+    columns = _compared(people, comparisons) | {"n_adjusted": own[focal].sum(axis=1)}
     ids = None if responses.ids is None else responses.ids.rename(settings.id or [*settings.long, "id"][0])
     estimates = {"theta": people.theta, "theta_se": people.se, "theta_adjusted": people.adjusted}
     return {
@@ -81,7 +70,7 @@ def _unfair(final: Columns, settings: AnalyzeSettings) -> Bools:
 
     If that would leave nothing to link the groups by, the anchor alone decides.
     """
-    outside = ~final["anchor_lr"]
+    outside = ~final["anchor_lr"] & judged(final["status"])
     unfair = (final["severity"] > A) | (
         outside & (bool(settings.anchor) or settings.purify_on == "significance")
     )
@@ -96,6 +85,30 @@ def _estimated(trait: Trait, own: Bools) -> _People:
         (theta, se), (adjusted, _) = trait.estimates(chunk, *models)
         parts.append((chunk.row, trait.group(chunk), weights(chunk), theta, se, adjusted))
     return _People(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _compared(people: _People, comparisons: Comparisons) -> Columns:
+    """Return the columns of each comparison in which both groups can be described."""
+    labels = len(comparisons.own_labels)
+    # (label, group) Who belongs to each label, pooled ones too. The last group has no label.
+    belongs = comparisons.with_pooled(np.eye(labels, labels + 1)) > 0
+    sizes = belongs @ np.bincount(people.group, minlength=labels + 1)
+    shown = sizes[comparisons.pairs].min(axis=1) >= _FEWEST_IN_BAND
+    own = comparisons.pairs[shown, 1] if comparisons.pooled else comparisons.pairs[shown].ravel()
+    described = belongs[own].any(axis=0)[people.group]
+    if 0 < np.count_nonzero(~described) < _FEWEST_IN_BAND and described.any():
+        # Everyone's mean is 0, so the means of the rest would give these few away.
+        weight = people.weight * described
+        theta, adjusted = (x - np.nansum(weight * x) / weight.sum() for x in (people.theta, people.adjusted))
+        people = people._replace(theta=theta, adjusted=adjusted)
+    columns: Columns = {}
+    for side, some in zip(_SIDES, comparisons.pairs.T, strict=True):
+        rows = [_described(people, belongs[label] & show) for label, show in zip(some, shown, strict=True)]
+        columns |= {f"{name}_{side}": np.array([row[name] for row in rows]) for name in rows[0]}
+    return columns | {
+        "difference": columns["before_reference"] - columns["before_focal"],
+        "difference_adjusted": columns["after_reference"] - columns["after_focal"],
+    }
 
 
 def _described(people: _People, groups: Bools) -> Columns:
