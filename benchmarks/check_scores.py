@@ -1,17 +1,23 @@
-"""How often the checks of the score stop sound data, and how often they catch each fault.
+"""How often the checks of the score stop sound data, how often they catch each fault, and what they cost.
 
 Run: python benchmarks/check_scores.py (about a minute). It fails if over 1 in 500 sound data sets are stopped.
 """
 
 import sys
+from functools import partial
+from time import process_time
+from timeit import Timer
 
 import numpy as np
 from scipy.special import expit
 
+import difkit
 from difkit.checks import find_cautions
+from difkit.data import load_responses
 from difkit.data.responses import BLANK, OWN_SCORE, Chunk, Grouping, OutsideScore, Responses
 from difkit.settings.reading import ReadSettings
 
+from exams import exam
 from printing import print_row, print_table
 
 REPLICATIONS = 1000
@@ -166,7 +172,32 @@ def trial(rng, make, *lengths, **sizes):
     return draw.cautions(scores, mixed=(scores.max(0) == 1).mean() > 0.5)
 
 
+def print_cost():
+    print_table(["Data", "Checks, ms", "Share of the analysis"], title="Processor time, the best of 10")
+    for examinees, items, categories in (
+        (400, 75, 2),
+        (100_000, 100, 2),
+        (100_000, 30, 5),
+        (1_000_000, 100, 2),
+    ):
+        scores, group = exam(examinees, items, categories=categories)
+        settings = ReadSettings(group="group")
+        checking = partial(find_cautions, load_responses(scores, settings, {"group": group}), settings)
+        checks, whole = (
+            min(Timer(work, timer=process_time).repeat(10, 1))
+            for work in (checking, partial(difkit.analyze, scores, group=group))
+        )
+        print_row(
+            [
+                f"{examinees:,} x {items}, {categories} categories",
+                f"{1e3 * checks:.2f}",
+                f"{checks / whole:.2f}",
+            ]
+        )
+
+
 def main():
+    print_cost()
     rng, stopped = np.random.default_rng(2027), 0
     print_table(["Sound data", "Stopped", "Cautioned"], title=f"Of {REPLICATIONS:,} data sets of each kind")
     for name, *kind in SOUND:

@@ -151,3 +151,27 @@ def test_three_people_in_all():
     for table in tables(found).values():
         assert not sum(column.count() for column in table if column.dtype == pl.Float64)
     assert "fewer than 5" in " ".join(found.summary(all_items=True).split())
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"methods": "irt,eb,exact,bd,delta", "bundle": "b=Q1:Q3"},
+        {"match_irt": True},
+        {"covariate": "parity"},
+        {"pooled": True},
+        {"weights": "w"},
+        {"key": [1] * 10},
+    ],
+    ids=lambda options: next(iter(options)),
+)
+def test_no_table_has_a_figure_for_a_tiny_group(options):
+    data = as_frame(SCORES, labelled(GROUP, "tiny"), parity=PARITY, w=1.0 + ROW % 3)
+    result = difkit.analyze(data, group="group", items="Q*", cut_score=5, **options)
+    for name, table in (tables(result) | result.method_tables).items():
+        if "focal" in table.columns:
+            figures = table.filter(focal="tiny").select(pl.col(pl.Float64))
+            shown = {
+                column.name for column in figures if (column != 0).any() and "reference" not in column.name
+            }
+            assert shown <= {"cut_score"}, name
