@@ -52,3 +52,27 @@ def awkward():
     data = data.rename({f"Q{number}": name for number, name in enumerate(AWKWARD_ITEMS, 1)})
     result = difkit.analyze(data, group="group", reference=AWKWARD_GROUPS[0], items="*")
     return result, AWKWARD_ITEMS, AWKWARD_GROUPS
+
+
+def _many_groups(items, comparisons, flags, n=1500):
+    """Item k is much harder for the kth focal group, for the first `flags` items."""
+    rng = np.random.default_rng(1)
+    group = np.repeat(np.arange(comparisons + 1), n)
+    logit = rng.normal(size=(len(group), 1)) - rng.uniform(-1, 1, items)
+    logit[:, :flags] -= 1.0 * (group[:, None] == np.arange(flags) % comparisons + 1)
+    labels = np.array(["Reference people", *(f"People number {k}" for k in range(1, comparisons + 1))])
+    scores = (rng.logistic(size=logit.shape) < logit).astype(int)
+    return difkit.analyze(as_frame(scores, labels[group]), group="group", reference=labels[0])
+
+
+@pytest.fixture(scope="session")
+def many_groups():
+    return _many_groups
+
+
+@pytest.fixture(scope="session")
+def eleven():
+    """44 items in 11 comparisons, with 10 flags."""
+    result = _many_groups(44, 11, 10)
+    assert (result.items["severity"] != "A").sum() == 10
+    return result

@@ -28,9 +28,8 @@ CURVES = TableSpec(
 def binned_curves(table: CountTable, fitted: Floats) -> Array:
     """Return CURVES, (row, bin), from each group's expected item score in each cell.
 
-    Bins hold about equal numbers of examinees, and are merged until each has none of a group or at least five.
-    Both groups' fitted scores are averaged over the bin's examinees
-    of both groups, so that the curves differ by DIF alone.
+    Bins are merged until each has none of a group or at least five. Both groups' fitted scores are averaged over
+    the bin's examinees of both groups, so that the curves differ by DIF alone.
     """
     pooled = table.totals[:, REFERENCE] + table.totals[:, FOCAL]
     order = table.score.argsort()
@@ -87,9 +86,16 @@ def _merging(heads: Floats) -> Floats:
 
 
 def _bins(scores: Floats, sizes: Floats) -> Ints:
-    """Return each cell's bin in each row, from sorted scores. A row's bins do not depend on the other rows."""
+    """Return each cell's bin in each row, from sorted scores. A row's bins do not depend on the other rows.
+
+    A cell's place is half its rank and half its score. By rank alone, a long thin tail would be one bin, and on a
+    symptom scale that tail is the clinical range.
+    """
     below = np.zeros((len(sizes), len(scores) + 1))
     sizes.cumsum(1, out=below[:, 1:])
     # The margins absorb rounding in prorated scores and in weights.
     rank = below[:, scores.searchsorted(scores - 1e-9)] + below[:, scores.searchsorted(scores + 1e-9)]
-    return np.minimum((rank * (BINS / 2 / below[:, -1:]) + 1e-9).astype(int), BINS - 1)
+    filled = sizes > 0
+    lowest, highest = scores[filled.argmax(1), None], scores[::-1][filled[:, ::-1].argmax(1), None]
+    reach = (scores - lowest) * (BINS / 2 / np.maximum(highest - lowest, 1e-9))
+    return (rank * (BINS / 4 / below[:, -1:]) + reach + 1e-9).clip(0, BINS - 1).astype(int)

@@ -41,6 +41,13 @@ PARTS: tuple[Callable[[Comparison, Row], Iterable[Block]], ...] = (tables.steps,
 MOST_LISTED = 200
 # A card gives this many of its item's flags in words, and fewer if the report would grow too long.
 _MOST_TOLD, _MOST_TOLD_IN_ALL = 3, 40
+# What the rules that class no log odds ratio go by.
+_DECIDING = {
+    "jodoin_gierl": "delta_r2_total",
+    "zumbo_thomas": "delta_r2_total",
+    "mcfadden": "delta_mcfadden_total",
+    "crane": "beta1_change_pct",
+}
 _UNFLAGGED = {
     "ruled_out": ("Cleared.", "The data rule out moderate DIF."),
     "inconclusive": ("The data cannot tell.", "Moderate DIF is neither shown nor ruled out."),
@@ -175,14 +182,13 @@ def _why_rules_differ(view: Comparison, row: Row) -> str:
 
 
 def _amount(view: Comparison, row: Row) -> Iterator[str]:
-    if row["difference"] is None:
+    if row["difference"] is None or (row["favors"] is not None and verdicts.lead(row) is None):
         return
-    lead, form, unit = verdicts.gap(row)
+    size, form, unit = verdicts.gap(row)
     lowest = view.record.lowest_code
     scale = f", on a scale of {lowest} to {lowest + row['n_categories'] - 1}" if is_ordered(row) else ""
-    # The direction is the difference's own: where curves cross it need not be the verdict's.
-    ahead = row["reference" if lead > 0 else "focal"]
-    yield view.say("amount", row, ahead, size=f"{abs(lead):{form}} {unit}", scale=scale)
+    ahead = row["reference" if size > 0 else "focal"]
+    yield view.say("amount", row, ahead, size=f"{abs(size):{form}} {unit}", scale=scale)
 
 
 def _facts(view: Comparison, row: Row) -> Iterator[tuple[str, str]]:
@@ -192,14 +198,14 @@ def _facts(view: Comparison, row: Row) -> Iterator[tuple[str, str]]:
     yield "Log odds ratio", f"{as_text(row['effect'], '+.2f')} (95% interval {interval})"
     if varies(row) and row["crossing_effect"] is not None:
         yield "Its change", f"{as_text(row['crossing_effect'], '+.2f')} for each SD of {view.say('trait')}"
+    if statistic := _DECIDING.get(view.record.settings.verdict):
+        yield title(statistic), f"{as_text(row[statistic], '.3g')}, which this rule classes"
     by_class = defaultdict(list)
     for rule in HIGHEST_OF:
         if row[rule]:
             by_class[row[rule]].append(title(rule))
-    if by_class:
-        yield (
-            "Published rules",
-            "; ".join(f"{grade} by {in_words(rules)}" for grade, rules in by_class.items()),
-        )
+    classes = [f"{grade} by {in_words(rules)}" for grade, rules in by_class.items()]
     if row.get("ets_label"):
-        yield "ETS label", row["ets_label"]
+        classes.append(f"ETS label {row['ets_label']}")
+    if classes:
+        yield "Published rules", "; ".join(classes)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from difkit.cautions import Caution
 from difkit.errors import Remedy, respelled
 from difkit.methods.status import ENOUGH_EXAMINEES
-from difkit.report.analysis.comparison import Comparison, by_part
+from difkit.report.analysis.comparison import Comparison, agreeing_sets, by_part
 from difkit.report.analysis.phrases import without_options
 from difkit.report.model.document import Block, Paragraph, in_words
 from difkit.report.screening import words as screening
@@ -13,7 +13,6 @@ from difkit.settings.analysis import AnalyzeSettings
 from difkit.settings.spelling import remedy_options
 
 _LOW_ALPHA = 0.5
-_MOST_WITHHELD = 2
 
 
 def doubts(views: Sequence[Comparison]) -> Iterator[Caution]:
@@ -61,25 +60,23 @@ def notes(views: Sequence[Comparison]) -> Iterator[str]:
 
 
 def _withheld(views: Sequence[Comparison]) -> Iterator[Caution]:
-    """Name the two sets of the first few such comparisons. The first one's give the remedies."""
-    for view in views[:_MOST_WITHHELD]:
-        sets = [[row["item"] for row in view.items if row["agreeing_set"] == number] for number in (1, 2)]
-        first, second = (in_words(names, 30) for names in sets)
-        text = (
-            f"{view.titled('The items fall into two sets')}: {first} agree with each other, and so do {second}. "
-            "Either set could be the fair one, or they could measure different things, so no item is flagged "
-            "and none is cleared."
-        )
-        remedies = (
-            Remedy(
-                "If the sets measure different things, analyse them as separate scales",
-                {"scale": [f"set{number}={','.join(names)}" for number, names in enumerate(sets, 1)]},
-            ),
-            Remedy("If some items are known to be fair, name them as the anchor", {"anchor": ["ITEMS"]}),
-        )
-        yield Caution(text, remedies=remedies if view is views[0] else ())
-    if others := [view.title for view in views[_MOST_WITHHELD:]]:
-        yield Caution(f"The items also fall into two sets for {in_words(others)}.")
+    """Name the two sets. Of several such comparisons, the first stands for all."""
+    if not views:
+        return
+    sets = agreeing_sets(views[0])
+    first, second = (in_words(names, 30) for names in sets)
+    where = "" if views[0].alone else f" for {in_words([view.title for view in views])}"
+    text = (
+        f"The items fall into two sets{where}. {'In the first of these, ' if views[1:] else ''}{first} agree with "
+        f"each other, and so do {second}. Either set could be the fair one, or they could measure different "
+        "things, so no item is flagged and none is cleared."
+    )
+    scales = [f"set{number}={','.join(names)}" for number, names in enumerate(sets, 1)]
+    remedies = (
+        Remedy("If the sets measure different things, analyse them as separate scales", {"scale": scales}),
+        Remedy("If some items are known to be fair, name them as the anchor", {"anchor": ["ITEMS"]}),
+    )
+    yield Caution(text, remedies=remedies)
 
 
 def _of_the_score(part: Sequence[Comparison]) -> Iterator[str]:

@@ -101,6 +101,11 @@ class Comparison:
         return ": ".join(filter(None, [self.subset, self.pair]))
 
     @property
+    def contrast_reversed(self) -> str:
+        """Its `contrast` in a run that takes the other group as the reference."""
+        return self.contrast.removesuffix(self.pair) + f"{self.reference} against {self.focal}"
+
+    @property
     def pooled(self) -> bool:
         return self.record.settings.pooled
 
@@ -258,6 +263,11 @@ def flagged_items(items: Sequence[Item]) -> list[Item]:
 
 def item_names(record: AnalysisRecord) -> list[str]:
     return record.items["item"].unique(maintain_order=True).to_list()
+
+
+def agreeing_sets(view: Comparison) -> list[list[str]]:
+    """Return the two sets of items between which a withheld verdict cannot choose."""
+    return [[row["item"] for row in view.items if row["agreeing_set"] == number] for number in (1, 2)]
 
 
 def varies(row: Row) -> bool:

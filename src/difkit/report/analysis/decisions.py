@@ -109,8 +109,11 @@ class Decided:
         entry = self.on.get(item)
         if entry is None or not entry.decision or entry.flagged_in is None:
             return []
+        seen = f"; {entry.flagged_in};"
         return [
-            view.contrast for view, _ in item.flags if f"; {view.contrast};" not in f"; {entry.flagged_in};"
+            view.contrast
+            for view, _ in item.flags
+            if not any(f"; {title};" in seen for title in (view.contrast, view.contrast_reversed))
         ]
 
     def word(self, item: Item) -> str:

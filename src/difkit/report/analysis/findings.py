@@ -39,7 +39,9 @@ def headline(views: Sequence[Comparison], items: Sequence[Item]) -> str:
         else:
             text += f" {SEVERITY_WORDS['C' if classes['C'] else 'B']} DIF{where}."
     if withheld:
-        text += f" In {counted(withheld, 'comparison')} the data cannot say which items are fair."
+        text += (
+            f" In {withheld:,} of the {len(views):,} comparisons the data cannot say which items are fair."
+        )
     return text
 
 
@@ -62,8 +64,8 @@ def _typical(views: Sequence[Comparison]) -> str:
             sizes[view.part_name.test, view.contrast] += len(view.items)
     typical, fewest, most = (pick(list(counts.values())) for pick in (median_low, min, max))
     size = f"of {counted(max(sizes.values()), 'item')}" if len(set(sizes.values())) == 1 else "of its items"
-    spread = f" The {len(counts):,} comparisons flag from {fewest:,} to {most:,}." if most > fewest else ""
-    return f"A typical comparison finds DIF in {typical:,} {size}.{spread}"
+    spread = f" (from {fewest:,} to {most:,})" if most > fewest else ""
+    return f"A typical comparison finds DIF in {typical:,} {size}{spread}."
 
 
 def directions(view: Comparison) -> Iterator[str]:
@@ -96,12 +98,14 @@ def belief(views: Sequence[Comparison]) -> Iterator[str]:
     known = [number for view in views if (number := chance_flags(view)) is not None]
     if known and (firm or views[0].record.cutoffs is not None):
         expected = f"{sum(known):.1f}" if sum(known) >= 0.1 else "under 0.1"
-        over = f", over the {len(known):,} comparisons" if len(known) > 1 else ""
+        over = f", over {counted(len(known), 'comparison')}" if len(views) > 1 else ""
         yield f"If every item were fair, chance alone would flag {expected} on average{over}."
 
 
 def chance_flags(view: Comparison) -> float | None:
     """A calibration's figure replaces the one from the standard errors."""
+    if view.withheld:
+        return None
     calibrated = [row for row in view.rows(view.record.cutoffs) if row["statistic"] == "severity"]
     return (calibrated[0] if calibrated else view.about)["chance_flags"]
 

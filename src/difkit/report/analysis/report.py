@@ -17,6 +17,7 @@ from difkit.report.analysis import (
     findings,
     manual,
     people,
+    reviewers,
     sample,
     tables,
     technical,
@@ -137,10 +138,11 @@ def document(record: AnalysisRecord, settings: ReportSettings) -> Document:
         *cautions.for_committee(doubts),
         *_first_screen(views, items, decided),
         *totals.section(views),
+        *([Heading("Every item at a glance"), figures.overview(views)] if len(views) == 1 else ()),
         *cards.section(items, decided),
         *decided.section(),
         *_all_items(views, items, decided),
-        *tables.for_reviewers(views),
+        *reviewers.section(views),
         *manual.section(record),
         *_each_part(views, lambda part: technical.method_findings(part, False) if len(part) <= 3 else ()),
         *_sections(views, SECTIONS, brief=False),
@@ -188,7 +190,11 @@ def _listed(items: Sequence[Item], decided: Decided | None, all_items: bool) -> 
 
 
 def _tally(views: Sequence[Comparison], all_items: bool) -> Iterator[Block]:
-    shown, note = views, "n and the points on the total score are the first-named group's."
+    references = {view.about["group"]: view.reference for view in views}
+    named = [f"{name} ({group})" for group, name in references.items()]
+    shown, note = views, f"Compared with {in_words(named)}."
+    if len({(view.about["group"], view.reference) for view in views}) > len(references):
+        note = "Each is compared with its part's reference group, which --all names."
     if len(views) > _MOST_COMPARISONS and not all_items:
         shown = sorted(views, key=lambda view: -len(view.flagged))[:_MOST_COMPARISONS]
         note += f" These {len(shown)} of the {len(views):,} comparisons have the most flags."
@@ -215,7 +221,7 @@ def _all_items(views: Sequence[Comparison], items: Sequence[Item], decided: Deci
         return [verdicts.listing([(item, finding) for item in items for finding in item.findings])]
 
     if len(views) == 1:
-        yield from (Heading("All items"), figures.overview(views), Technical(Later(listing)))
+        yield Technical([Heading("All items"), *listing()])
         return
     plots = Folded(
         "Every item's effect and interval", Later(lambda: [figures.overview(views)]), screen_only=True
@@ -223,7 +229,9 @@ def _all_items(views: Sequence[Comparison], items: Sequence[Item], decided: Deci
     if len({view.contrast for view in views}) == 1:
         yield Technical([Heading("All items"), *listing(), plots])
     else:
-        numbers = Folded("Every verdict, with its numbers", Later(listing), screen_only=len(views) > 12)
+        numbers = Folded(
+            "Every verdict, with its numbers", Later(listing), screen_only=len(views) > _MOST_COMPARISONS
+        )
         yield Technical([Heading("All items"), *verdicts.grids(items, decided, whole=True), plots, numbers])
 
 
@@ -233,9 +241,7 @@ def _technical(views: Sequence[Comparison], doubts: Sequence[Caution]) -> Iterat
     yield from write_up.for_analyst(
         views, [*cautions.for_analyst(doubts), Bullets(list(cautions.notes(views)))]
     )
-    for part in by_part(views):
-        detail = [*technical.paper_comparisons(part[0].record), *technical.method_results(part[0].record)]
-        yield from [Folded(part[0].part_name.title, detail)] if part[0].part_name.title else detail
+    yield from technical.detail(views)
 
 
 def _screening(record: AnalysisRecord, brief: bool, all_items: bool = False) -> Iterator[Block]:

@@ -7,7 +7,7 @@ import polars as pl
 
 from difkit.analysis.record import AnalysisRecord
 from difkit.methods import registry
-from difkit.report.analysis.comparison import SIDES, Comparison, Row, by_part
+from difkit.report.analysis.comparison import SIDES, Comparison, Row, agreeing_sets, by_part
 from difkit.report.model.document import Block, Column, Facts, Folded, Table, as_text, counted, in_words
 
 Fact = tuple[str, str]
@@ -66,6 +66,9 @@ def _facts(views: Sequence[Comparison], everything: bool) -> Iterator[Fact]:
     yield from told(
         "Matched on", anchors, "the items that seemed fair, which differ between the comparisons."
     )
+    for view in views if everything and len(views) > 1 else ():
+        if view.withheld:
+            yield "Two sets", f"({view.title}) " + "; ".join(map(", ".join, agreeing_sets(view))) + "."
     yield from told("Survey design", of_parts(lambda part: part.survey), "differs between the parts.")
 
 
@@ -126,6 +129,12 @@ def _means(view: Comparison) -> Row:
 def matching(view: Comparison) -> str:
     """Return which items formed the matching score."""
     methods = defaultdict(list)
+    if (
+        "linking" in view.record.procedure.steps
+        and view.record.procedure.matched_on == "total"
+        and not view.record.settings.anchor
+    ):
+        methods["all items, each measured against the majority"].append("the verdict")
     for row in view.rows(view.record.purification):
         methods[_anchor(view, row)].append(registry.method(row["method"]).title)
     if view.about["verdict_anchor"] == "typical_half":

@@ -1,6 +1,6 @@
 """The tables that an analysis's options add, and the one that a journal's reviewers expect."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 import polars as pl
@@ -8,25 +8,19 @@ import polars as pl
 from difkit.analysis.followups.agreement import KEYS
 from difkit.analysis.record import AnalysisRecord
 from difkit.report.analysis.comparison import FLAGS, Comparison, Row, comparison_titles, is_ordered
-from difkit.report.analysis.findings import short_finding
 from difkit.report.declared import title
 from difkit.report.model.document import (
     Block,
     Column,
     Folded,
     Heading,
-    Later,
     Paragraph,
     Table,
-    Technical,
     in_words,
     p_in_words,
 )
 
 ITEM = Column("item", "Item")
-_LIKELIHOOD_RATIOS = {"lrt_uniform": "Uniform", "lrt_nonuniform": "Non-uniform", "lrt_joint": "Any DIF"}
-# A questionnaire's report prints the reviewers' tables if they have no more rows than this.
-_MOST_PRINTED = 200
 
 
 def keyed(record: AnalysisRecord, table: Table) -> Table:
@@ -37,58 +31,6 @@ def keyed(record: AnalysisRecord, table: Table) -> Table:
     frame = table.frame.with_columns(comparison=pl.Series(titles, dtype=pl.String))
     first, *rest = table.columns
     return replace(table, frame=frame, columns=[first, Column("comparison", "Comparison"), *rest])
-
-
-def for_reviewers(views: Sequence[Comparison]) -> Iterator[Block]:
-    """Yield each comparison's likelihood-ratio tests and effect sizes, as papers on questionnaires give them."""
-    tested = [view for view in views if any(row["lrt_joint_p"] is not None for row in view.items)]
-    if not tested:
-        return
-    if views[0].wording == "exam":
-        yield Technical(
-            [
-                Folded(
-                    "Likelihood-ratio tests and effect sizes",
-                    Later(lambda: map(_tests, tested)),
-                    len(views) > 1,
-                )
-            ]
-        )
-    elif sum(len(view.items) for view in tested) <= _MOST_PRINTED:
-        yield Heading("Tests and effect sizes")
-        yield from map(_tests, tested)
-    else:
-        yield Technical(
-            [
-                Heading("Tests and effect sizes"),
-                Folded("In each comparison", Later(lambda: map(_tests, tested))),
-            ]
-        )
-
-
-def _tests(view: Comparison) -> Table:
-    frame = view.part(view.record.items).with_columns(
-        finding=pl.Series(list(map(short_finding, view.items))), test=pl.lit(view.part_name.test, pl.String)
-    )
-    p = "p_adjusted" if view.record.settings.adjust else "p"
-    columns = [
-        ITEM,
-        *(
-            Column(f"{test}_{p}", name, "p", "Likelihood-ratio p")
-            for test, name in _LIKELIHOOD_RATIOS.items()
-        ),
-        Column("delta_mcfadden_total", "McFadden ΔR²", ".4f"),
-        Column("beta1_change_pct", "Change in b1 (%)", ".1f"),
-        Column("severity", "Class", "class", "Verdict"),
-        Column("finding", "Evidence", over="Verdict"),
-    ]
-    note = (
-        "Model 1 has the matching score, whose coefficient is b1; Model 2 adds the group, and Model 3 their "
-        "interaction. The tests compare Models 2 and 1, 3 and 2, and 3 and 1. ΔR² is from Model 1 to 3, and the "
-        "change in b1 from Model 1 to 2."
-    )
-    note += " The p-values are adjusted for the number of items." if view.record.settings.adjust else ""
-    return Table(frame, columns, f"Logistic regression: {view.title}", note)
 
 
 def steps(view: Comparison, row: Row) -> Iterator[Block]:

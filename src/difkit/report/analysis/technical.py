@@ -9,18 +9,34 @@ from difkit.analysis.followups.agreement import ETS_COLUMNS, KEYS, Agreement, ag
 from difkit.analysis.record import AnalysisRecord
 from difkit.methods.logistic import PAPER_TESTS
 from difkit.methods.method import Method
-from difkit.report.analysis.comparison import Comparison, further_methods
+from difkit.report.analysis import reviewers
+from difkit.report.analysis.comparison import Comparison, by_part, further_methods
 from difkit.report.analysis.tables import ITEM, keyed
 from difkit.report.declared import shown, title
 from difkit.report.model.document import Block, Bullets, Column, Folded, Heading, Paragraph, Table, in_words
 
 _MOST_COLUMNS = 9
+# Items times comparisons.
+_MOST_ROWS = 2000
 _CELLS = {"both": "both", "only_first": "first only", "only_second": "second only", "neither": "neither"}
 _TESTS_NOTE = (
     "Model 1 has the matching score, Model 2 adds the group (β2) and Model 3 their interaction (β3). "
     "T1, T2 and T5 compare Models 3 and 1, 2 and 1, and 3 and 2. T3 is Wald's test of β2 in Model 2, and "
     "T4 and T6 of β2 and β3 in Model 3. T4 misses uniform DIF, and decides nothing."
 )
+
+
+def detail(views: Sequence[Comparison]) -> Iterator[Block]:
+    """Yield the tables that compare the methods, and each method's results, part by part."""
+    if views[0].whole.items.height > _MOST_ROWS:
+        yield Paragraph(
+            "Each method's results for every item are too many for a report. The Excel workbook has them."
+        )
+        return
+    for part in by_part(views):
+        record, name = part[0].record, part[0].part_name.title
+        blocks = [*reviewers.for_exams(part), *paper_comparisons(record), *method_results(record)]
+        yield from [Folded(name, blocks)] if name else blocks
 
 
 def method_findings(views: Sequence[Comparison], all_items: bool) -> Iterator[Block]:

@@ -16,6 +16,7 @@ _CLASSES = "A is negligible, B moderate and C large."
 _FIRM = "A firm flag still holds after allowing for the number of items."
 # A grid has room for the gaps up to this many comparisons, and a page has room for this many without them.
 _MOST_WITH_GAPS, _MOST_ACROSS = 6, 14
+_MOST_LETTERS_ACROSS = 60
 _LONGEST_WORDING = 90
 # Longer tables get controls, and scroll.
 _MOST_PLAIN_ROWS = 25
@@ -30,12 +31,12 @@ def gap(row: Row) -> tuple[float, str, str]:
     )
 
 
-def _lead(row: Row) -> float | None:
+def lead(row: Row) -> float | None:
     """Return the lead of the group that an item favours. Where curves cross it may have none on average."""
     if row["difference"] is None or row["favors"] is None:
         return None
-    lead = gap(row)[0] * (1 if row["favors"] == row["reference"] else -1)
-    return lead if lead > 0 else None
+    size = gap(row)[0] * (1 if row["favors"] == row["reference"] else -1)
+    return size if size > 0 else None
 
 
 def _unit(findings: Sequence[Finding]) -> tuple[str, str]:
@@ -84,8 +85,10 @@ def _verdict(view: Comparison, row: Row) -> Row:
         "comparison": view.contrast,
         "severity": row["severity"],
         "finding": short_finding(row),
+        "subset": view.subset or None,
         "behind": behind if flagged else None,
-        "lead": _lead(row),
+        "ahead": view.pair if row["favors"] is None else view.name(row["favors"]),
+        "lead": lead(row),
         "gap": None if row["difference"] is None else gap(row)[0],
         "interval": span(row["effect_low"], row["effect_high"]),
         **{name: row.get(name) for name in ("effect", "mh_delta", "ets_label", "calibrated_p")},
@@ -105,8 +108,9 @@ def flags(items: Sequence[Item], decided: Decided | None, *, terminal: bool = Fa
     columns = [
         *_leading(wording=not terminal),
         Column("ets_label" if view.record.settings.verdict == "ets" else "severity", "Class", "class"),
-        *([Column("comparison", "Comparison")] if several else []),
         Column("behind", view.say("behind")),
+        *([Column("ahead", "Beside")] if several else []),
+        *([Column("subset", "In")] if several else []),
         Column("lead", f"By ({unit})", form),
         *([Column("effect", "Log odds ratio", "+.2f")] if terminal and not several else []),
         *([Column("finding", "Evidence")] if found[0][1].get("firm") is not None else []),
@@ -149,7 +153,7 @@ def _cell(row: Row, with_gap: bool) -> str | None:
     if row["severity"] not in FLAGS:
         return row["severity"]
     sign = {row["reference"]: "-", row["focal"]: "+", None: "±"}[row["favors"]]
-    size = f" {sign}{as_text(lead, gap(row)[1])}" if with_gap and (lead := _lead(row)) else sign
+    size = f" {sign}{as_text(points, gap(row)[1])}" if with_gap and (points := lead(row)) else sign
     return row["severity"] + size + ("?" if row.get("firm") is False else "")
 
 
@@ -186,7 +190,8 @@ def grids(items: Sequence[Item], decided: Decided | None, *, whole: bool = False
             [*_leading(wording=with_gaps), *some, *_decision(decided if last else None)],
             note=note if last else "",
             searchable=whole or len(rows) > _MOST_PLAIN_ROWS,
-            upright=not with_gaps,
+            upright=not with_gaps
+            and sum(max(4, len(column.heading)) for column in some) > _MOST_LETTERS_ACROSS,
         )
 
 
@@ -231,6 +236,7 @@ def by_comparison(views: Sequence[Comparison], *, terminal: bool = False) -> Tab
         rows.append(
             {
                 "comparison": view.title,
+                "focal": ": ".join(filter(None, [view.part_name.title, view.focal])),
                 "n": view.about["n_focal"],
                 **{grade: classes[grade] for grade in FLAGS},
                 "firm": _firm(view.flagged) if "firm" in view.record.items.columns else None,
@@ -240,7 +246,9 @@ def by_comparison(views: Sequence[Comparison], *, terminal: bool = False) -> Tab
                 "gain": totals.gain(effects[0]) if effects else None,
             }
         )
-    columns = [Column("comparison", "Comparison"), *([Column("n", "n")] if terminal else [])]
+    columns = (
+        [Column("focal", "Group"), Column("n", "n")] if terminal else [Column("comparison", "Comparison")]
+    )
     columns += [
         Column("C", "C" if terminal else "Large (C)"),
         Column("B", "B" if terminal else "Moderate (B)"),
