@@ -22,7 +22,8 @@ def test_the_finding_comes_first_and_says_who_is_favoured(result):
     assert text.startswith("2 of 14 items show")
     assert "Q1 is harder for the foc group than for the ref group" in text
     assert "Q2 is harder for the ref group than for the foc group" in text
-    assert "Matched on all items but Q1 and Q2." in text
+    assert "Matched on the total score." in text
+    assert "The published methods all items but Q1 and Q2." in words(result, all_items=True)
     assert repr(result) == result.summary()
 
 

@@ -14,6 +14,7 @@ from difkit.report.analysis.comparison import (
     Row,
     crosses,
     flagged_items,
+    is_close,
     is_ordered,
     varies,
 )
@@ -51,6 +52,7 @@ _DECIDING = {
 _UNFLAGGED = {
     "ruled_out": ("Cleared.", "The data rule out moderate DIF."),
     "inconclusive": ("The data cannot tell.", "Moderate DIF is neither shown nor ruled out."),
+    "close": ("Too close to call.", "The effect lies near the limit of moderate DIF."),
     "not_flagged": ("Not flagged.", "This rule cannot say whether moderate DIF is ruled out."),
 }
 
@@ -137,7 +139,7 @@ def _unflagged(view: Comparison, row: Row) -> Iterator[str]:
     if row["severity"] is None:
         yield from ("Not judged.", f"In this comparison {findings.why_unjudged(view, row)}.")
     else:
-        yield from _UNFLAGGED[row["evidence"]]
+        yield from _UNFLAGGED["close" if is_close(view, row) else row["evidence"]]
         yield from _amount(view, row)
 
 

@@ -19,8 +19,10 @@ def doubts(views: Sequence[Comparison]) -> Iterator[Caution]:
     whole = views[0].whole
     yield from (Caution(failure.text) for failure in whole.failures)
     yield from _withheld([view for view in views if view.withheld])
-    yield from whole.cautions
-    for part in by_part(views):
+    tied = {frozenset(names) for view in views[:1] if view.withheld for names in agreeing_sets(view)}
+    yield from (caution for caution in whole.cautions if not tied or _scales(caution) != tied)
+    # The checks of the score say this better, but 0.1.0 made none.
+    for part in () if whole.cautions else by_part(views):
         title = part[0].part_name.title
         for text in _of_the_score(part):
             yield Caution(f"({title}) {text}" if title else text)
@@ -77,6 +79,12 @@ def _withheld(views: Sequence[Comparison]) -> Iterator[Caution]:
         Remedy("If some items are known to be fair, name them as the anchor", {"anchor": ["ITEMS"]}),
     )
     yield Caution(text, remedies=remedies)
+
+
+def _scales(caution: Caution) -> set[frozenset[str]]:
+    """Return the sets of items that a caution offers as scales."""
+    specs = [spec for remedy in caution.remedies for spec in remedy.settings.get("scale", ())]
+    return {frozenset(spec.partition("=")[2].split(",")) for spec in specs}
 
 
 def _of_the_score(part: Sequence[Comparison]) -> Iterator[str]:

@@ -121,7 +121,7 @@ class Comparison:
     def the(self, label: str) -> str:
         """Return the group with this label as a sentence names it."""
         name = self.name(label)
-        return name if name == _REST else f"the {name} group"
+        return name if name == _REST or "group" in name.lower().split() else f"the {name} group"
 
     def other(self, label: str) -> str:
         return self.about["focal" if label == self.about["reference"] else "reference"]
@@ -278,6 +278,14 @@ def varies(row: Row) -> bool:
 def crosses(row: Row) -> bool:
     """Return whether the curves cross, and by more than chance: any two fitted curves cross somewhere."""
     return varies(row) and row["crossing_score"] is not None and row["favors_high"] is not None
+
+
+def is_close(view: Comparison, row: Row) -> bool:
+    """Return whether an item is neither flagged nor cleared because its tight interval straddles the limit."""
+    if row["evidence"] != "inconclusive" or row["effect_high"] is None:
+        return False
+    limit, margin = view.record.procedure.limits["ets"][0], row["effect_high"] - row["effect"]
+    return margin < limit / 2 and abs(row["effect"]) + margin > limit
 
 
 def is_ordered(row: Row) -> bool:

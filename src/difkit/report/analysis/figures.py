@@ -106,7 +106,7 @@ def _effects(
 ) -> Iterator[Mark]:
     kinds: dict[str, tuple[str | None, str]] = {
         "A, cleared": ("A", "ruled_out"),
-        "A, too few data to tell": ("A", "inconclusive"),
+        "A, cannot tell": ("A", "inconclusive"),
         "A, not flagged": ("A", "not_flagged"),
         "not judged": (None, "withheld"),
         **{f"{grade}, {SEVERITY_WORDS[grade]} DIF": (grade, "flagged") for grade in FLAGS},
@@ -233,6 +233,8 @@ def _tip(row: Row, sign: float) -> float:
 def _score_axis(view: Comparison) -> Axis:
     if view.record.procedure.matched_on == "outside":
         return Axis(f"Matching score ({shortened(str(view.record.settings.match))})")
+    if view.record.procedure.matched_on == "irt":
+        return Axis(f"Estimate of {view.say('trait')} (SD)")
     recoded = view.record.lowest_code and view.record.procedure.matched_on == "total" and not view.codes()
     return Axis("Matching score (answers counted from 0)" if recoded else "Matching score")
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import median, median_low
 
-from difkit.report.analysis.comparison import SEVERITY_WORDS, Comparison, Item, Row, crosses
+from difkit.report.analysis.comparison import SEVERITY_WORDS, Comparison, Item, Row, crosses, is_close
 from difkit.report.model.document import NO_VALUE, as_text, counted, in_words
 
 # Status: (for a table, for a sentence, whose field is the procedure).
@@ -113,8 +113,11 @@ def chance_flags(view: Comparison) -> float | None:
 def evidence(view: Comparison) -> Iterator[str]:
     """Yield what can be said of the items that were not flagged."""
     cleared = sum(row["evidence"] == "ruled_out" for row in view.items)
-    thin = [row for row in view.items if row["evidence"] == "inconclusive"]
-    rest = counted(cleared + len(thin), "other item" if view.flagged else "item")
+    close = [row["item"] for row in view.items if is_close(view, row)]
+    thin = [row for row in view.items if row["evidence"] == "inconclusive" and row["item"] not in close]
+    if close:
+        yield f"{in_words(close)} {'is' if len(close) == 1 else 'are'} too close to moderate DIF to call."
+    rest = counted(cleared + len(thin), "other item" if view.flagged or close else "item")
     every = f"all {rest}" if cleared + len(thin) > 2 else f"the {rest}"
     if cleared and not thin:
         yield f"Moderate DIF is ruled out for {every}."

@@ -26,7 +26,7 @@ def section(views: Sequence[Comparison]) -> Iterator[Block]:
     yield groups(views)
     yield Facts(brief := list(_facts(views, everything=False)))
     if (whole := list(_facts(views, everything=True))) != brief:
-        yield Folded("In each comparison", [Facts(whole)], screen_only=True)
+        yield Folded("In detail", [Facts(whole)], screen_only=True)
 
 
 def _compared(view: Comparison) -> Iterator[Fact]:
@@ -62,10 +62,13 @@ def _facts(views: Sequence[Comparison], everything: bool) -> Iterator[Fact]:
         "Left out", of_parts(lambda part: f"{left_out(part) or 'nobody'}."), "differs between the parts."
     )
     yield from told("Items dropped", of_parts(_dropped), "differ between the parts.")
-    anchors = [(view.title, matching(view)) for view in views]
+    differing = "the items that seemed fair, which differ between the comparisons."
     yield from told(
-        "Matched on", anchors, "the items that seemed fair, which differ between the comparisons."
+        "Matched on", [(view.title, _for_the_verdict(view) or matching(view)) for view in views], differing
     )
+    if everything:
+        published = [(view.title, matching(view)) for view in views if _for_the_verdict(view)]
+        yield from told("The published methods", published, differing)
     for view in views if everything and len(views) > 1 else ():
         if view.withheld:
             yield "Two sets", f"({view.title}) " + "; ".join(map(", ".join, agreeing_sets(view))) + "."
@@ -98,7 +101,9 @@ def groups(views: Sequence[Comparison]) -> Table:
     score, form = "the total score", ".1f"
     if record.procedure.matched_on == "outside":
         score, form = f"the outside score '{record.settings.match}'", ".2f"
-    elif record.lowest_code and not views[0].codes():
+    elif "no_totals" in record.procedure.steps:
+        score, form = "the IRT estimate", ".2f"
+    elif record.lowest_code and record.settings.form:
         score += f", with answers counted from 0, which stands for the file's {record.lowest_code}"
     for side in SIDES:
         over = side.capitalize()
@@ -120,21 +125,39 @@ def groups(views: Sequence[Comparison]) -> Table:
 
 def _means(view: Comparison) -> Row:
     """Return the groups' mean totals in the file's own codes."""
-    codes = view.record.lowest_code * sum(map(view.is_scored, view.items)) if view.codes() else 0
+    record = view.record
+    if (
+        record.procedure.matched_on == "outside"
+        or "no_totals" in record.procedure.steps
+        or record.settings.form
+    ):
+        return {}
+    codes = record.lowest_code * sum(map(view.is_scored, view.items))
     return {
         name: view.about[name] + codes for side in SIDES if view.about[name := f"mean_{side}"] is not None
     }
 
 
+def _for_the_verdict(view: Comparison) -> str:
+    """Return what difkit's own verdict matched on, if it linked the items' effects."""
+    if view.about["verdict_anchor"] != "linked" or "linking" not in view.record.procedure.steps:
+        return ""
+    linked = [row["item"] for row in view.items if row["linked"]]
+    score = "the total score"
+    if view.record.procedure.matched_on == "outside":
+        score = f"the outside score '{view.record.settings.match}'"
+    elif "no_totals" in view.record.procedure.steps:
+        score = f"an IRT estimate of {view.say('trait')}"
+    elif view.record.settings.anchor:
+        score = "the score on the items named as fair"
+    if view.record.settings.anchor:
+        return f"{score}. Each item's effect is measured against {in_words(linked)}."
+    return f"{score}. Each item's effect is measured against the majority of the other items."
+
+
 def matching(view: Comparison) -> str:
-    """Return which items formed the matching score."""
+    """Return which items formed each method's matching score."""
     methods = defaultdict(list)
-    if (
-        "linking" in view.record.procedure.steps
-        and view.record.procedure.matched_on == "total"
-        and not view.record.settings.anchor
-    ):
-        methods["all items, each measured against the majority"].append("the verdict")
     for row in view.rows(view.record.purification):
         methods[_anchor(view, row)].append(registry.method(row["method"]).title)
     if view.about["verdict_anchor"] == "typical_half":
@@ -154,6 +177,9 @@ def _anchor(view: Comparison, row: Row) -> str:
     if outcome == "given":
         return f"the {counted(row['n_anchor'], 'item')} named as fair ({in_words(kept)})"
     items = f"all items but {in_words(removed)}" if removed else f"all {counted(row['n_anchor'], 'item')}"
+    if view.record.procedure.matched_on == "irt":
+        own = f", with each group's own parameters for {in_words(removed)}" if removed else ""
+        items = f"an IRT estimate from all items{own}"
     remarks = {
         "none": " (not purified)",
         "settled": f" (purification settled after {counted(row['stages'], 'stage')})",

@@ -48,7 +48,7 @@ def _sentences(view: Comparison) -> Iterator[str]:
             subject, s = ("The flagged item", "s") if one else ("Together the flagged items", "")
             amount = f"{sign * row['points']:.2f}"
             yield view.say(phrase, subject=subject, s=s, focal=focal, amount=amount) + f"{interval}."
-        if row["cut_score"] is not None and row["pass_rate_focal"] is not None:
+        if row["cut_score"] is not None and None not in (row["pass_rate_focal"], row["pass_rate_reference"]):
             yield view.say("rates", cut=row["cut_score"], rates=_rates(view, row))
             if row["n_flagged"] and row["fair_pass_rate_focal"] is not None:
                 rate = as_text(row["fair_pass_rate_focal"], ".1%")

@@ -143,9 +143,7 @@ def listing(findings: Sequence[tuple[Item, Finding]], *, brief: bool = False, on
     note = f"Gap: {unit} {view.say('matched')}. Effect: log odds ratio. Both are positive where {ahead} scores higher."
     if on_card or brief:
         return _table(rows, columns, note=note)
-    note = (
-        f"{_CLASSES} Cleared: moderate DIF is ruled out. Cannot tell: the data are too thin for that. {note}"
-    )
+    note = f"{_CLASSES} Cleared: moderate DIF is ruled out. Cannot tell: the data are too thin for that, or the effect too near the limit. {note}"
     return _table(rows, columns, caption="The verdict on each item", note=note, searchable=True)
 
 
