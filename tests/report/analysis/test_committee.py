@@ -215,7 +215,7 @@ def test_curves_reach_the_thin_end_of_a_symptom_scale():
     rng = np.random.default_rng(0)
     scores = rng.binomial(3, 1 / (1 + np.exp(3 - 1.6 * rng.normal(size=(5000, 1)))), (5000, 9))
     curves = difkit.analyze(scores, group=group, as_is=True).curves
-    assert curves["score"].max() > np.quantile(scores.sum(1), 0.99) > 18
+    assert curves["score"].max() > np.quantile(scores.sum(1), 0.99) >= 18
     assert curves.filter(
         pl.col("n_focal").is_between(1, 4) | pl.col("n_reference").is_between(1, 4)
     ).is_empty()

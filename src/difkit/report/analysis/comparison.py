@@ -74,6 +74,8 @@ class Comparison:
     whole: AnalysisRecord = field(repr=False)
     alone: bool
     wording: str
+    # The record's tables by comparison, each cut once for all of the part's comparisons.
+    pieces: dict[int, dict[tuple[Any, ...], pl.DataFrame]] = field(repr=False)
 
     @cached_property
     def reference(self) -> str:
@@ -145,7 +147,12 @@ class Comparison:
         """Return this comparison's rows of one of the record's tables."""
         if self.record.comparisons.height == 1:
             return table
-        return table.filter(**{key: self.about[key] for key in KEYS})
+        if not any(table is own for own in vars(self.record).values()):
+            return table.filter(**{key: self.about[key] for key in KEYS})
+        if id(table) not in self.pieces:
+            self.pieces[id(table)] = table.partition_by(KEYS, as_dict=True)
+        piece = self.pieces[id(table)].get(tuple(self.about[key] for key in KEYS))
+        return table.clear() if piece is None else piece
 
     def rows(self, table: pl.DataFrame | None) -> list[Row]:
         return [] if table is None else self.part(table).to_dicts()
@@ -228,9 +235,9 @@ class Item:
 def comparisons(record: AnalysisRecord) -> list[Comparison]:
     views, alone, wording = [], record.comparisons.height == 1, phrases.wording_of(record)
     for name, part in split(record):
-        names = group_names(part)
+        names, pieces = group_names(part), dict[int, Any]()
         views += [
-            Comparison(part, about, names, name, record, alone, wording)
+            Comparison(part, about, names, name, record, alone, wording, pieces)
             for about in part.comparisons.to_dicts()
         ]
     return views

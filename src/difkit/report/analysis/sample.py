@@ -142,16 +142,15 @@ def _for_the_verdict(view: Comparison) -> str:
     """Return what difkit's own verdict matched on, if it linked the items' effects."""
     if view.about["verdict_anchor"] != "linked" or "linking" not in view.record.procedure.steps:
         return ""
-    linked = [row["item"] for row in view.items if row["linked"]]
     score = "the total score"
     if view.record.procedure.matched_on == "outside":
         score = f"the outside score '{view.record.settings.match}'"
     elif "no_totals" in view.record.procedure.steps:
         score = f"an IRT estimate of {view.say('trait')}"
     elif view.record.settings.anchor:
-        score = "the score on the items named as fair"
+        score = f"the score on {in_words([row['item'] for row in view.items if row['anchor_lr']])}"
     if view.record.settings.anchor:
-        return f"{score}. Each item's effect is measured against {in_words(linked)}."
+        return f"{score}. Each item's effect is measured against the items named as fair."
     return f"{score}. Each item's effect is measured against the majority of the other items."
 
 

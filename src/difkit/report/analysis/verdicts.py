@@ -13,6 +13,9 @@ from difkit.report.declared import shown
 from difkit.report.model.document import Column, Table, as_text, in_words
 
 _CLASSES = "A is negligible, B moderate and C large."
+_UNFLAGGED = (
+    "Cleared: moderate DIF is ruled out. Cannot tell: the data are too thin, or the effect is near the limit."
+)
 _FIRM = "A firm flag still holds after allowing for the number of items."
 # A grid has room for the gaps up to this many comparisons, and a page has room for this many without them.
 _MOST_WITH_GAPS, _MOST_ACROSS = 6, 14
@@ -143,7 +146,7 @@ def listing(findings: Sequence[tuple[Item, Finding]], *, brief: bool = False, on
     note = f"Gap: {unit} {view.say('matched')}. Effect: log odds ratio. Both are positive where {ahead} scores higher."
     if on_card or brief:
         return _table(rows, columns, note=note)
-    note = f"{_CLASSES} Cleared: moderate DIF is ruled out. Cannot tell: the data are too thin for that, or the effect too near the limit. {note}"
+    note = f"{_CLASSES} {_UNFLAGGED} {note}"
     return _table(rows, columns, caption="The verdict on each item", note=note, searchable=True)
 
 
