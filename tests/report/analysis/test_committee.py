@@ -162,7 +162,6 @@ def test_a_questionnaire_has_its_own_words(ratings):
     for phrase in (
         "the ref group endorses Q1 more than the foc group",
         "score at or above the cut-off of 20",
-        "the steps do not differ from each other",
         "Taking each other item alone, the flag holds with 7 of 7",
     ):
         assert phrase in text
@@ -171,6 +170,22 @@ def test_a_questionnaire_has_its_own_words(ratings):
         "respondents"
         in difkit.analyze(as_frame(*exam(100)), group="group", wording="questionnaire").summary()
     )
+
+
+@pytest.mark.parametrize(
+    ("p", "phrase"), [(0.5, "do not differ from each other"), (0.001, "differ from each other on")]
+)
+def test_the_steps_are_compared_with_each_other(rich, p, phrase):
+    steps = replace(rich, items=rich.items.with_columns(steps_p_adjusted=p))
+    assert f"the steps {phrase}" in " ".join(steps.summary().split())
+
+
+def test_a_continuous_covariate_is_compared_at_two_values(ratings):
+    age = np.where(ratings["group"] == "foc", 60, 40) + np.random.default_rng(0).normal(0, 4, len(ratings))
+    result = difkit.analyze(ratings.drop("group").with_columns(age=age), covariate="age")
+    assert "Endorsed more by the lower age group" in card(result, "Q1")
+    assert "age 61 and 39: 1 SD above and below the mean" in card(result, "Q1")
+    assert "focal, n" not in write_up.methods_paragraphs(comparison.comparisons(result))[0]
 
 
 def test_a_reverse_worded_item_is_endorsed_the_other_way(ratings):

@@ -141,11 +141,9 @@ def test_the_summary_shows_which_columns_were_items(result):
     assert "Items Q1, Q2, Q3, ..., Q12, Q13, Q14." in words(result)
 
 
-def test_raw_answers_read_as_ratings_get_a_warning(result):
-    scores, group = exam(200, 10)
-    answers = np.where(scores == 1, 2, np.random.default_rng(1).choice([1, 3, 4], scores.shape))
-    assert "Raw answers need --key" in words(difkit.analyze(answers, group=group, as_is=True))
-    assert "--key" not in words(result)
+def test_an_unreliable_total_gets_a_caution_even_in_a_result_that_was_not_checked(result):
+    noisy = replace(result, comparisons=result.comparisons.with_columns(alpha=0.3))
+    assert "Raw answers need --key" in words(noisy) and "--key" not in words(result)
 
 
 def test_the_groups_means_say_what_they_are_of(frame, rich):

@@ -175,6 +175,10 @@ def _why_rules_differ(view: Comparison, row: Row) -> str:
             "The published rules say A because the ETS rules see only the average gap, which is small here, and "
             "Jodoin and Gierl's needs a far larger effect."
         )
+    if view.record.settings.covariate:
+        return (
+            "The published rules say A because they allow for neither other variables nor error in the score."
+        )
     if view.record.procedure.matched_on != "total":
         return "The published rules say A because they take the matching score as exact, which can hide part of a gap."
     return (
@@ -194,6 +198,13 @@ def _amount(view: Comparison, row: Row) -> Iterator[str]:
 
 
 def _facts(view: Comparison, row: Row) -> Iterator[tuple[str, str]]:
+    if view.continuous:
+        yield (
+            "Compared at",
+            f"{row['group']} {row['focal']} and {row['reference']}: 1 SD above and below the mean",
+        )
+    if view.record.settings.covariate and (others := set(view.record.comparisons["group"]) - {row["group"]}):
+        yield "Adjusted for", in_words(sorted(others))
     if row["severity"] in FLAGS and row["dif_type"] != "none":
         yield "Kind of DIF", view.say(row["dif_type"])
     interval = findings.span(row["effect_low"], row["effect_high"])

@@ -28,14 +28,27 @@ _VAGUE_LABELS = ("yes", "no", "true", "false", "low", "high", "other", "others")
 
 def group_names(record: AnalysisRecord) -> dict[tuple[str, str], str]:
     """Return, by column and label, a name that stands on its own: "female", but "sex 1" and "income low"."""
-    pairs = {
-        (group, label) for group, *labels in record.comparisons.select(KEYS).iter_rows() for label in labels
-    }
-    uses = Counter(label for _, label in pairs)
-    return {
+    compared = record.comparisons.select(KEYS).rows()
+    pairs = {(group, label) for group, *labels in compared for label in labels}
+    uses, continuous = Counter(label for _, label in pairs), continuous_columns(record)
+    names = {
         (group, label): f"{group} {label}" if _is_code(label) or uses[label] > 1 else label
         for group, label in pairs
     }
+    for group, reference, focal in compared:
+        if group in continuous:
+            names[group, reference], names[group, focal] = f"lower {group}", f"higher {group}"
+        elif record.settings.pooled:
+            names[group, reference] = _REST
+    return names
+
+
+def continuous_columns(record: AnalysisRecord) -> set[str]:
+    """Return the continuous covariates: the columns that the published methods did not run on."""
+    if "continuous" not in record.procedure.steps:
+        return set()
+    verdict, published = (set(record.items.drop_nulls(name)["group"]) for name in ("effect", "beta2"))
+    return verdict - published
 
 
 def _is_code(label: str) -> bool:
@@ -111,13 +124,15 @@ class Comparison:
     def pooled(self) -> bool:
         return self.record.settings.pooled
 
+    @cached_property
+    def continuous(self) -> bool:
+        return self.about["group"] in continuous_columns(self.record)
+
     @property
     def withheld(self) -> bool:
         return bool(self.about.get("withheld"))
 
     def name(self, label: str) -> str:
-        if self.pooled and label == self.about["reference"]:
-            return _REST
         return self.names[self.about["group"], label]
 
     def the(self, label: str) -> str:

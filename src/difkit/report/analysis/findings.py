@@ -16,7 +16,7 @@ STATUS_WORDS = {
 }
 _EVIDENCE_WORDS = {"ruled_out": "cleared", "inconclusive": "cannot tell", "not_flagged": "not flagged"}
 # With more comparisons than this, most items can be flagged in one or another.
-_FEW_COMPARISONS = 3
+_FEW_COMPARISONS, _FEW_ITEMS = 3, 8
 
 
 def headline(views: Sequence[Comparison], items: Sequence[Item]) -> str:
@@ -28,7 +28,9 @@ def headline(views: Sequence[Comparison], items: Sequence[Item]) -> str:
         return "The data cannot say which items are fair." if withheld else "No item could be judged."
     if not flagged:
         text = _no_flags(items)
-    elif max(len(item.findings) for item in items) > _FEW_COMPARISONS and flagged > total / 2:
+    elif max(len(item.findings) for item in items) > _FEW_COMPARISONS and flagged > max(
+        total / 2, _FEW_ITEMS
+    ):
         text = _typical(views)
     else:
         text = f"{flagged:,} of {counted(total, 'item')} {'shows' if flagged == 1 else 'show'}"

@@ -31,7 +31,8 @@ def section(views: Sequence[Comparison]) -> Iterator[Block]:
 
 def _compared(view: Comparison) -> Iterator[Fact]:
     about = view.about
-    focal, reference = (f"{about[s]} ({s}, {as_text(about[f'n_{s}'])})" for s in ("focal", "reference"))
+    labels = _labels(view)
+    focal, reference = (f"{labels[s]} ({s}, {as_text(about[f'n_{s}'])})" for s in ("focal", "reference"))
     yield (
         "Compared",
         f"{', '.join(filter(None, [view.part_name.title, about['group']]))}: {focal} with {reference}.",
@@ -96,7 +97,7 @@ def _dropped(record: AnalysisRecord) -> str:
 
 def groups(views: Sequence[Comparison]) -> Table:
     record = views[0].record
-    rows = [view.about | {"part": view.part_name.title} | _means(view) for view in views]
+    rows = [view.about | {"part": view.part_name.title} | _labels(view) | _means(view) for view in views]
     columns = [*([Column("part", "Part")] if views[0].whole.parts else []), Column("group", "Grouping")]
     score, form = "the total score", ".1f"
     if record.procedure.matched_on == "outside":
@@ -121,6 +122,12 @@ def groups(views: Sequence[Comparison]) -> Table:
         "is no sign of unfairness in itself. Alpha is the score's reliability."
     )
     return Table(pl.DataFrame(rows, infer_schema_length=None), columns, "The groups and their scores", note)
+
+
+def _labels(view: Comparison) -> Row:
+    """A continuous covariate's people are split at its mean."""
+    halves = ("below the mean", "above the mean") if view.continuous else (view.about[side] for side in SIDES)
+    return dict(zip(SIDES, halves, strict=True))
 
 
 def _means(view: Comparison) -> Row:

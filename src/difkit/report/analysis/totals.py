@@ -83,8 +83,8 @@ def _table(views: Sequence[Comparison]) -> Table:
     if any(row["cut_score"] is not None for row in rows):
         over = views[0].say("rate_heading")
         columns += [
-            Column("pass_rate_focal", "first group", ".1%", over),
-            Column("fair_pass_rate_focal", "without the DIF", ".1%", over),
-            Column("pass_rate_reference", "second group", ".1%", over),
+            Column("pass_rate_focal", "first", ".1%", over),
+            Column("fair_pass_rate_focal", "first, no DIF", ".1%", over),
+            Column("pass_rate_reference", "second", ".1%", over),
         ]
     return Table(pl.DataFrame(rows, infer_schema_length=None), columns, note=note)

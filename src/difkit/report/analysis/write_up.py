@@ -106,17 +106,23 @@ def _groups(views: Sequence[Comparison]) -> str:
         }
         return f"each of {in_words(list(sizes), len(sizes))} with all the others together"
     focals: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
-    for view in views:
+    continuous = {
+        f"lower with higher values of {view.about['group']}, as a continuous variable": None
+        for view in views
+        if view.continuous
+    }
+    for view in (view for view in views if not view.continuous):
         reference = f"{view.reference} (reference, n = {as_text(view.about['n_reference'])})"
         # The scales of a test can differ by a few people. The first stands for them all.
         if view.part_name.scale == views[0].part_name.scale:
             focals[view.subset, reference][f"{view.focal} (focal, n = {as_text(view.about['n_focal'])})"] = (
                 None
             )
-    return "; ".join(
+    compared = (
         f"{in_words(list(names), len(names))} with {reference}" + (f" in {subset}" if subset else "")
         for (subset, reference), names in focals.items()
     )
+    return "; ".join([*compared, *continuous])
 
 
 def _left_out(views: Sequence[Comparison]) -> str:
