@@ -199,7 +199,7 @@ def test_a_tiny_group_cannot_be_had_by_subtraction():
     assert hidden["theta_reference"].count() == hidden["theta_focal"].count() == 0
     # What is shown adds up to zero, whatever the two scored.
     total = 500 * shown["theta_reference"].mean() + 500 * shown["theta_focal"].mean()
-    assert abs(total) < 1e-9 and 3 < abs(result.person_scores["theta"][-2:].sum())
+    assert abs(total) < 1e-9 and abs(result.person_scores["theta"][-2:].sum()) > 3
 
 
 def test_answers_that_never_vary_give_no_tests():
