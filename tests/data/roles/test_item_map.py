@@ -83,6 +83,8 @@ def test_a_recode_for_all_does_not_mark_numbered_options(read):
 def test_the_items_column_is_enough_and_chooses_the_items(read, save):
     data = as_frame(RIGHT, GROUP).rename({"Q2": "Q. 2 b"})
     assert read(data, group="group", item_map=save("Item\nq1\nQ. 2 b\nQ7\n")).items == ("Q1", "Q. 2 b", "Q7")
+    scales = read(data, group="group", item_map=save("item,scale\nQ1,Maths\nQ3,MATHS.|b\n")).scales
+    assert scales == {"Maths": ("Q1", "Q3"), "b": ("Q3",)}
     skipping = save("item,role,owner\nQ1,,me\nQ3,skip,\ngone,skip,\n")
     assert read(data, group="group", item_map=skipping, items="Q1,Q3:Q5").items == ("Q1", "Q4", "Q5")
 

@@ -112,3 +112,12 @@ def test_two_codes_are_two_choices_that_say_what_each_means(read):
     shares = {"2": RIGHT.mean(), "1": 1 - RIGHT.mean()}
     assert [remedy.settings["correct"] for remedy in refused.value.remedies] == list(shares)
     assert all(f"{shares[r.settings['correct']]:.0%}" in r.label for r in refused.value.remedies)
+
+
+def test_a_total_is_not_offered_as_an_item(offered):
+    total = RIGHT.sum(axis=1)
+    assert offered(texts(RIGHT).with_columns(Q_total=total), group="group", items="Q*") == [
+        {"exclude": "Q_total"}
+    ]
+    assert offered(np.column_stack([RIGHT, total]), group=GROUP) == [{"exclude": "Q13"}]
+    assert "items" in offered(np.column_stack([RIGHT, RATINGS[:, 0]]), group=GROUP)[1]

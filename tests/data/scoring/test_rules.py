@@ -56,7 +56,7 @@ def test_a_faulty_recode_is_refused(recode, said, refusal):
 
 
 def test_one_code_is_right_among_many(read, refusal):
-    for right, wrong in (("10", pick(*"1234567")), ("C", pick(*"ABD"))):
+    for right, wrong in (("10", pick(*"1234567")), ("C", pick(*"ABD")), ("10", pick("70", "71", "79"))):
         found = read(texts(np.where(RIGHT, right, wrong)), group="group", correct=right)
         found.holds(RIGHT, GROUP)
         assert "Scored as wrong" in found.notes

@@ -14,6 +14,7 @@ from difkit.data.remedies import as_spec, leaving_out
 from difkit.data.roles.plan import Plan
 from difkit.data.roles.proposal import Doubt, NamedRole, Proposal, Role
 from difkit.data.scoring.cells import Scorer
+from difkit.data.scoring.evidence import is_total
 from difkit.data.scoring.keys import Key
 from difkit.data.scoring.labelled import label_scores
 from difkit.data.scoring.rules import Rule, Rules, blank_texts, is_score, levels, lone_weight, recoding
@@ -38,7 +39,7 @@ def propose_roles(table: CellTable, named: Mapping[int, NamedRole], plan: Plan, 
     doubts: list[Doubt] = []
     roles: dict[int, Role] = {i: "item" for i in columns if names[i]}
     if plan.complete:
-        doubts = _bycatch(list(roles), plan)
+        doubts = _bycatch(list(roles), table, plan)
         roles = {i: role for i, role in roles.items() if not any(i in doubt.columns for doubt in doubts)}
     elif not isinstance(table.head.columns, np.ndarray):
         # Identifiers and free text may yet bring the count under the limit.
@@ -72,7 +73,7 @@ def _profiles(table: CellTable, columns: Sequence[int], settings: ReadSettings) 
     return profiles
 
 
-def _bycatch(columns: Sequence[int], plan: Plan) -> list[Doubt]:
+def _bycatch(columns: Sequence[int], table: CellTable, plan: Plan) -> list[Doubt]:
     """Doubt a glob or range that also picks a total, or a glob such as R* that picks Race beside R1 to R29."""
     names, settings = plan.names, plan.settings
     specs = [*settings.items, *(text.partition("=")[2] for text in settings.scale)]
@@ -85,9 +86,12 @@ def _bycatch(columns: Sequence[int], plan: Plan) -> list[Doubt]:
         return []
     shown = list(caught.values())
     label = f"If {listing(shown)} was asked like any other item, and is not made from them, keep it"
-    keeping = Remedy(label, {"items": as_spec([*settings.items, *shown])})
+    remedies = [leaving_out(shown, settings)]
+    others = [i for i in columns if i not in caught]
+    if not any(is_total(Sample.of_columns(table.head, [i, *others]), 0) for i in caught):
+        remedies.append(Remedy(label, {"items": as_spec([*settings.items, *shown])}))
     cause = f"{'--items' if settings.items else '--scale'} also picks {listing(shown)}, named unlike the other items."
-    return [Doubt(cause, [leaving_out(shown, settings), keeping], columns=list(caught))]
+    return [Doubt(cause, remedies, columns=list(caught))]
 
 
 def _minority(columns: Sequence[int], names: Sequence[str], is_odd: Callable[[str], object]) -> list[int]:

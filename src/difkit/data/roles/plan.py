@@ -1,10 +1,11 @@
 """What the options and the item map say of the items, by the names that the data use."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from difkit.data.names import Index, select, tidy
+from difkit.data.names import Index, fold, select, tidy
 from difkit.data.roles.item_map import Entry
 from difkit.errors import InputError
 from difkit.settings.reading import ReadSettings
@@ -26,9 +27,12 @@ class Plan:
         self.chosen = set(self._picked(settings.items, "items") or (entry.item for entry in listed))
         self.chosen = self.chosen.union(self.field_test, *self.scales.values())
         self.complete = bool(settings.items or entries or settings.scale)
+        spellings: dict[str, str] = {}
         for entry in () if settings.scale else listed:
             for name in entry.scales:
-                self.scales.setdefault(name, set()).add(entry.item)
+                # Typed on every row, one name is easily spelled in two ways.
+                first = spellings.setdefault(unicodedata.normalize("NFKC", fold(name)).rstrip("."), name)
+                self.scales.setdefault(first, set()).add(entry.item)
 
     def _picked(self, spec: Sequence[str], option: str) -> list[str]:
         return [self.names[i] for i in select(spec, self.names, option)]

@@ -12,7 +12,7 @@ from difkit.data.responses import BLANK
 from difkit.data.scoring.cells import STRAY
 from difkit.data.scoring.evidence import Trial, in_order
 from difkit.data.scoring.labelled import NO_ANSWER
-from difkit.data.scoring.rules import as_recode, is_score, recoding, wrong_codes
+from difkit.data.scoring.rules import as_recode, is_score, may_be_blank, recoding, wrong_codes
 from difkit.data.values import as_number, in_natural_order
 from difkit.errors import Remedy, listing
 
@@ -57,9 +57,14 @@ class Advice:
         leaving = []
         if 0 < len(holding) < min(4, len(self.scorer.items) / 2):
             leaving = [leaving_out([self.scorer.items[j] for j in holding], self.settings)]
+        if self.scorer.per_item("weight").any() and any("." in code for code in odd):
+            # Part marks beside weights: a recoding of all the items would undo those.
+            return leaving
         if found := self.new_scoring():
             return found + leaving
-        if len(odd) > _MOST_BLANK_CODES or any(len(code) > _LONGEST_CODE for code in odd):
+        if len(odd) > (_MOST_CODES if self.rule.keyed else _MOST_BLANK_CODES) or any(
+            len(code) > _LONGEST_CODE for code in odd
+        ):
             return leaving
         return self._choices(odd) + leaving
 
@@ -177,10 +182,12 @@ class Advice:
         if over_highest.rises:
             return real
         # On a very easy item, those who leave a blank are much like those who get it right.
-        customary = all(_NINES.fullmatch(code) or not is_score(code) for code in odd)
+        customary = all(may_be_blank(code) or not is_score(code) for code in odd)
         if over_lowest.rises and over_highest.above(-_ALIKE) and not customary:
             return real + (
-                self._scoring(odd, high, f"earns as much as {highest[0]}") if self.rule.listed else []
+                self._scoring(odd, high, f"earns as much as {highest[0]}")
+                if self.rule.listed and not self.rule.weight
+                else []
             )
         if low > 0 and over_lowest.below():
             return real + blank

@@ -155,7 +155,7 @@ class Scorer:
             expected = f"the key's answers are {'letters' if self.marks.are_letters else 'options'}"
         return InputError(
             f"'{item}' holds '{stray.value[:40]}' in {stray.place}, but {expected}. Mend the cell, delete a row that "
-            f"is no examinee's, or say what it scores with --recode.{hint}",
+            f"is no examinee's, or say what it scores with --recode or --item-map.{hint}",
             *self.remedies(item, [plain(stray.value)]),
         )
 

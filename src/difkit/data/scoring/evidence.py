@@ -8,12 +8,14 @@ import numpy as np
 
 from difkit.arrays import Floats, Ints
 from difkit.data.scoring.sample import Sample
+from difkit.data.values import as_number
 
 # A difference is believed at this many standard errors.
 _ERRORS = 3
 # The least difference, in standard deviations, between the takers of two neighbouring scores.
 _STEP = 0.15
 _ITERATIONS = 30
+_TOTAL = 0.95
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,16 @@ def in_order(sample: Sample, items: Collection[int], codes: Collection[str]) -> 
     ordered = sorted(codes, key=scores.__getitem__)
     trial = Trial(sample, items, {code: place for place, code in enumerate(ordered)})
     return ordered if all(trial.gap(*step).rises for step in trial.steps()) else []
+
+
+def is_total(sample: Sample, item: int) -> bool:
+    """Say whether a column follows the sum of the others more closely than any item could."""
+    numbers = np.array([as_number(text) or 0 for text in sample.texts])[sample.value]
+    own, rest = (
+        np.bincount(sample.person, numbers * side) for side in (sample.item == item, sample.item != item)
+    )
+    own, rest = own - own.mean(), rest - rest.mean()
+    return bool(own @ rest > _TOTAL * np.sqrt((own @ own) * (rest @ rest)))
 
 
 def _means(index: Ints, values: Floats, length: int) -> Floats:

@@ -14,7 +14,8 @@ NO_ANSWER = re.compile(
 _LONGEST_OPTION = 4
 # A label is of the first kind that it matches.
 _KINDS = {
-    "not given": r".*\b(not[ -](reached|administered|presented|applicable|given)|missing by design)\b.*|n/a|missing",
+    "not given": r".*\b(not[ -](reached|administered|presented|applicable|given)|missing by design|valid skip)\b.*"
+    r"|n/a|missing",
     "omitted": r".*\b(omit(ted)?|skipped|no (answer|response)|not answered|invalid|blank)\b.*",
     # Unlike "Probably correct", which is a rating, a mark begins with its kind.
     "partial": r"[\d\W]*part(ial|ially|ly)\b.*",

@@ -10,8 +10,9 @@ from difkit.arrays import Ints
 from difkit.data.limits import MOST_CATEGORIES
 from difkit.data.responses import BLANK
 from difkit.data.roles.item_map import Entry
+from difkit.data.scoring.evidence import Trial
 from difkit.data.scoring.keys import Key, accepted_answers
-from difkit.data.scoring.labelled import label_scores, unanswered
+from difkit.data.scoring.labelled import NO_ANSWER, label_scores, unanswered
 from difkit.data.scoring.sample import Sample
 from difkit.data.values import BLANK_SPELLINGS, as_number, plain
 from difkit.errors import InputError, listing
@@ -21,6 +22,7 @@ HIGHEST_CODE = 127
 DASHES = frozenset({"-", "--", "\u2013", "\u2014"})
 # A second wrong code that is this much rarer than the first is a slip.
 _RARE_WRONG = 0.1
+_BLANK_CODE = re.compile(r"9+[6-9]?|-\d+")
 # A pair ends at the first comma or semicolon after its score, so a code may hold commas.
 _PAIR = re.compile(r"\s*(.+?)\s*=\s*([^,;=]*?)\s*(?:[,;]|$)")
 
@@ -139,28 +141,17 @@ def find_rules(
     apart = {j for j, listed in own.items() if max(listed.values()) > 0}
     accepted = accepted_answers(items, entries, key, apart, sample, settings)
     usual = [j for j in range(len(items)) if j not in apart and not accepted[j]]
-    base = _usual_rule(lambda: sample().pooled(usual), shared, settings)
+    base = _usual_rule(sample, usual, shared, settings)
     rules = Rules([base.overlaid(shared)] * len(items), accepted, by_name=not (key and key.in_order))
-    keyed, by_labels, missing = (
-        Rule(keyed=True, blank_is_wrong=True),
-        [],
-        set(map(plain, settings.missing_codes)),
-    )
-    for j, item in enumerate(items):
-        rule = rules.of_item[j]
+    keyed, by_labels = Rule(keyed=True, blank_is_wrong=True), []
+    for j, item in enumerate(items if own or labels or len(usual) < len(items) else ()):
+        rule = Rule(shared) if j in apart else rules.of_item[j]
         if accepted[j]:
             # What is meant for the other items' scores must not mark an option right, or the key wrong.
             rule = keyed.overlaid({c: s for c, s in shared.items() if s <= 0 and c not in accepted[j]})
-        elif j in apart:
-            rule = Rule(shared)
-        if item in labels and (said := label_scores(labels[item])):
-            if rule.keyed or rule.closed:
-                said = {code: said[code] for code in unanswered(labels[item])}
-            else:
-                rule = replace(rule, closed=f"its value labels score only {listing(said)}")
-                by_labels.append(item)
-            rule = rule.overlaid({c: s for c, s in said.items() if c not in missing and c not in rule.listed})
-        rules.of_item[j] = rule.overlaid(own.get(j, {}))
+        if (labelled := _with_labels(rule, labels.get(item, {}), settings)).closed != rule.closed:
+            by_labels.append(item)
+        rules.of_item[j] = labelled.overlaid(own.get(j, {}))
     if settings.levels and usual:
         rules.notes.append(
             f"The answers '{settings.levels[0]}' to '{settings.levels[-1]}' were scored 0 to {base.top}."
@@ -177,22 +168,45 @@ def find_rules(
     return rules
 
 
-def _usual_rule(seen: Callable[[], Counter[str]], recoded: Collection[str], settings: ReadSettings) -> Rule:
-    """Return the rule for the items that have neither a key nor scores of their own."""
+def _with_labels(rule: Rule, labels: Mapping[str, str], settings: ReadSettings) -> Rule:
+    """Add what the labels say. Where an option tells right from wrong, they only say what is no answer."""
+    if not labels or not (said := label_scores(labels)):
+        return rule
+    if rule.keyed or rule.closed:
+        said = {code: said[code] for code in unanswered(labels)}
+    else:
+        rule = replace(rule, closed=f"its value labels score only {listing(said)}")
+    settled = {*rule.listed, *map(plain, settings.missing_codes)}
+    return rule.overlaid({code: score for code, score in said.items() if code not in settled})
+
+
+def _usual_rule(
+    sample: Callable[[], Sample], items: Sequence[int], recoded: Collection[str], settings: ReadSettings
+) -> Rule:
+    """Return the rule for the `items` that have neither a key nor scores of their own."""
     if listed := levels(settings):
         return Rule(listed, f"--levels has only {listing(settings.levels)}", top=len(listed) - 1)
     if settings.correct is None:
         return Rule()
-    right, blanks, every = plain(settings.correct), blank_texts(settings), seen()
-    counts = Counter({text: n for text, n in every.items() if text not in blanks or text == right})
+    right, blanks, seen = plain(settings.correct), blank_texts(settings), sample().pooled(items)
+    counts = Counter({text: n for text, n in seen.items() if text not in blanks or text == right})
     if counts and right not in counts:
         held = listing(text for text, _ in counts.most_common())
         raise InputError(f"--correct is '{settings.correct}', but the items hold {held}.")
     others = Counter({text: n for text, n in counts.items() if text != right and text not in recoded})
     # Beside + alone, a dash is the mark for a wrong answer.
-    wrong = wrong_codes(right, others) or sorted(DASHES & every.keys() - {right, *settings.missing_codes})
+    wrong = wrong_codes(right, others) or sorted(DASHES & seen.keys() - {right, *settings.missing_codes})
+    apart = [text for text in others if text not in wrong and not may_be_blank(text)]
+    if apart and 3 <= len(wrong) + len(apart) <= MOST_CATEGORIES:
+        trial = Trial(sample(), items, {right: 1} | dict.fromkeys(wrong, 0))
+        wrong += [c for c in apart if trial.gap([c], [right]).rises and not trial.gap(wrong, [c]).rises]
     listed = {right: 1} | dict.fromkeys(wrong, 0)
     return Rule(listed, f"with --correct the codes are {listing(code.upper() for code in listed)}")
+
+
+def may_be_blank(text: str) -> bool:
+    """Say whether a code is one that people use for a blank: 9, 96 to 99, 999, a negative number, "refused"."""
+    return bool(_BLANK_CODE.fullmatch(text) or NO_ANSWER.fullmatch(text))
 
 
 def wrong_codes(right: str, others: Counter[str]) -> list[str]:

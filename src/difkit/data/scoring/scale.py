@@ -11,6 +11,7 @@ from difkit.data.limits import MOST_CATEGORIES
 from difkit.data.remedies import as_right, as_spec, leaving_out
 from difkit.data.roles.plan import Plan
 from difkit.data.scoring.cells import Scorer
+from difkit.data.scoring.evidence import is_total
 from difkit.data.scoring.rules import HIGHEST_CODE
 from difkit.errors import InputError, Remedy, listing
 
@@ -232,9 +233,10 @@ class _Codes:
         low, high = self.lows[usual].min(), self.highs[usual].max()
         code = int(self.highs[first] if self.highs[first] > high else self.lows[first])
         remedies = [] if odd.all() else [leaving_out(names, self.settings)]
-        remedies.append(
-            Remedy("If the test mixes item formats, keep all", {"items": as_spec(self.scorer.items)})
-        )
+        if not is_total(self.scorer.sample(), self.scorer.items.index(names[0])):
+            remedies.append(
+                Remedy("If the test mixes item formats, keep all", {"items": as_spec(self.scorer.items)})
+            )
         if code in (low - 1, high + 1):
             advised = self.scorer.remedies(names[0], [str(code)])
             remedies += [remedy for remedy in advised if "missing_codes" in remedy.settings]
