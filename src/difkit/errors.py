@@ -21,6 +21,10 @@ class Remedy:
     label: str
     settings: dict[str, Any]
 
+    def as_keywords(self) -> str:
+        """Return the settings as they are typed in Python."""
+        return ", ".join(f"{name}={value!r}" for name, value in self.settings.items())
+
 
 class InputError(ValueError):
     """The data or the settings cannot be used. `remedies` are the ways past it, best first, and may be none.
@@ -34,9 +38,7 @@ class InputError(ValueError):
 
     def __str__(self) -> str:
         lines = [respelled(self.cause, "`{}`".format)]
-        for remedy in self.remedies:
-            keywords = ", ".join(f"{name}={value!r}" for name, value in remedy.settings.items())
-            lines.append(f"{remedy.label}: {keywords}")
+        lines += [f"{remedy.label}: {remedy.as_keywords()}" for remedy in self.remedies]
         return "\n".join(lines)
 
 

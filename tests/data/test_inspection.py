@@ -77,6 +77,8 @@ def test_doubts_go_on_past_the_choice_of_items_and_name_every_column():
     nines = {name: np.where(ROW % 9 == 0, 9, CLEAN[name]) for name in ("Q3", "Q5")}
     found = difkit.inspect(CLEAN.with_columns(**nines, age=ROW % 50), group="group")
     assert [doubt.columns for doubt in found.doubts] == [("age",), ("Q3", "Q5")]
+    assert "  missing_codes='9'" in found.summary()
+    assert "  --missing-codes 9" in found.summary(in_python=False)
 
 
 def test_a_table_that_can_be_read_somehow_is_shown(save, tmp_path):

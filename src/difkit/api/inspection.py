@@ -27,12 +27,15 @@ class Inspection(InspectionRecord):
         object.__setattr__(result, "_inputs", tuple(path.absolute() for path in inputs))
         return result
 
-    def summary(self, all_columns: bool = False) -> str:
-        """Return it as text in 80 columns. `all_columns` gives each column a line, even where many are alike."""
+    def summary(self, all_columns: bool = False, *, in_python: bool = True) -> str:
+        """Return it as text in 80 columns. `all_columns` gives each column a line, even where many are alike.
+
+        Remedies are spelled as keywords, or unless `in_python` as options of the command line.
+        """
         from difkit.report.inspection.report import summary
         from difkit.report.render import terminal
 
-        return terminal.render(summary(self, all_columns))
+        return terminal.render(summary(self, all_columns, in_python))
 
     def save(self, *paths: PathLike) -> None:
         """Write the item map as .csv, .xlsx or .parquet, to edit and then give as `item_map`."""
@@ -45,7 +48,7 @@ class Inspection(InspectionRecord):
         from difkit.report.inspection.report import summary
         from difkit.report.render import page
 
-        return page.fragment(summary(self, False))
+        return page.fragment(summary(self, all_columns=False, in_python=True))
 
 
 @signatures.inspect

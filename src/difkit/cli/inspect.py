@@ -21,7 +21,7 @@ def _run(options: dict[str, Any]) -> str:
     files, outputs, all_columns = (options.pop(name) for name in ("files", "out", "all"))
     check_outputs(outputs, formats=MAP_FORMATS)
     found = difkit.inspect(files, **options)
-    return finish(found, found.summary(all_columns), outputs)
+    return finish(found, found.summary(all_columns, in_python=False), outputs)
 
 
 COMMAND = Command(_run, ReadSettings, _arguments, "difkit inspect exam.csv --group gender --out items.csv")

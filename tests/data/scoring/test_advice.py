@@ -95,7 +95,7 @@ def test_codes_that_need_a_key_for_each_item_get_no_remedy(offered, refusal):
 def test_words_are_put_in_order_both_ways(offered):
     data = texts(some("Don't know", np.array(WORDS)[RATINGS]))
     remedies = offered(data, group="group")
-    assert sorted(remedy["levels"] for remedy in remedies) == [WORDS[::-1], WORDS]
+    assert [remedy["levels"] for remedy in remedies] == [WORDS, WORDS[::-1]]
     assert {remedy["missing_codes"] for remedy in remedies} == {"don't know"}
 
 

@@ -32,6 +32,7 @@ _LONGEST_CODE = 25
 _NINES = re.compile("9+")
 # The first digit is the score, 7 stands for wrong, and 9 for no answer.
 _TWO_DIGITS = re.compile(r"[12379]?\d")
+_LOW_END = re.compile(r"\b(no|not|none|never|dis\w+|poor)\b")
 _RIGHT_WORDS = frozenset({"y", "yes", "t", "r", "right", "correct", "1", "+"})
 
 
@@ -132,7 +133,10 @@ class Advice:
         if not even or max(scores.values()) > 1.5 * (len(scores) - 1) or (step == 1 and lowest >= 0):
             return []
         trial = self._trial(scores)
-        if trial.is_refuted() or (step >= 1 and not all(trial.gap(*pair).rises for pair in trial.steps())):
+        # Whole numbers might stand for blanks, so the data must show that they are steps.
+        negative = [code for code in self.codes if numbers[code] < 0]
+        telling = [(negative, self.codes[len(negative) :][:1])] if negative else trial.steps()
+        if trial.is_refuted() or (step >= 1 and not all(trial.gap(*pair).rises for pair in telling)):
             return []
         ends = f"{self.codes[0]} to {self.codes[-1]}"
         found = [self._recode(f"If the scores run from {ends} in steps of {step:g}, count the steps", scores)]
@@ -159,8 +163,9 @@ class Advice:
                 f"If '{own[0]}' is the lowest answer and '{own[-1]}' the highest{aside}",
                 {"levels": own} | changes,
             )
-            for own in (ordered, ordered[::-1])
-            if own
+            for own in sorted(
+                [ordered, ordered[::-1]] if ordered else [], key=lambda own: not _LOW_END.search(own[0])
+            )
         ]
 
     def _choices(self, odd: Sequence[str]) -> list[Remedy]:

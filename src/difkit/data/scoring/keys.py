@@ -12,6 +12,7 @@ from difkit.data.arguments import GIVEN_KEY, KEY_LABELS, data_paths, holds_data,
 from difkit.data.formats.memory import as_column
 from difkit.data.formats.table import CellTable, RowBatch
 from difkit.data.names import fold
+from difkit.data.people.named import landmarks
 from difkit.data.remedies import leaving_out
 from difkit.data.roles.item_map import Entry, frame_cells
 from difkit.data.scoring.sample import Sample
@@ -114,7 +115,8 @@ def without_key_rows(table: CellTable, settings: ReadSettings) -> tuple[CellTabl
     head = table.head
     if isinstance(head.columns, np.ndarray) or settings.long:
         return table, None
-    groups = [i for i, name in enumerate(table.names) if fold(name) in set(map(fold, settings.group))]
+    asked = landmarks(settings) if settings.join is None else set()
+    groups = [i for i, name in enumerate(table.names) if fold(name) in asked]
     rows, sums = [], []
     for row in _labelled_rows(head):
         cells = [as_list(column[row : row + 1])[0] for column in head.columns]

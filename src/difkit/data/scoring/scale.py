@@ -61,7 +61,7 @@ def find_scale(counts: Ints | None, places: Ints, scorer: Scorer, plan: Plan, lo
     """Return the scale of the scorer's items at `places`. `counts` is (item, code), or None if no code is above 1."""
     items = [scorer.items[j] for j in places.tolist()]
     lowest, lows, highs = np.zeros((3, len(items)), np.int64) + np.array([[0], [0], [1]])
-    weighted, cap, notes = scorer.per_item("weight")[places] != "", None, list[str]()
+    weighted, cap, read = scorer.per_item("weight")[places] != "", None, dict[str, list[str]]()
     if counts is not None:
         rules = [scorer.rules.of_item[j] for j in places.tolist()]
         stated = np.array([rule.states(own) for rule, own in zip(rules, counts, strict=True)])
@@ -77,13 +77,14 @@ def find_scale(counts: Ints | None, places: Ints, scorer: Scorer, plan: Plan, lo
                 stated[own], plan.complete, bool(counts[own, -1].any())
             )
             lowest[own] = lows[own].min()
-            notes.append(
-                f"The items {note}" if len(own) == len(items) else f"{listing(codes.items, 3)} {note}"
-            )
+            read.setdefault(note, []).extend(codes.items)
         highs[stated] = np.minimum(highs, limits).clip(lowest + 1)[stated]
     if (tops := scorer.per_item("top")[places]).any():
         lowest[tops > 0], lows[tops > 0], highs = 0, 0, np.where(tops, tops, highs)
-        notes = [] if tops.all() else notes
+        read = {} if tops.all() else read
+    notes = [
+        f"{'The items' if len(own) == len(items) else listing(own, 3)} {note}" for note, own in read.items()
+    ]
     if weighted.any():
         names = listing(compress(items, weighted))
         notes.append(f"Read as right or wrong, since each holds only 0 or its own marks: {names}.")

@@ -1,12 +1,13 @@
 """An inspection, for the terminal and Jupyter."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import groupby
 
 import polars as pl
 
 from difkit.data.inspection.columns import in_brief
 from difkit.data.inspection.record import InspectedColumn, InspectedDoubt, InspectionRecord
+from difkit.errors import respelled
 from difkit.report.model.document import Block, Bullets, Column, Heading, Paragraph, Table, counted, in_words
 from difkit.settings.base import flag
 from difkit.settings.reading import ReadSettings
@@ -26,20 +27,23 @@ _MOST_VALUES = 10
 _LONGEST_RUN = 3
 
 
-def summary(record: InspectionRecord, all_columns: bool) -> list[Block]:
-    """Return the finding, the columns, and each doubt with its remedies."""
+def summary(record: InspectionRecord, all_columns: bool, in_python: bool) -> list[Block]:
+    """Return the finding, the columns, and each doubt with its remedies, as options or as keywords."""
     size = f"{counted(record.n_rows, 'row')} and {counted(len(record.columns), 'column')}"
     items = counted(len(record.items), "item")
     lead = f"{in_words(record.sources) or 'The data'}: {size}, with {items}. {_outlook(record.doubts)}"
     blocks: list[Block] = [Paragraph(lead, "lead"), _columns(record, all_columns)]
+    spell = "`{}`".format if in_python else flag
     groups = [column for column in record.columns if column.could_be_group]
     if groups and not any(column.role == "group" for column in record.columns):
-        blocks.append(Paragraph(f"Could be the group, with --group: {in_words([c.name for c in groups])}."))
+        blocks.append(
+            Paragraph(f"Could be the group, with {spell('group')}: {in_words([c.name for c in groups])}.")
+        )
     if record.notes:
         blocks.append(Bullets(record.notes))
     for number, doubt in enumerate(record.doubts, 1):
         blocks += [Heading(f"Doubt {number}" + ("" if doubt.stops else ", which stops nothing"))]
-        blocks += _doubt(doubt, record.given)
+        blocks += _doubt(doubt, record.given, spell, in_python)
     return blocks
 
 
@@ -79,10 +83,12 @@ def _columns(record: InspectionRecord, all_columns: bool) -> Table:
     return Table(frame, shown + ([Column("doubt", "Doubt")] if doubts else []))
 
 
-def _doubt(doubt: InspectedDoubt, given: tuple[str, ...]) -> Iterator[Block]:
-    yield Paragraph(doubt.text)
+def _doubt(
+    doubt: InspectedDoubt, given: tuple[str, ...], spell: Callable[[str], str], in_python: bool
+) -> Iterator[Block]:
+    yield Paragraph(respelled(doubt.text, spell))
     for remedy in doubt.remedies:
-        replaced = [flag(name) for name in remedy.settings if name in given]
+        replaced = [spell(name) for name in remedy.settings if name in given]
         yield Paragraph(remedy.label + (f", in place of your {in_words(replaced)}:" if replaced else ":"))
-        if options := remedy_options(remedy, ReadSettings):
-            yield Paragraph(" ".join(options), "code")
+        if typed := remedy.as_keywords() if in_python else " ".join(remedy_options(remedy, ReadSettings)):
+            yield Paragraph(typed, "code")
