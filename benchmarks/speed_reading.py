@@ -7,6 +7,7 @@ import gzip
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,8 @@ import pandas as pd
 import polars as pl
 import pyreadstat
 
+from difkit import OpenedTable
+from difkit import analyze as analyze_data
 from difkit.data import load_responses, split_columns
 from difkit.settings.reading import ReadSettings
 
@@ -94,6 +97,12 @@ def each_format(folder, examinees, items):
     for name, (file, options) in files.items():
         seconds = best_of(loader(folder / file, group="group", **options), budget=0.3)
         yield Row(f"Read {examinees:,} x {items}, {name}", seconds, "`polars.read_csv` of plain CSV", floor)
+    opened, parsed = OpenedTable(plain), pl.read_csv(plain)
+    analyze_data(opened, group="group")
+    again, beside = (
+        best_of(partial(analyze_data, data, group="group"), budget=0.3) for data in (opened, parsed)
+    )
+    yield Row(f"Analyse {examinees:,} x {items} again, `OpenedTable`", again, "the same on a frame", beside)
 
 
 def write_exam(folder, millions):
