@@ -74,7 +74,7 @@ def without_margins(table: CellTable, settings: ReadSettings) -> CellTable:
     """Return the table without such rows. A further heading becomes the columns' wording."""
     # A table that is held for several analyses must not gather their notes.
     table, head = replace(table, later_notes=[]), table.head
-    if isinstance(head.columns, np.ndarray) or len(head) < _FEWEST_ROWS:
+    if isinstance(head.columns, np.ndarray) or len(head) < _FEWEST_ROWS or _mostly_integers(head):
         return table
     asked = landmarks(settings)
     groups = [i for i, name in enumerate(table.names) if fold(name) in asked]
@@ -104,6 +104,15 @@ def without_margins(table: CellTable, settings: ReadSettings) -> CellTable:
             wording |= {index: max(words, key=len)} if words else {}
     return replace(
         table, head=_without(head, headings + closing), batches=batches, notes=notes, wording=wording
+    )
+
+
+def _mostly_integers(head: RowBatch) -> bool:
+    """Say whether the columns are typed so that they can hold neither words nor means."""
+    kinds = [column.dtype for column in head.columns[:: len(head.columns) // 8 + 1]]
+    return (
+        sum(kind.kind in "biu" if isinstance(kind, np.dtype) else kind.is_integer() for kind in kinds)
+        > len(kinds) / 2
     )
 
 
