@@ -130,11 +130,19 @@ def test_joined_columns_serve_every_role_in_long_data(read, frame, scores, group
     [
         ({"id": [*ROW, 7], "sex": [*ROW % 2, 0]}, "'7' has several rows"),
         ({"id": [f"S{row}" for row in ROW], "sex": ROW % 2}, "Write them alike"),
+        ({"id": [None] * 120, "sex": ROW % 2}, "no row with an identifier"),
         ({"pupil": ROW, "sex": ROW % 2}, "same name in both"),
     ],
 )
 def test_joins_that_are_refused(people, cause, refusal, frame):
     assert cause in refusal(frame.with_columns(id=ROW), group="sex", items="Q*", join=people, id="id")
+
+
+def test_a_fault_in_a_joined_column_names_that_file(refusal, save, frame):
+    people = save(pl.DataFrame({"id": ROW, "w": ["1"] * 119 + ["heavy"]}), "people.csv")
+    assert "people.csv', for the examinee in row 120" in refusal(
+        frame.with_columns(id=ROW), group="group", join=people, id="id", weights="w"
+    )
 
 
 def test_bands_keep_their_order_and_a_cut_belongs_above(read, save, small_blocks, frame):

@@ -31,6 +31,8 @@ class RowBatch:
     given: Mapping[int, Column] = field(default_factory=dict)
     # Each row's place among all of the data's rows, from 0, where that is needed.
     places: Ints | None = None
+    # The columns that were joined on, and what from.
+    joined: Mapping[int, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -39,9 +41,10 @@ class RowBatch:
         """Return a column that does not hold scores."""
         return self.given[index] if index in self.given else self.columns[index]
 
-    def place(self, row: int) -> str:
-        """Say where a row is, for a message."""
-        return f"row {self.numbers[row]}" + (f" of '{self.source}'" if self.source else "")
+    def place(self, row: int, column: int = -1) -> str:
+        """Say where a row is, or its cell in a column that may have been joined on, for a message."""
+        own = f"row {self.numbers[row]}" + (f" of '{self.source}'" if self.source else "")
+        return f"{self.joined[column]}, for the examinee in {own}" if column in self.joined else own
 
     def where(self, keep: Bools) -> Self:
         """Return the rows that a mask picks."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import polars as pl
 
@@ -36,21 +37,27 @@ class _Lookup:
         batches = list(side.batches([], sorted({key, *wanted})))
         columns = {str(i): stacked([batch.column(i) for batch in batches]) for i in wanted}
         ids = pl.concat([id_texts(batch.column(key)) for batch in batches])
-        self.rows = pl.DataFrame(columns | {"id": ids}).drop_nulls("id").sort("id")
+        self.rows = pl.DataFrame(columns | {"id": ids}).drop_nulls("id")
+        if not len(self.rows):
+            raise InputError(
+                f"--join names {self.source}, which has no row with an identifier. Name another file."
+            )
         self.unclear = pl.Series(dtype=pl.String)
         if self.rows["id"].n_unique() < len(self.rows):
             self.rows = self.rows.unique(maintain_order=True)
             self.unclear = self.rows["id"].filter(self.rows["id"].is_duplicated()).unique()
-        self.loose: pl.DataFrame | None = None
+        self.exact = _Index(self.rows["id"])
+
+    @cached_property
+    def loose(self) -> "_Index":
+        ids = _loosely(self.rows["id"])
+        return _Index(ids.set(ids.is_duplicated(), None))
 
     def columns(self, ids: pl.Series) -> tuple[list[pl.Series], pl.Series]:
         """Return the columns for these identifiers, and which of them have no row."""
-        places = _places(self.rows["id"], ids)
-        if places.has_nulls():
-            if self.loose is None:
-                loose = _loosely(self.rows["id"]).to_frame().with_row_index().unique("id", keep="none")
-                self.loose = loose.sort("id")
-            places = places.fill_null(self.loose["index"].gather(_places(self.loose["id"], _loosely(ids))))
+        places = self.exact.places(ids)
+        if len(lost := places.is_null().arg_true()):
+            places = places.scatter(lost, self.loose.places(_loosely(ids.gather(lost))))
         if len(self.unclear) and len(
             twice := ids.filter(_loosely(ids).is_in(_loosely(self.unclear).implode()))
         ):
@@ -61,11 +68,19 @@ class _Lookup:
         return [column.gather(places) for column in self.rows.drop("id")], places.is_null()
 
 
-def _places(known: pl.Series, ids: pl.Series) -> pl.Series:
-    """Return where each identifier is among the sorted ones, or null."""
-    places = known.search_sorted(ids.fill_null("")).clip(0, max(len(known) - 1, 0))
-    found = known.gather(places).eq_missing(ids) if len(known) else pl.repeat(False, len(ids), eager=True)
-    return places.set(~found, None)
+class _Index:
+    """Finds identifiers by their hashes, which are sorted once however many batches ask."""
+
+    def __init__(self, ids: pl.Series) -> None:
+        # The null at the end stands for every identifier that is not there.
+        self.ids, hashes = ids.clone().extend_constant(None, 1), ids.hash()
+        self.order = hashes.arg_sort().extend_constant(len(ids), 1)
+        self.hashes = hashes.sort()
+
+    def places(self, ids: pl.Series) -> pl.Series:
+        """Return where each identifier is, or null."""
+        places = self.order.gather(self.hashes.search_sorted(ids.hash()))
+        return places.set((self.ids.gather(places) != ids).fill_null(True), None)
 
 
 def _keys(table: CellTable, side: CellTable, settings: ReadSettings) -> tuple[int, int]:
@@ -103,7 +118,8 @@ def joined_with(table: CellTable, side: CellTable, settings: ReadSettings) -> Ce
     def extended(batch: RowBatch) -> tuple[RowBatch, pl.Series]:
         ids = id_texts(batch.column(key))
         columns, unmatched = lookup.columns(ids)
-        return batch.extended(width, columns), ids.filter(unmatched)
+        joined = dict.fromkeys(range(width, width + len(columns)), lookup.source)
+        return replace(batch.extended(width, columns), joined=joined), ids.filter(unmatched)
 
     def batches(scores: Sequence[int], others: Sequence[int]) -> Iterator[RowBatch]:
         rows, strays = 0, [pl.Series(dtype=pl.String)]

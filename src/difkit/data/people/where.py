@@ -90,8 +90,8 @@ class _Beyond:
         if (odd := ~dated & ~texts.str.to_lowercase().is_in(list(BLANK_SPELLINGS))).any():
             row = odd.arg_true()[0]
             raise InputError(
-                f"'{name}' holds '{texts[row][:40]}' in {batch.place(row)}. To be compared, dates must be written "
-                "year first, as in 2026-09-01."
+                f"'{name}' holds '{texts[row][:40]}' in {batch.place(row, self.index)}. To be compared, "
+                "dates must be written year first, as in 2026-09-01."
             )
         return (
             compare(texts.str.slice(0, len(self.condition.value)), self.condition.value) & dated

@@ -47,8 +47,8 @@ def as_numbers(batch: RowBatch, index: int, name: str, settings: ReadSettings) -
         if unread.any():
             row = unread.arg_true()[0]
             raise InputError(
-                f"'{name}' holds '{as_text(texts[row])[:40]}' in {batch.place(row)}, which is not a plain number. "
-                "Write numbers without units or separators of thousands, and leave a missing one empty."
+                f"'{name}' holds '{as_text(texts[row])[:40]}' in {batch.place(row, index)}, which is not a "
+                "plain number. Write numbers without units or separators of thousands, and leave a missing one empty."
             )
     return numbers.to_numpy()
 
@@ -75,7 +75,7 @@ class Measure:
             row = int(unfit.argmax())
             is_code = self.kind == "weight" and _is_code(numbers[row])
             raise InputError(
-                f"'{self.name}' holds {numbers[row]:g} in {batch.place(row)}, but {expected}. "
+                f"'{self.name}' holds {numbers[row]:g} in {batch.place(row, self.index)}, but {expected}. "
                 "Mend the cell, or empty it to leave that examinee out.",
                 *(as_blank([as_text(numbers[row])], self.settings) if is_code else []),
             )
