@@ -43,6 +43,16 @@ def test_the_tests_are_those_of_matching_on_the_adjusted_estimates():
         assert_allclose(result.items[name], outside.items[name], atol=1e-3)
 
 
+def test_a_rare_score_is_merged_for_the_logistic_tests_alone():
+    rare = SCORES.copy()
+    rare[np.flatnonzero(rare[:, 5] == 3)[:4], 5] = 4
+    plain, merged = analysed(), analysed(as_frame(rare, GROUP), max_score=4, as_is=True)
+    assert_allclose(merged.items["lrt_joint_chi2"], plain.items["lrt_joint_chi2"], atol=1e-3)
+    assert merged.items["smd"][5] != pytest.approx(plain.items["smd"][5], abs=1e-3)
+    bins = merged.curves.filter(item="Q6")
+    assert (bins["n_reference"] * bins["observed_reference"]).sum() == pytest.approx(rare[:500, 5].sum())
+
+
 def test_the_verdict_keeps_to_totals():
     for name in ("effect", "effect_se", "crossing_effect"):
         assert_allclose(analysed().items[name], analysed(match_irt=False).items[name])

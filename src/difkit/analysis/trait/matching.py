@@ -21,6 +21,8 @@ from difkit.tables.table import CountTable
 
 # Fits and tallies that are kept for later stages and other methods.
 _MOST_REMEMBERED = 32
+# A curve has a dozen bins, so this many values of the estimate are plenty.
+_VALUES_FOR_CURVES = 100
 
 
 class _Counters(NamedTuple):
@@ -45,16 +47,21 @@ class TraitMatching(Matching):
         results: list[Columns] = [{} for _ in range(sets)]
         for at, (comparison, anchor) in enumerate(zip(self.which.tolist(), self.anchors, strict=True)):
             as_given, merged = self.estimated(comparison, anchor.tobytes())
-            alone = Matching(as_given, np.zeros(1, int), anchor[None], self.studied)
+            alone = Matching(merged or as_given, np.zeros(1, int), anchor[None], self.studied)
             found = alone.compute_each(kernel, sets, rest=False)
-            if merged and (logistic := [n for n, part in enumerate(found) if CURVES.name in part]):
-                # The logistic tests take the scores as the estimate took them. Their curves show the real ones.
-                again = replace(alone, counter=merged).compute_each(kernel, sets, rest=False)
-                for n in logistic:
-                    found[n] = again[n] | {CURVES.name: found[n][CURVES.name]}
+            if merged:
+                # Only the logistic tests keep the merged scores. Their curves, and other methods, get the real ones.
+                if all(CURVES.name in part for part in found):
+                    as_given = Counter(as_given.comparisons, _VALUES_FOR_CURVES)
+                real = replace(alone, counter=as_given).compute_each(kernel, sets, rest=False)
+                found = list(map(_with_real_scores, found, real))
             for columns, part in zip(results, found, strict=True):
                 place(columns, part, np.array([at]), len(self.which))
         return results
+
+
+def _with_real_scores(merged: Columns, real: Columns) -> Columns:
+    return merged | {CURVES.name: real[CURVES.name]} if CURVES.name in real else real
 
 
 def on_trait(matching: Matching, settings: MethodSettings) -> Matching:
