@@ -22,7 +22,6 @@ def made_up(effects, steepness=None, se=0.1, seed=0):
         "crossing_variance": se**2 * rng.uniform(0.5, 2, items),
         "steepness": np.ones(items) if steepness is None else steepness,
         "score_slope": np.ones(items),
-        "bend": rng.normal(0, 0.1, items),
         "location": rng.normal(0, 0.5, items),
         "unit": np.ones(items),
         "correction": np.zeros(items),
@@ -39,7 +38,7 @@ def linked(model, in_score=False):
 def regression(model):
     """Return the stacked effects, their variances, and the design of the shift and the tilt."""
     one = {name: values[0] for name, values in model.items()}
-    s, k, u = one["steepness"], one["bend"], one["location"] - one["location"].mean()
+    s, u = one["steepness"], one["location"] - one["location"].mean()
     y, v = (
         np.concatenate([one[a], one[b]])
         for a, b in (
@@ -47,7 +46,7 @@ def regression(model):
             ("effect_variance", "crossing_variance"),
         )
     )
-    return y, v, np.column_stack([np.concatenate([s, k]), np.concatenate([s * u, k * u + s])])
+    return y, v, np.column_stack([np.concatenate([s, 0 * s]), np.concatenate([s * u, s])])
 
 
 def test_each_item_is_set_against_a_robust_regression_on_the_others(monkeypatch):
@@ -72,6 +71,17 @@ def test_each_item_is_set_against_a_robust_regression_on_the_others(monkeypatch)
         np.testing.assert_allclose(found.effects[0, item], y[own] - fit.predict(design[own]), atol=1e-5)
         reading = design[own] @ fit.normalized_cov_params @ design[~own].T * weights
         np.testing.assert_allclose(found.link_variance[0, item], reading**2 @ v[~own], rtol=1e-3)
+
+
+def test_small_samples_lean_to_neither_side():
+    results = [
+        difkit.analyze(
+            exam(200, 40, seed=seed, gap=1, guessing=0.2)[0], group=np.arange(400) // 200, purify="none"
+        ).items
+        for seed in range(40)
+    ]
+    items = pl.concat(results)
+    assert abs((items["effect"] / items["effect_se"]).mean()) < 0.1
 
 
 def test_a_close_minority_does_not_outvote_a_loose_majority():

@@ -86,8 +86,9 @@ def _design(model: Columns, members: Bools) -> Floats:
     steepness, design = model["steepness"], np.zeros((*members.shape, 2, len(TERMS)))
     with np.errstate(divide="ignore", invalid="ignore"):
         u, own_unit = (model["location"] - centre) / unit, model["unit"] / unit
-        design[..., 0, SHIFT], design[..., 1, SHIFT] = steepness / own_unit, model["bend"] / own_unit
-    # A crossing effect is the derivative by u of a uniform one.
+        design[..., 0, SHIFT] = steepness / own_unit
+    # A crossing effect is the derivative by u of a uniform one. The curve's own bend is left out of that: its error
+    # goes with the crossing effect's, and in small samples would push the link to one side.
     for term, rise in ((TILT, steepness), (CURVE, steepness * u)):
         design[..., term] = design[..., term - 1] * u[..., None]
         design[..., 1, term] += rise
