@@ -88,6 +88,7 @@ def test_a_table_that_can_be_read_somehow_is_shown(save, tmp_path):
         CLEAN.write_excel(book, "First"), LETTERS.write_excel(book, "Second")
     sheets = difkit.inspect(tmp_path / "book.xlsx", group="group")
     assert (sheets.n_rows, sheets.doubts[0].remedies[0].settings) == (400, {"sheet": "First"})
+    assert sheets.columns[-1].role == "group"
     with pytest.raises(difkit.InputError, match="no file"):
         difkit.inspect(tmp_path / "absent.csv")
 

@@ -41,6 +41,7 @@ def test_a_map_of_version_1_gives_each_item_its_own_scoring(shape, in_python, re
         data, options = data.unpivot(index=["id", "group"]), options | {"long": "id,variable,value"}
     found = read(data, group="group", **options)
     found.holds(scores, GROUP)
+    assert "Marked wrong" not in found.notes
     assert found.scales == {"knowledge": ("Q1", "Q2", "Q3", "Essay"), "worry": ("W1", "W2", "W3")}
     assert (found.field_test, found.turned) == (("Q3",), ("W2",))
     assert (found.top.tolist(), found.lowest_codes.tolist()) == ([1, 1, 1, 3, 3, 3, 3], [0] * 4 + [1] * 3)

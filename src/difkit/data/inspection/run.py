@@ -57,6 +57,7 @@ class _Inspector:
     def __init__(self, data: Any, settings: ReadSettings, given: Mapping[str, Any]) -> None:
         self.data, self.asked, self.settings, self.given = data, settings, settings, given
         self.doubts: dict[str, InspectedDoubt] = {}
+        self.follows_options = True
         self.table, self.key, self.batches = self._read()
         self.names = [name or f"column {i + 1}" for i, name in enumerate(self.table.names)]
         self.roles: list[Role | LongRole] = ["excluded"] * len(self.names)
@@ -83,8 +84,14 @@ class _Inspector:
             return self._rows(self.given)
         except InputError as error:
             self._doubt(first := error)
-        bare = {name: getattr(self.asked, name) for name in FORMAT_SETTINGS}
-        for changes in ({}, *(remedy.settings for remedy in first.remedies[:1]), {"no_header": True}):
+        # Another sheet or encoding may be all that is wanted.
+        mend = next((r.settings for r in first.remedies if r.settings.keys() <= set(FORMAT_SETTINGS)), {})
+        with suppress(InputError):
+            self.settings = ReadSettings.parse(self.asked.changed() | mend)
+            return self._rows(self.given)
+        self.follows_options = False
+        bare = {name: getattr(self.asked, name) for name in FORMAT_SETTINGS} | mend
+        for changes in ({}, {"no_header": True}):
             self.settings = ReadSettings.parse(bare | changes)
             with suppress(InputError):
                 return self._rows({})
@@ -98,7 +105,7 @@ class _Inspector:
     def record(self, check: Check) -> InspectionRecord:
         if self.batches:
             self._choose_items()
-        responses = self._load(check) if self.settings is self.asked else None
+        responses = self._load(check) if self.follows_options else None
         described = tuple(map(self._described, range(len(self.names))))
         doubts = tuple(self._placed(doubt, described) for doubt in self.doubts.values())
         wording = {self.names[i]: text for i, text in self.table.wording.items()}

@@ -93,8 +93,11 @@ class Scorer:
             raise StrayValueError(distinct[cells[index]], index)
         if self.marks is None:
             return {"scores": scores}
-        answers = self.marks.answers(texts, (lookup == ANSWER).any(axis=0), cells, items)
-        raw = scores == ANSWER
+        raw, wanted = scores == ANSWER, (lookup == ANSWER).any(axis=0)
+        if len(used) > 1 or self.settings.long:
+            # Some of the values may be those of other items only.
+            wanted = np.bincount(cells[raw], minlength=len(texts)) > 0
+        answers = self.marks.answers(texts, wanted, cells, items)
         if len(used) > 1:
             answers[~raw] = BLANK
         scores += raw.view(np.int8) * (self.marks.right(answers, items).view(np.int8) - np.int8(ANSWER))
