@@ -55,24 +55,7 @@ def read_wide(
     )
     if key and (absent := key.by_name.keys() - set(map(fold, table.names))):
         notes.append(f"In the key but not in the data: {listing(sorted(absent))}.")
-    places: list[RowBatch] = []
-
-    def locate(name: str, code: int) -> str:
-        item = coded.items.index(name)
-        masks = (part["scores"][:, item] == code for part in parts)
-        return next(
-            rows.place(int(mask.argmax())) for rows, mask in zip(places, masks, strict=True) if mask.any()
-        )
-
-    parts = Spool(bounded=bool(table.head.source))
-    coded = Coded(items, parts, scorer, plan, locate, notes=[*table.notes, *notes])
-    coded.wording = {table.names[i]: text for i, text in table.wording.items()}
-    for batch in filter(len, table.batches(columns, examinees.beside(columns))):
-        arrays, highest, has_blanks = scorer.run(partial(encode, batch, columns, scorer), first=not places)
-        parts.add(arrays | examinees.beside_scores(batch, arrays["scores"]))
-        places.append(RowBatch([], batch.numbers, batch.source))
-        coded.rows += len(batch)
-        coded.highest, coded.has_blanks = max(coded.highest, highest), coded.has_blanks or has_blanks
+    coded = _code_rows(table, columns, examinees, scorer, plan, [*table.notes, *notes])
     responses = assemble(coded, examinees, settings)
     if coded.has_blanks and not (plan.complete or key or isinstance(table.head.columns, np.ndarray)):
         # A column that was empty in the head has not had its name checked.
@@ -84,6 +67,35 @@ def read_wide(
     if labels and settings.max_score is None:
         _refuse_non_answers(labels, responses, scorer)
     return responses
+
+
+def _code_rows(
+    table: CellTable,
+    columns: Sequence[int],
+    examinees: Examinees,
+    scorer: Scorer,
+    plan: Plan,
+    notes: Sequence[str],
+) -> Coded:
+    places: list[RowBatch] = []
+
+    def locate(name: str, code: int) -> str:
+        item = coded.items.index(name)
+        masks = (part["scores"][:, item] == code for part in parts)
+        return next(
+            rows.place(int(mask.argmax())) for rows, mask in zip(places, masks, strict=True) if mask.any()
+        )
+
+    parts = Spool(bounded=bool(table.head.source))
+    coded = Coded(scorer.items, parts, scorer, plan, locate, notes=list(notes))
+    coded.wording = {table.names[i]: text for i, text in table.wording.items()}
+    for batch in filter(len, table.batches(columns, examinees.beside(columns))):
+        arrays, highest, has_blanks = scorer.run(partial(encode, batch, columns, scorer), first=not places)
+        parts.add(arrays | examinees.beside_scores(batch, arrays["scores"]))
+        places.append(RowBatch([], batch.numbers, batch.source))
+        coded.rows += len(batch)
+        coded.highest, coded.has_blanks = max(coded.highest, highest), coded.has_blanks or has_blanks
+    return coded
 
 
 def _refuse_non_answers(
