@@ -5,7 +5,7 @@ import numpy as np
 from difkit.arrays import Ints
 from difkit.data.responses import BLANK, BankScore, Chunk, Responses
 
-_CELLS, _FEWEST_ROWS, _MOST_ROWS = 120_000, 600, 5_000
+_CELLS, _FEWEST_ROWS, _MOST_ROWS = 120_000, 600, 2_500
 _BANK_TAKERS, _BANK_ITEMS = 200, 300
 _GOLDEN = (5**0.5 - 1) / 2
 
