@@ -72,6 +72,20 @@ def omnibus_row(scores, groups):
     return Row(work, seconds, "the whole analysis", whole(scores, groups))
 
 
+def forms_row():
+    scores, rng = exam(20_000, 50), np.random.default_rng(0)
+    many, few = (whole(scores, form=rng.integers(forms, size=len(scores))) for forms in (1000, 100))
+    return Row(f"1,000 forms, {size(scores)}", many, "100 forms", few, "at most 10x")
+
+
+def categories_row():
+    rng = np.random.default_rng(0)
+    shares = (0.5 + 0.16 * rng.normal(size=(2000, 1)) + 0.12 * rng.normal(size=(2000, 20))).clip(0, 1)
+    schools = {"cluster": rng.integers(100, size=len(shares))}
+    many, few = (whole((shares * top).round().astype(np.int8), **schools) for top in (99, 24))
+    return Row(f"100 categories with clusters, {size(shares)}", many, "25 categories", few, "at most 4x")
+
+
 def command_row(scores):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "exam.csv"
@@ -97,6 +111,8 @@ def rows(sizes: set[str]) -> Iterator[Row]:
             yield score_effect_row(scores)
             yield omnibus_row(scores, 50)
     if "large" in sizes:
+        yield forms_row()
+        yield categories_row()
         yield omnibus_row(exam(200_000, 40), 1000)
         yield from method_rows(exam(40_000, 100), ["exact"], bundle=False)
 
