@@ -20,8 +20,8 @@ def by_hand(right, total, focal):
 
 def test_labels_follow_the_rule_on_statsmodels_statistics():
     seen, differing = set(), 0
-    for seed in range(6):
-        scores, group = exam(100, 30, seed=seed, harder=np.linspace(-1.2, 1.2, 30))
+    for seed, n in enumerate([100] * 6 + [2000]):
+        scores, group = exam(n, 30, seed=seed, harder=np.linspace(-1.2, 1.2, 30))
         items = analysed(scores, group, reference="ref", purify="none", verdict="ets").items
         expected = [by_hand(right, scores.sum(1), group == "foc") for right in scores.T]
         assert items["ets_label"].to_list() == expected
