@@ -66,12 +66,15 @@ def omnibus(record: AnalysisRecord, brief: bool) -> Iterator[Block]:
             f"of {group} on {in_words(names, 12) or 'no item'}. Significance alone flags nothing."
         )
     if not brief:
-        parts = (("chi2", "χ²", ".1f"), ("df", "df", "g"), (p, p.replace("_", " "), "p"))
+        parts = (("chi2", "χ²", ".1f"), ("df", "df", ".4g"), (p, p.replace("_", " "), "p"))
         columns = [
             Column(f"{test}_{end}", name, form, over)
             for test, over in tests.items()
             for end, name, form in parts
+            if test != "gmh" or record.survey is None
         ]
+        if "delta_r2_total" in frame.columns:
+            columns.insert(0, Column("delta_r2_total", "ΔR² total", ".3f"))
         grouping = [Column("group", "Grouping")] if frame["group"].n_unique() > 1 else []
         yield Table(frame, [ITEM, *grouping, *columns], "Tests of all groups at once", searchable=True)
 
