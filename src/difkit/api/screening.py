@@ -39,6 +39,8 @@ def screen(data: Any, **options: Any) -> Screening:
     if settings.by:
         cause = "A screening is of one set of examinees. To screen each value of --by, analyse with --screen."
         raise InputError(cause, Remedy("Screen them all together", {"by": None}))
+    if settings.covariate:
+        raise InputError("A screening has no use for --covariate.", Remedy("Do without", {"covariate": None}))
     responses = load_responses(data, settings, columns, keep_answers=True)
     if len(responses.scales) > 1:
         note = "The scales were screened together. To screen each, analyse them with --screen."

@@ -141,6 +141,12 @@ def test_an_examinee_at_either_end_is_no_margin(read, refusal, scores, group):
     assert "'x' in row 1" in refusal(spoilt, group="group")
 
 
+def test_padding_is_taken_from_before_a_quoted_cell_and_not_from_within(read, save, scores):
+    labels = ['a, "b"', "c, d"] * 60
+    text = as_frame(scores, labels).write_csv().replace(',"', ', "')
+    read(save(text), group="group").holds(scores, labels)
+
+
 def test_empty_lines_at_the_start_of_a_block(read, refusal, save, small_blocks, frame, scores, group):
     text = frame.write_csv().replace("\n", "\n\n,,\n")
     read(save(text), group="group").holds(scores, group)

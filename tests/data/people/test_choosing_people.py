@@ -11,6 +11,7 @@ import difkit
 from difkit.data import load_responses
 from difkit.settings.analysis import AnalyzeSettings
 
+from remedies import assert_remedied
 from support import as_frame, exam
 
 ROW = np.arange(120)
@@ -192,6 +193,13 @@ def test_a_column_named_file_goes_first(read, save, frame, scores, group):
         save(half.rename({"group": "File"}), f"{i}.csv") for i, half in enumerate([frame[:30], frame[30:]])
     ]
     read(paths, group="file").holds(scores, group)
+
+
+def test_a_screening_takes_no_covariate(frame):
+    result = assert_remedied(
+        frame.with_columns(age=AGE), "screen", group="group", items="Q*", covariate="age"
+    )
+    assert len(result.items)
 
 
 def test_subsets(read, scores, group):

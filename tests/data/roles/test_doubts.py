@@ -77,6 +77,12 @@ def test_rows_that_repeat_with_their_identifier(copied, options, refusal, save, 
     assert "'pupil_id'" in refusal(save(pl.concat([data, data[copied]])), group="group", **options)
 
 
+def test_a_named_identifier_that_repeats_is_pointed_out(read):
+    twice = CLEAN.with_columns(pupil=ROW % 300)
+    assert "same people twice" in read(twice, group="group", id="pupil").cautions[0].text
+    assert not read(twice, group="group", id="pupil", cluster="pupil").cautions
+
+
 def test_equal_answers_or_equal_identifiers_alone_are_no_repeats(read):
     floor = as_frame(SCORES[:, :4], SEX)
     for other in (ROW, ROW % 300, ROW // 2, SAT, TOTAL / 7):

@@ -80,8 +80,9 @@ def _regular(text: bytes, separator: str) -> bytes:
         while b"  " in text:
             text = text.replace(b"  ", b" ")
         return text.replace(b"\n ", b"\n").replace(b" \n", b"\n").strip(b" ")
-    if b'"' in text and b" " in text:
-        text = text.replace(separator.encode() + b' "', separator.encode() + b'"')
+    if b'"' in text and separator.encode() + b' "' in text:
+        # Each quoted stretch is matched whole, so that what is inside one stays as it is.
+        text = re.sub(rb'(?:(?<=%b) )?("[^"]*")' % re.escape(separator.encode()), rb"\1", text)
     # Old DOS programs end a file with Ctrl-Z.
     return text.removesuffix(b"\x1a")
 

@@ -52,23 +52,7 @@ class Examinees:
         self._sort_into_groups()
         self.groups = [key for key in self.variables if key.startswith("group")]
         self.covariates = [key for key in self.variables if key.startswith("covariate")]
-        self.measures = {
-            role: reading.measure(role, index, "weight" if role == "weights" else "value")
-            for role in ("match", "weights")
-            if (index := self._take(role)) is not None
-        }
-        for role in ("form", "cluster", "strata"):
-            if (index := self._take(role)) is not None:
-                self.variables[role] = reading.plain(role, index, role)
-        if settings.jackknife_zones:
-            zone, half = (find(name, self.names, "jackknife_zones") for name in settings.jackknife_zones)
-            self.variables["zone"] = reading.plain("zone", zone, "jackknife_zones")
-            self.measures["half"] = reading.measure("half", half, "half")
-            self.taken |= {zone: "zone", half: "half"}
-        named = select(settings.replicate_weights, self.names, "replicate_weights")
-        self.replicates = [i for i in named if i not in self.taken]
-        self._assign(self.replicates, "replicate")
-        self.replicate_weights = [Measure("", i, self.names[i], "weight", settings) for i in self.replicates]
+        self._read_scores_and_design()
         self.identifier = self._take("id")
         if not settings.items and settings.item_map is None:
             self._assign(table.aside, "aside")
@@ -103,6 +87,25 @@ class Examinees:
                 raise _no_comparison(self.names[same[0][0]], "by")
             self.variables["by"] = reading.variable("by", indices, "by")
             self._assign(indices, "by")
+
+    def _read_scores_and_design(self) -> None:
+        reading, settings = self.reading, self.settings
+        if (index := self._take("match")) is not None:
+            reading.measure("match", index, "value")
+        if (index := self._take("weights")) is not None:
+            reading.measure("weights", index, "weight")
+        for role in ("form", "cluster", "strata"):
+            if (index := self._take(role)) is not None:
+                self.variables[role] = reading.plain(role, index, role)
+        if settings.jackknife_zones:
+            zone, half = (find(name, self.names, "jackknife_zones") for name in settings.jackknife_zones)
+            self.variables["zone"] = reading.plain("zone", zone, "jackknife_zones")
+            reading.measure("half", half, "half")
+            self.taken |= {zone: "zone", half: "half"}
+        named = select(settings.replicate_weights, self.names, "replicate_weights")
+        self.replicates = [i for i in named if i not in self.taken]
+        self._assign(self.replicates, "replicate")
+        self.replicate_weights = [Measure("", i, self.names[i], "weight", settings) for i in self.replicates]
 
     def _take(self, role: NamedRole) -> int | None:
         """Return the column that the option of this name gives, if any."""
@@ -208,7 +211,8 @@ class Examinees:
         for labels in self.labels.values():
             labels.settle()
         (groups, covariates), design = self._compared(), self._design()
-        self.cautions += filter(None, (repeats.caution() for repeats in self.repeats))
+        unique = self.identifier is not None and self.settings.by is None and self.settings.cluster is None
+        self.cautions += filter(None, (repeats.caution(unique) for repeats in self.repeats))
         return {
             "groupings": groups,
             "covariates": covariates,
@@ -217,7 +221,7 @@ class Examinees:
             "n_rows": 0 if self.ids is None else len(self.ids),
             "ids": self.ids,
             "forms": self.labels["form"].labels if "form" in self.labels else (),
-            "matched_on": OutsideScore() if "match" in self.measures else OWN_SCORE,
+            "matched_on": OutsideScore() if "match" in self.columns else OWN_SCORE,
             "survey": design,
             "left_out": tuple(sorted(left_out)),
             # A column may play several roles.
@@ -269,7 +273,7 @@ class Examinees:
         elif "cluster" in self.labels:
             design = survey.of_units(settings, len(self.labels["cluster"].labels))
         else:
-            return survey.of_units(settings, 0) if "weights" in self.measures else None
+            return survey.of_units(settings, 0) if "weights" in self.columns else None
         if "cluster" in self.labels and design.clusters < survey.FEWEST_CLUSTERS:
             remedies = [] if self.units else as_strata(self.table, self.spare, self.columns["cluster"])
             self.cautions.append(survey.few_clusters(design, settings, remedies))

@@ -61,15 +61,19 @@ class Repeats:
         self.ids = np.append(self.ids, hashes[at])
         self.rows = rows if self.rows is None else np.vstack([self.rows, rows])
 
-    def caution(self) -> Caution | None:
-        """Say so if rows that share an identifier nearly always share their answers too."""
+    def caution(self, must_be_unique: bool) -> Caution | None:
+        """Say so if rows that share an identifier nearly always share their answers too, or if none should."""
         ordered = np.sort(self.ids)
         again = np.count_nonzero(ordered[1:] == ordered[:-1])
         if not again or self.rows is None:
             return None
         copies = len(self.ids) - len(set(zip(self.ids.tolist(), map(bytes, self.rows), strict=True)))
         if copies <= 0.9 * again:
-            return None
+            text = (
+                f"Some rows share their '{self.name}', and were taken for different people. If they are the same "
+                "people twice, keep one occasion with --where, or name that column with --cluster too."
+            )
+            return Caution(text) if must_be_unique else None
         share = copies / len(self.ids)
         amount = f"{share:.0%} of the rows" if share >= 0.01 else "A few rows"
         return Caution(
