@@ -26,6 +26,9 @@ class Variable:
     column: int
     labels: Ints | None
 
+    def __len__(self) -> int:
+        return int(self.terms.stop - self.terms.start)
+
     def values(self, chunk: Chunk) -> Floats:
         if self.labels is None:
             assert chunk.covariates is not None

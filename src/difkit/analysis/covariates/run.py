@@ -84,11 +84,12 @@ def _check_basis(responses: Responses, settings: AnalyzeSettings) -> None:
     """Refuse too many labels, and columns that follow from each other."""
     basis = Basis.of(responses)
     if len(basis) > MOST_TERMS:
-        largest = max(basis.variables, key=lambda variable: variable.terms.stop - variable.terms.start)
+        largest = max(basis.variables, key=len)
         raise InputError(
             f"With --covariate, the groups, covariates and forms may have {MOST_TERMS} labels in all, and they have "
-            f"{len(basis):,}. Merge some with --labels, or leave a column out.",
-            *leaving_out([largest.name], settings),
+            f"{len(basis):,}.",
+            *leaving_out([largest.name] if len(basis) - len(largest) <= MOST_TERMS else [], settings),
+            unadjusted(settings),
         )
     squares = np.zeros((len(basis), len(basis)))
     for chunk in blocks(replace(responses, chunks=responses.people), _BLOCK):

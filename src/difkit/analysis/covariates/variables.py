@@ -6,10 +6,12 @@ from itertools import compress
 
 import numpy as np
 
+from difkit.analysis.covariates.tails import lopsided
 from difkit.analysis.parts import narrowing
 from difkit.arrays import Bools, Floats
 from difkit.cautions import Caution
 from difkit.data.responses import Chunk, Covariate, Grouping, Responses
+from difkit.disclosure.stragglers import FEWEST
 from difkit.errors import InputError, Remedy
 from difkit.settings.analysis import AnalyzeSettings
 
@@ -25,25 +27,35 @@ def with_covariates(responses: Responses, settings: AnalyzeSettings) -> Response
     """
     _check_options(settings)
     known = _known(responses, settings)
-    if not responses.covariates:
-        return known
+    if known.n_examinees < FEWEST:
+        raise InputError(
+            f"There are fewer than {FEWEST} examinees, which is too few to describe a covariate."
+        )
+    grouped = _grouped(known, settings) if known.covariates else known
+    for grouping in grouped.groupings:
+        if not grouping.focal:
+            raise InputError(
+                f"'{grouping.name}' has nothing to compare among those whose groups and covariates are all known.",
+                *leaving_out([*_lacking(responses), grouping.name], settings),
+            )
+    return grouped
+
+
+def _grouped(responses: Responses, settings: AnalyzeSettings) -> Responses:
     continuous = np.array([covariate.labels is None for covariate in responses.covariates])
-    mean, sd = _moments(known)
-    for covariate, constant in zip(responses.covariates, sd <= 1e-9 * np.abs(mean), strict=True):
-        if constant:
-            cause = f"'{covariate.name}' has one value among the examinees whose groups and covariates are all known."
-            raise InputError(cause, *leaving_out([covariate.name], settings))
-    origin, unit = np.where(continuous, mean, 0), np.where(continuous, sd, 1)
+    mean, sd = _moments(responses)
+    origin, unit = np.where(continuous, mean, 0), np.where(continuous & (sd > 0), sd, 1)
 
     def grouped(chunk: Chunk) -> Chunk:
         values = (_values(chunk) - origin) / unit
         labels = np.where(continuous, values > 0, values).astype(np.int16)
         return replace(chunk, groups=np.hstack([chunk.groups, labels]), covariates=values)
 
-    added = tuple(map(_grouping, responses.covariates, mean, sd))
-    notes = (*known.notes, *compress(map(_note, known.covariates, mean, sd), continuous))
-    grouped_responses = replace(known.changed(grouped), groupings=(*known.groupings, *added), notes=notes)
-    return narrowing.held(narrowing.recounted(grouped_responses))
+    groupings = (*responses.groupings, *map(_grouping, responses.covariates, mean, unit))
+    notes = (*responses.notes, *compress(map(_note, responses.covariates, mean, unit), continuous))
+    changed = replace(responses.changed(grouped), groupings=groupings, notes=notes)
+    changed = narrowing.held(narrowing.recounted(changed))
+    return replace(changed, cautions=(*changed.cautions, *lopsided(changed, mean, unit, settings)))
 
 
 def is_continuous(responses: Responses, name: str) -> bool:
@@ -52,7 +64,7 @@ def is_continuous(responses: Responses, name: str) -> bool:
 
 def leaving_out(names: list[str], settings: AnalyzeSettings) -> Iterator[Remedy]:
     """Yield a remedy for each of these columns that can be done without, the last named first."""
-    for name in reversed(names):
+    for name in dict.fromkeys(reversed(names)):
         kept = {
             option: tuple(text for text in getattr(settings, option) if text.casefold() != name.casefold())
             for option in ("group", "covariate")
@@ -69,6 +81,8 @@ def unadjusted(settings: AnalyzeSettings) -> Remedy:
 
 def _check_options(settings: AnalyzeSettings) -> None:
     """Refuse what has no adjusted form."""
+    if settings.match and (same := list(leaving_out([settings.match], settings))):
+        raise InputError(f"Examinees who are matched on '{settings.match}' do not differ in it.", *same)
     for asked, name, without in (
         (settings.verdict != "corrected", f"--verdict {settings.verdict}", {"verdict": "corrected"}),
         (settings.calibrate, "--calibrate", settings.without("calibrate")),
@@ -84,10 +98,7 @@ def _check_options(settings: AnalyzeSettings) -> None:
 
 def _known(responses: Responses, settings: AnalyzeSettings) -> Responses:
     """Leave out whoever has a blank group or covariate: nothing can be adjusted for an unknown value."""
-    names = [column.name for column in responses.groupings] + [own.name for own in responses.covariates]
-    blanks = np.sum([_unknown(chunk).sum(0) for chunk in responses.people()], axis=0)
-    lacking = [names[column] for column in blanks.argsort(kind="stable") if blanks[column]]
-    if not lacking:
+    if not (lacking := _lacking(responses)):
         return responses
     reason = "a blank in " + " or ".join(f"'{name}'" for name in reversed(lacking))
     known = narrowing.without(responses, reason, lambda chunk: _unknown(chunk).any(1))
@@ -100,6 +111,13 @@ def _known(responses: Responses, settings: AnalyzeSettings) -> Responses:
         f"{lost:,} of {responses.n_examinees:,} people have {reason}, and are left out of every comparison."
     )
     return replace(known, cautions=(*known.cautions, Caution(text, remedies=remedies[:1])))
+
+
+def _lacking(responses: Responses) -> list[str]:
+    """Return the columns that have blanks, that with the most last."""
+    names = [column.name for column in responses.groupings] + [own.name for own in responses.covariates]
+    blanks = np.sum([_unknown(chunk).sum(0) for chunk in responses.people()], axis=0)
+    return [names[column] for column in blanks.argsort(kind="stable") if blanks[column]]
 
 
 def _unknown(chunk: Chunk) -> Bools:
