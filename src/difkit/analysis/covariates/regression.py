@@ -140,7 +140,7 @@ class Regression:
         return value + prior.sum(1), gradient, information
 
     def solve(self, information: Floats, gradient: Floats) -> Floats:
-        return np.linalg.solve(with_ridge(information), gradient[..., None])[..., 0]
+        return np.asarray(np.linalg.solve(with_ridge(information), gradient[..., None])[..., 0], float)
 
     def fit(self, moments: Moments) -> Maximum:
         """Fit from the items' margins, or with very many examinees from the fit to a subsample."""
