@@ -76,6 +76,8 @@ def median(values: Floats, among: Bools) -> Floats:
     return np.where(count > 0, middle.mean(1, keepdims=True), 0)
 
 
+# An item without estimates, or a comparison without a link, gives numbers that are never used.
+@np.errstate(divide="ignore", invalid="ignore", over="ignore")
 def _design(model: Columns, members: Bools) -> Floats:
     """Return (comparison, item, 2, term): how far each term moves the two effects."""
     count = np.maximum(members.sum(1, keepdims=True), 1)
@@ -84,9 +86,8 @@ def _design(model: Columns, members: Bools) -> Floats:
         for name in ("location", "unit", "correction")
     )
     steepness, design = model["steepness"], np.zeros((*members.shape, 2, len(TERMS)))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        u, own_unit = (model["location"] - centre) / unit, model["unit"] / unit
-        design[..., 0, SHIFT] = steepness / own_unit
+    u, own_unit = (model["location"] - centre) / unit, model["unit"] / unit
+    design[..., 0, SHIFT] = steepness / own_unit
     # A crossing effect is the derivative by u of a uniform one. The curve's own bend is left out of that: its error
     # goes with the crossing effect's, and in small samples would push the link to one side.
     for term, rise in ((TILT, steepness), (CURVE, steepness * u)):
