@@ -31,6 +31,8 @@ CUTOFF_COLUMNS = (
 )
 # An item's p-value needs at least this many simulated data sets in which it could be estimated.
 _FEWEST_REPLICATIONS = 10
+# The model is fitted to about this many of a larger group. Fewer still are copied, so more would gain nothing.
+_MOST_FITTED = 60_000
 
 
 def published_cutoffs(settings: AnalyzeSettings) -> dict[str, float]:
@@ -65,7 +67,8 @@ def calibrate(comparisons: Comparisons, settings: AnalyzeSettings, final: Column
         observed = _statistics(real, published)
         simulated = np.empty((0, *observed.shape), np.float32)
         with one_blas_thread:
-            if fit := fit_comparison(samples, _fair_items(real), settings):
+            parts = samples[0].thinned(_MOST_FITTED), samples[1].thinned(_MOST_FITTED)
+            if fit := fit_comparison(parts, _fair_items(real), settings):
                 alone = replace(comparisons, pairs=comparisons.pairs[index : index + 1])
                 comparison = alone.merged(0) if alone.pooled else alone
                 imitations = Imitations.of(comparison, fit, settings.seed)

@@ -33,7 +33,7 @@ class Imitations:
 
     @classmethod
     def of(cls, comparison: Comparisons, fit: LatentFit, seed: int) -> Self:
-        sizes = tuple(group.sample.size for group in fit.point.groups)
+        sizes = tuple(comparison.column.sizes[label] for label in comparison.pairs[0])
         copied = tuple(_copied(comparison, side, sizes[side], seed) for side in range(2))
         groups = tuple(
             Imitation.of(fit, real.scores, bool(side), random_stream(seed))
