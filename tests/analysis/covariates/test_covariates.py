@@ -346,9 +346,33 @@ def test_a_value_that_nobody_has_is_pointed_out():
     ).cautions
 
 
+def test_the_methods_paragraph_names_no_test_that_was_not_reported():
+    steps = adjusted(people(categories=3), group=(), covariate="age").procedure.steps
+    assert {"continuous", "regression_calibration"} <= set(steps)
+    assert not {"tests", "classes", "ordered"} & set(steps)
+
+
+def test_the_same_people_twice_are_rejected_as_often_as_alpha_says():
+    rng, p = np.random.default_rng(0), []
+    for _ in range(30):
+        trait, lean = rng.normal(size=(300, 1)), rng.normal(0, 1, (300, 10))
+        logit = 1.5 * np.vstack([trait, 0.8 * trait + rng.normal(-0.5, 0.6, trait.shape)]) + np.tile(
+            lean, (2, 1)
+        )
+        scores = (rng.logistic(size=logit.shape) + logit).clip(-1, 1).round() + 1
+        data = as_frame(scores, np.repeat(["before", "after"], 300), person=np.tile(np.arange(300), 2))
+        p += difkit.analyze(data, items="Q*", group="group", cluster="person").items["effect_p"].to_list()
+    assert 0.02 < np.mean(np.array(p) < 0.05) < 0.08
+
+
 def test_the_report_says_what_was_adjusted_for(tmp_path):
     adjusted(people()).save(tmp_path / "result.json")
     difkit.load(tmp_path / "result.json").save(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text("utf-8")
-    for words in ("held group, age and school together", "Carroll, R. J.", "1 SD below and above", "age 65"):
+    for words in (
+        "held group, age and school together",
+        "Carroll, R. J.",
+        "1 SD below and above",
+        "Adjusted effects",
+    ):
         assert words in page

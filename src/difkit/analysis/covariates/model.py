@@ -89,7 +89,6 @@ def _effects(regression: Regression, moments: Moments, every: Sequence[Compariso
         "crossing_fit_variance": sharpen**2 * lines.of_fit[..., 1, 1],
         "steepness": sharpen * slope,
         "score_slope": sharpen * slope * spread,
-        "bend": sharpen * bend,
         "location": origin + unit * best_known,
         "unit": unit * np.ones(sharpen.shape),
         "correction": unreliable * np.abs(np.matvec(apart, true_score.ability[items])) / sd,

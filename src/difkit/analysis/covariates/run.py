@@ -65,8 +65,8 @@ def _notes(responses: Responses, jobs: Sequence[Job], anchor: Bools, separated: 
     names, notes = [variable.name for variable in Basis.of(responses).variables], []
     if len(names) > 1:
         notes.append(
-            f"The verdicts for {listing(names, 20)} are each adjusted for the others. The curves and the published "
-            "methods take one column at a time, and so may show DIF that belongs to another."
+            f"Each verdict is adjusted for the other variables ({listing(names, 20)}). The curves and the published "
+            "methods take one at a time, and so may show DIF that belongs to another."
         )
     partial = np.any([job.start.anchors.any(0) for job in jobs], axis=0) & ~anchor
     if partial.any() and responses.matched_on.from_items:
