@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from difkit.analysis.covariates.steps import with_covariate_steps
 from difkit.analysis.trait.steps import with_irt_steps
 from difkit.data.responses import Responses
 from difkit.methods import classes
@@ -49,11 +50,7 @@ def procedure_of(
     if settings.verdict == "corrected":
         steps |= _verdict_steps(responses, tables["comparisons"])
     if settings.covariate:
-        steps["covariates"] = ()
-        if responses.matched_on.from_items:
-            steps["regression_calibration"] = ("Carroll et al., 2006",)
-        if any(covariate.labels is None for covariate in responses.covariates):
-            steps["continuous"] = ()
+        steps = with_covariate_steps(steps, responses)
     return Procedure(
         matched_on=responses.matched_on.kind,
         limits={

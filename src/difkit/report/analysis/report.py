@@ -10,6 +10,7 @@ from difkit.analysis.record import AnalysisRecord
 from difkit.cautions import Caution
 from difkit.errors import InputError, suggestion
 from difkit.report.analysis import (
+    adjusted,
     cards,
     cautions,
     distractors,
@@ -142,6 +143,7 @@ def document(record: AnalysisRecord, settings: ReportSettings) -> Document:
         *cards.section(items, decided),
         *decided.section(),
         *_all_items(views, items, decided),
+        *adjusted.section(views),
         *reviewers.section(views),
         *manual.section(record),
         *_each_part(views, lambda part: technical.method_findings(part, False) if len(part) <= 3 else ()),
