@@ -22,13 +22,13 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
-@pytest.mark.parametrize("piped", [False, True])
-def test_standard_input(piped, folder):
+@pytest.mark.parametrize(("verb", "piped"), [("analyze", False), ("analyze", True), ("inspect", True)])
+def test_standard_input(verb, piped, folder):
     before = (folder / "in.csv").read_bytes()
     (folder / "old.csv").write_text("an earlier result\n")
     for out, status in (("in.csv", 2), ("old.csv", 0)):
         with (folder / "in.csv").open("rb") as file:
-            command = [sys.executable, "-m", "difkit", "analyze", "-", "--group", "group", "--out", out]
+            command = [sys.executable, "-m", "difkit", verb, "-", "--group", "group", "--out", out]
             done = subprocess.run(
                 command, capture_output=True, **({"input": before} if piped else {"stdin": file})
             )

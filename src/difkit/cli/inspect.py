@@ -18,8 +18,10 @@ def _arguments(parser: ArgumentParser) -> None:
 
 
 def _run(options: dict[str, Any]) -> str:
+    from difkit.data import input_paths
+
     files, outputs, all_columns = (options.pop(name) for name in ("files", "out", "all"))
-    check_outputs(outputs, formats=MAP_FORMATS)
+    check_outputs(outputs, input_paths(files, ReadSettings.parse(options)), MAP_FORMATS)
     found = difkit.inspect(files, **options)
     return finish(found, found.summary(all_columns, in_python=False), outputs)
 
