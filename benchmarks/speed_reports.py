@@ -1,9 +1,12 @@
 """What writing a report adds to an analysis, on the command line and from Python."""
 
+import shutil
 import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+
+import numpy as np
 
 import difkit
 
@@ -18,6 +21,37 @@ def rows(sizes: set[str]) -> Iterator[Row]:
         if size in sizes:
             with tempfile.TemporaryDirectory() as folder:
                 yield from _rows(Path(folder), examinees, items, small=size == "small")
+    if "large" in sizes:
+        with tempfile.TemporaryDirectory() as folder:
+            yield from _many_comparisons(Path(folder) / "report.html")
+
+
+def _many_comparisons(out: Path) -> Iterator[Row]:
+    """200 items in 25 comparisons. Every item is flagged somewhere, so all their cards are listed."""
+    rng = np.random.default_rng(0)
+    group = np.repeat(np.arange(26), 500)
+    logit = (
+        rng.normal(size=(len(group), 1))
+        - rng.uniform(-1, 1, 200)
+        - (group[:, None] == np.arange(200) % 25 + 1)
+    )
+    analyze = partial(difkit.analyze, (rng.logistic(size=logit.shape) < logit).astype(np.int8), group=group)
+    seconds = best_of(partial(analyze().save, out), 1)
+    shape = f"200 items x 25 comparisons, {out.stat().st_size / 1e6:.2f} MB"
+    yield Row(f"`result.save` html, {shape}", seconds, "`difkit.analyze`", best_of(analyze, 1), "under 5 MB")
+    if chromium := shutil.which("chromium"):
+        from playwright.sync_api import sync_playwright
+
+        (empty := out.with_name("empty.html")).write_text("<title>Empty</title>")
+        with sync_playwright() as driver:
+            page = driver.chromium.launch(executable_path=chromium).new_page()
+
+            def show(path):
+                page.goto(path.as_uri())
+                page.evaluate("() => new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+
+            opening, floor = (best_of(partial(show, path), 4) for path in (out, empty))
+        yield Row("Chromium opens that page", opening, "an empty page", floor, "under 1 s")
 
 
 def _rows(folder: Path, examinees: int, items: int, small: bool) -> Iterator[Row]:

@@ -50,7 +50,7 @@ def test_they_reach_word_and_excel_as_text(result, tmp_path):
 def test_a_later_run_says_what_is_still_to_review(result, tmp_path):
     assert "Already reviewed: 1 of the 2 flagged items. Still to review: Q2." in words(result, VERSION_1)
     # Q1 was kept when another comparison flagged it. Q2 was reviewed with the groups the other way round.
-    file = written(tmp_path, "item,decision,flagged_in\nQ1,keep,old against young\nQ2,keep,ref against foc\n")
+    file = written(tmp_path, "Item,Decision,Flagged in\nQ1,keep,old against young\nQ2,keep,ref against foc\n")
     assert "keep (new flag)" in words(result, file) and "Still to review: Q1." in words(result, file)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from difkit.cautions import Caution
+from difkit.data.remedies import as_spec
 from difkit.errors import Remedy, respelled
 from difkit.methods.status import ENOUGH_EXAMINEES
 from difkit.report.analysis.comparison import Comparison, agreeing_sets, by_part
@@ -73,12 +74,13 @@ def _withheld(views: Sequence[Comparison]) -> Iterator[Caution]:
         f"each other, and so do {second}. Either set could be the fair one, or they could measure different "
         "things, so no item is flagged and none is cleared."
     )
-    scales = [f"set{number}={','.join(names)}" for number, names in enumerate(sets, 1)]
-    remedies = (
-        Remedy("If the sets measure different things, analyse them as separate scales", {"scale": scales}),
-        Remedy("If some items are known to be fair, name them as the anchor", {"anchor": ["ITEMS"]}),
-    )
-    yield Caution(text, remedies=remedies)
+    remedies = [Remedy("If some items are known to be fair, name them as the anchor", {"anchor": ["ITEMS"]})]
+    specs = [as_spec(names) for names in sets]
+    if not views[0].part_name.scale and all(isinstance(spec, str) for spec in specs):
+        scales = [f"set{number}={spec}" for number, spec in enumerate(specs, 1)]
+        label = "If the sets measure different things, analyse them as separate scales"
+        remedies.insert(0, Remedy(label, {"scale": scales}))
+    yield Caution(text, remedies=tuple(remedies))
 
 
 def _scales(caution: Caution) -> set[frozenset[str]]:

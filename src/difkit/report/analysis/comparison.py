@@ -138,7 +138,9 @@ class Comparison:
     def the(self, label: str) -> str:
         """Return the group with this label as a sentence names it."""
         name = self.name(label)
-        return name if name == _REST or "group" in name.lower().split() else f"the {name} group"
+        if name == _REST or "group" in (words := name.lower().split()):
+            return name
+        return f"the “{name}” group" if len(words) > 2 else f"the {name} group"
 
     def other(self, label: str) -> str:
         return self.about["focal" if label == self.about["reference"] else "reference"]

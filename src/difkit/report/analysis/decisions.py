@@ -49,7 +49,8 @@ def read_decisions(path: str, record: AnalysisRecord) -> tuple[Decision, ...]:
 
 def _rows(path: str) -> Iterator[dict[str, str]]:
     rows = iter(read_cells(Path(path).expanduser(), None, "decisions"))
-    header = next((names for row in rows if {"item", "decision"} <= set(names := list(map(fold, row)))), None)
+    headings = ([re.sub("[ -]", "_", fold(cell)) for cell in row] for row in rows)
+    header = next((names for names in headings if {"item", "decision"} <= set(names)), None)
     if header is None:
         raise InputError(
             f"'{path}' is not a file of decisions: it needs columns 'item' and 'decision'. {_AGAIN}"
@@ -67,7 +68,7 @@ def _rows(path: str) -> Iterator[dict[str, str]]:
 
 
 def _decision(row: dict[str, str], path: str) -> Decision:
-    version = row.get(fold("format_version")) or str(FORMAT_VERSION)
+    version = row.get("format_version") or str(FORMAT_VERSION)
     if not re.fullmatch(rf"{FORMAT_VERSION}(\.0*)?", version):
         raise InputError(
             f"'{path}' has format version {version}, which this difkit cannot read. Upgrade difkit."
@@ -77,7 +78,7 @@ def _decision(row: dict[str, str], path: str) -> Decision:
             f"In '{path}' the decision on '{row['item']}' is '{row['decision']}'. Write keep, revise or drop, "
             "or leave it empty."
         )
-    reason, flagged_in = row.get("reason", "").replace("\r\n", "\n"), row.get(fold("flagged_in"))
+    reason, flagged_in = row.get("reason", "").replace("\r\n", "\n"), row.get("flagged_in")
     return Decision(
         test=row.get("test", ""), item=row["item"], decision=choice, reason=reason, flagged_in=flagged_in
     )

@@ -35,7 +35,9 @@ def headline(views: Sequence[Comparison], items: Sequence[Item]) -> str:
     else:
         text = f"{flagged:,} of {counted(total, 'item')} {'shows' if flagged == 1 else 'show'}"
         contrasts = len({view.contrast for view in views})
-        where = f" in at least one of {contrasts:,} comparisons" if contrasts > 1 else ""
+        where = {1: "", 2: " in one or both comparisons"}.get(
+            contrasts, f" in at least one of {contrasts:,} comparisons"
+        )
         if classes["B"] and classes["C"]:
             text += f" DIF{where}: {classes['C']:,} large and {classes['B']:,} moderate."
         else:
@@ -100,7 +102,7 @@ def belief(views: Sequence[Comparison]) -> Iterator[str]:
     known = [number for view in views if (number := chance_flags(view)) is not None]
     if known and (firm or views[0].record.cutoffs is not None):
         expected = f"{sum(known):.1f}" if sum(known) >= 0.1 else "under 0.1"
-        over = f", over {counted(len(known), 'comparison')}" if len(views) > 1 else ""
+        over = ", over all the comparisons" if len(views) > 1 else ""
         yield f"If every item were fair, chance alone would flag {expected} on average{over}."
 
 

@@ -65,6 +65,7 @@ SECTIONS: tuple[Callable[[AnalysisRecord, bool], Iterable[Block]], ...] = (
 _TEST_CURVES = "test-curves"
 # The rows of a summary's tables, unless all are asked for.
 _MOST_FLAGS, _MOST_ITEMS, _MOST_COMPARISONS = 12, 10, 12
+_MOST_IN_GRID = 40
 
 
 def main_table(record: AnalysisRecord) -> pl.DataFrame:
@@ -193,7 +194,10 @@ def _listed(items: Sequence[Item], decided: Decided | None, all_items: bool) -> 
 
 def _tally(views: Sequence[Comparison], all_items: bool) -> Iterator[Block]:
     references = {view.about["group"]: view.reference for view in views}
-    named = [f"{name} ({group})" for group, name in references.items()]
+    named = [
+        name if group in name or len(references) == 1 else f"{name} ({group})"
+        for group, name in references.items()
+    ]
     shown, note = views, f"Compared with {in_words(named)}."
     if len({(view.about["group"], view.reference) for view in views}) > len(references):
         note = "Each is compared with its part's reference group, which --all names."
@@ -207,8 +211,15 @@ def _tally(views: Sequence[Comparison], all_items: bool) -> Iterator[Block]:
 
 def _first_screen(views: Sequence[Comparison], items: Sequence[Item], decided: Decided) -> Iterator[Block]:
     if flagged := flagged_items(items):
-        one_column = len({view.contrast for view in views}) == 1
-        yield from [verdicts.flags(flagged, decided)] if one_column else verdicts.grids(flagged, decided)
+        if len({view.contrast for view in views}) == 1:
+            yield verdicts.flags(flagged, decided)
+        else:
+            yield from verdicts.grids(flagged[:_MOST_IN_GRID], decided)
+            if len(flagged) > _MOST_IN_GRID:
+                yield Paragraph(
+                    f"These are the first {_MOST_IN_GRID} of {len(flagged):,} flagged items. The cards have the rest.",
+                    "note",
+                )
     yield from _standing(views, decided)
     if len(views) > 1:
         yield verdicts.by_comparison(views)

@@ -21,7 +21,8 @@ def section(views: Sequence[Comparison]) -> Iterator[Block]:
         return
     yield Heading("Tests and effect sizes")
     if sum(len(view.items) for view in tested) <= _MOST_PRINTED:
-        yield from map(_tests, tested)
+        yield from (replace(_tests(view), note="") for view in tested[:-1])
+        yield _tests(tested[-1])
         return
     for view in tested:
         if view.flagged:

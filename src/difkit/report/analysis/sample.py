@@ -114,7 +114,8 @@ def groups(views: Sequence[Comparison]) -> Table:
             Column(f"mean_{side}", "Mean", form, over),
             Column(f"sd_{side}", "SD", form, over),
         ]
-        if any(row[f"blank_rate_{each}"] for row in rows for each in SIDES):
+        # A column of 0.0% and 0.1% is not worth its room.
+        if any((row[f"blank_rate_{each}"] or 0) >= 0.005 for row in rows for each in SIDES):
             columns.append(Column(f"blank_rate_{side}", "Blank", ".1%", over))
     columns += [Column("gap", "d", "+.2f"), Column("alpha", "Alpha", ".2f")]
     note = (
@@ -149,7 +150,7 @@ def _for_the_verdict(view: Comparison) -> str:
     """Return what difkit's own verdict matched on, if it linked the items' effects."""
     if view.about["verdict_anchor"] != "linked" or "linking" not in view.record.procedure.steps:
         return ""
-    score = "the total score"
+    score = "each scale's own total" if view.part_name.scale else "the total score"
     if view.record.procedure.matched_on == "outside":
         score = f"the outside score '{view.record.settings.match}'"
     elif "no_totals" in view.record.procedure.steps:

@@ -16,6 +16,11 @@ _CLASSES = "A is negligible, B moderate and C large."
 _UNFLAGGED = (
     "Cleared: moderate DIF is ruled out. Cannot tell: the data are too thin, or the effect is near the limit."
 )
+_MARKS = {
+    "±": " ±: it depends on the score.",
+    "?": " ?: the flag may be chance.",
+    "!": " A dash: not judged.",
+}
 _FIRM = "A firm flag still holds after allowing for the number of items."
 # A grid has room for the gaps up to this many comparisons, and a page has room for this many without them.
 _MOST_WITH_GAPS, _MOST_ACROSS = 6, 14
@@ -177,9 +182,8 @@ def grids(items: Sequence[Item], decided: Decided | None, *, whole: bool = False
     ]
     note = f"{_CLASSES} Minus: the column's group {views[0].say('behind_note')} {views[0].say('matched')}"
     note += f", by so many {_unit(found)[0]}." if with_gaps else "."
-    note += (
-        " Plus: the other group. ±: it depends on the score. ?: the flag may be chance. A dash: not judged."
-    )
+    used = "".join(row[column.name] or "!" for row in rows for column in columns)
+    note += " Plus: the other group." + "".join(text for mark, text in _MARKS.items() if mark in used)
     pieces = 1 if whole else -(-len(columns) // _MOST_ACROSS)
     for piece in range(pieces):
         some, last = (
@@ -190,7 +194,7 @@ def grids(items: Sequence[Item], decided: Decided | None, *, whole: bool = False
             rows,
             [*_leading(wording=with_gaps), *some, *_decision(decided if last else None)],
             note=note if last else "",
-            searchable=whole or len(rows) > _MOST_PLAIN_ROWS,
+            searchable=whole,
             upright=not with_gaps
             and sum(max(4, len(column.heading)) for column in some) > _MOST_LETTERS_ACROSS,
         )

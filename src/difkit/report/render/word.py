@@ -57,7 +57,7 @@ _TEXT_TWIPS = round(drawing.WIDTH_INCHES * 1440)
 _LETTER_TWIPS = 100
 _TALLEST_INCHES = 7.6
 # A figure is shrunk by these factors, so that the overview fits the first page and two cards fit a page.
-_FIGURE_SCALE, _CARD_SCALE = 0.85, 0.66
+_FIGURE_SCALE, _CARD_SCALE, _CARD_PIXELS = 0.85, 0.78, 140
 _LEADS = {"warning": "Note. ", "caution": "Caution. "}
 _PARAGRAPHS = {"lead": "Lead", "note": "Note", "code": "Code", "citation": "Citation", "quote": "Wording"}
 _UPRIGHT_TWIPS = 1500
@@ -124,11 +124,13 @@ class _Writer:
                     self.keep_with_next = True
                     self.add(words, depth)
                     self.keep_with_next = False
-                    self.figure(figure, _CARD_SCALE)
+                    low = replace(figure, plots=[replace(plot, height=_CARD_PIXELS) for plot in figure.plots])
+                    self.figure(low, _CARD_SCALE)
                 case Card(listed=True):
                     self.paragraph(f"{block.title}: {block.badge}", f"Heading {depth}")
                     self.add(block.blocks, 3)
                 case Choice():
+                    self.file.paragraphs[-1].paragraph_format.keep_with_next = True
                     self.paragraph(block.text, "Normal", "Decision: ")
                 case Technical(inner) if self.technical:
                     self.add(inner, depth)
@@ -246,10 +248,12 @@ def _shade(value: object, form: str) -> list[Markup]:
 def _widths(table: Table, rows: Sequence[Sequence[tuple[Any, str]]]) -> list[int]:
     """Give each column room for its longest word, and share the rest by the length of its cells."""
     least, wanted = [], []
+    alone = {over for over, count in table.spans() if count == 1}
     for place, column in enumerate(table.columns):
         texts = {row[place][1] for row in rows}
         heading = "" if table.upright and column.format == "class" else column.heading
-        words = [word for text in (heading, *texts) for word in re.split(r"\s|(?<=\w-)", text)]
+        over = column.over if column.over in alone else ""
+        words = [word for text in (over, heading, *texts) for word in re.split(r"\s|(?<=\w-)", text)]
         least.append(200 + _LETTER_TWIPS * min(16, max(map(width, words))))
         wanted.append(min(40, max(map(width, [heading[:6], *texts]))) ** 2 + 30)
     spare = _TEXT_TWIPS - sum(least)
