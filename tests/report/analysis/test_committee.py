@@ -10,6 +10,7 @@ import pytest
 import difkit
 from difkit.report.analysis import comparison, report, write_up
 from difkit.report.model.document import Beside, Card, Folded, Heading, Table, Technical
+from difkit.report.model.figure import Boxes
 from difkit.report.render import page, terminal
 from difkit.settings.reporting import ReportSettings
 
@@ -153,6 +154,12 @@ def test_another_rule_gives_its_own_effect(frame, rule, effect):
     result = difkit.analyze(frame, group="group", reference="ref", verdict=rule)
     size, low, high = result.items.select(effect, f"{effect}_low", f"{effect}_high").row(0)
     assert f"{size:+.2f} (95% interval {low:.2f} to {high:.2f})" in card(result, "Q1")
+
+
+def test_the_overview_has_bands_only_under_a_rule_that_classes_its_effect(frame):
+    for rule, banded in (("ets_mh", True), ("jodoin_gierl", False)):
+        marks = report.figure(difkit.analyze(frame, group="group", verdict=rule), None).plots[0].marks
+        assert any(isinstance(mark, Boxes) for mark in marks) == banded
 
 
 def test_a_questionnaire_has_its_own_words(ratings):

@@ -17,7 +17,7 @@ from support import run
 
 # As a browser downloaded it.
 VERSION_1 = Path(__file__).parents[1] / "saved" / "decisions-v1.csv"
-REASON = '=1+1, a "café"\nsee 阅读'
+REASON = '=1+1, "café"\nsee 阅读'
 
 
 def kept(result, folder, file):

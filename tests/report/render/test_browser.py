@@ -124,7 +124,7 @@ def test_a_card_has_an_address_of_its_own(show, awkward, eleven, tmp_path):
 
 @both
 def test_decisions_survive_a_reload_and_come_back_in_a_rerun(show, frame, result, tmp_path):
-    reason = '=1+1, a "café"\nsee 阅读'
+    reason = '=1+1, "café"\nsee 阅读'
     browser = show(result)
     browser.click("#item-Q1 [value=drop]")
     browser.type("#item-Q1 textarea", reason)

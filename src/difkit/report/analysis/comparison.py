@@ -129,6 +129,12 @@ class Comparison:
         return self.about["group"] in continuous_columns(self.record)
 
     @property
+    def classes_effect(self) -> bool:
+        """Whether the verdict goes by the size of `effect`, and not by a statistic such as a change in R²."""
+        rule = PUBLISHED.get(self.record.settings.verdict)
+        return rule is None or rule.effect is not None
+
+    @property
     def withheld(self) -> bool:
         return bool(self.about.get("withheld"))
 

@@ -55,12 +55,17 @@ def overview(views: Sequence[Comparison]) -> Figure:
     flagged = (_tip(row, math.copysign(1, row["effect"])) for row in rows if row["severity"] in FLAGS)
     limit = min(_WIDEST_EFFECT, 1.08 * max(0.9, usual, *flagged, *(abs(row["effect"]) for row in rows)))
     listed = len(views) <= 4 and max(len(view.items) for view in views) <= _MOST_ROWS
-    caption = (
-        "Each mark is an item, and its line the 95% interval. An effect in the shaded "
-        "bands is moderate (B) or large (C) in size, but an item is flagged only if the evidence is also "
-        "strong enough."
-    )
-    if any(row["evidence"] == "inconclusive" for row in rows):
+    caption = "Each mark is an item, and its line the 95% interval."
+    if views[0].classes_effect:
+        caption += (
+            " An effect in the shaded bands is moderate (B) or large (C) in size, but an item is flagged only if "
+            "the evidence is also strong enough."
+        )
+    else:
+        caption += " The classes come from a rule that goes by another statistic."
+    if views[0].record.settings.verdict == "corrected" and any(
+        row["evidence"] == "inconclusive" for row in rows
+    ):
         caption += " It is cleared only if the data rule out moderate DIF, including curves that cross."
     if any(row["severity"] in FLAGS and varies(row) for row in rows):
         caption += " An item whose curves cross can be flagged although its average effect is small."
@@ -87,12 +92,16 @@ def _towards(view: Comparison, name: str, letters: int = 24) -> str:
 
 def _bands(view: Comparison, limit: float, upright: bool) -> Iterator[Mark]:
     """Yield the classes' bands, and their letters."""
+    zero = Rule(y=0, dash="solid") if upright else Rule(x=0, dash="solid")
+    if not view.classes_effect:
+        yield zero
+        return
     moderate, large = view.record.procedure.limits["ets"]
     for grade, near, far in (("B", moderate, large), ("C", large, math.inf)):
         spans = [(near, far), (-far, -near)]
         whole = (-math.inf, math.inf)
         yield Boxes([(*whole, *s) if upright else (*s, *whole) for s in spans], _BAND_TINTS[grade])
-    yield Rule(y=0, dash="solid") if upright else Rule(x=0, dash="solid")
+    yield zero
     b, c = (moderate + large) / 2, (large + limit) / 2
     for at, grade in ((-b, "B"), (-c, "C"), (b, "B"), (c, "C"), (0, "A")):
         if upright:

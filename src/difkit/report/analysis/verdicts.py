@@ -54,14 +54,16 @@ def _unit(findings: Sequence[Finding]) -> tuple[str, str]:
     return ("points" if kinds == {True} else "points, or percentage points on a 0/1 item"), ".2f"
 
 
-def _table(rows: list[Row], columns: Sequence[Column], **options: object) -> Table:
+def _table(
+    rows: list[Row], columns: Sequence[Column], caption: str = "", note: str = "", **kinds: bool
+) -> Table:
     """Return the table without the columns that are empty, but for those of classes and decisions."""
     kept = [
         c
         for c in columns
         if c.format in ("class", "decision") or any(row[c.name] is not None for row in rows)
     ]
-    return Table(pl.DataFrame(rows, infer_schema_length=None), kept, **options)  # type: ignore[arg-type]
+    return Table(pl.DataFrame(rows, infer_schema_length=None), kept, caption, note, **kinds)
 
 
 def _about(item: Item, decided: Decided | None) -> Row:
@@ -201,28 +203,22 @@ def grids(items: Sequence[Item], decided: Decided | None, *, whole: bool = False
 
 
 def by_item(items: Sequence[Item], decided: Decided | None) -> Table:
-    """Return how often each item is flagged, and against whom."""
+    """Return how often each item is flagged, and which focal groups it leans against and towards."""
     rows = []
     for item in items:
-        behind = Counter(
-            view.name(view.other(row["favors"])) for view, row in item.flags if row["favors"] is not None
-        )
-        counts = {
-            "severity": item.grade,
-            "flags": len(item.flags),
-            "firm": _firm([row for _, row in item.flags]),
-        }
-        rows.append(
-            _about(item, decided)
-            | counts
-            | {"behind": in_words([n for n, _ in behind.most_common()], 3) or None}
-        )
+        row = _about(item, decided) | {"severity": item.grade, "flags": len(item.flags)}
+        row["firm"] = _firm([flag for _, flag in item.flags])
+        for name, favoured in (("behind", "reference"), ("ahead", "focal")):
+            groups = {view.focal: None for view, flag in item.flags if flag["favors"] == flag[favoured]}
+            row[name] = in_words(list(groups), 3) or None
+        rows.append(row)
+    view = items[0].findings[0][0]
     columns = [
         *_leading(wording=False),
         Column("severity", "Worst", "class"),
         Column("flags", "Flags"),
         Column("firm", "Firm"),
-        Column("behind", items[0].findings[0][0].say("behind")),
+        *(Column(name, view.say(name)) for name in ("behind", "ahead")),
         *_decision(decided),
     ]
     return _table(rows, columns)
@@ -234,40 +230,42 @@ def _firm(rows: Sequence[Row]) -> int | None:
 
 def by_comparison(views: Sequence[Comparison], *, terminal: bool = False) -> Table:
     """Return how many items of each kind each comparison has. A terminal also needs what has no section there."""
-    rows = []
-    for view in views:
-        classes, evidence = (Counter(row[name] for row in view.items) for name in ("severity", "evidence"))
-        effects = view.rows(view.record.score_effects)
-        rows.append(
-            {
-                "comparison": view.title,
-                "focal": ": ".join(filter(None, [view.part_name.title, view.focal])),
-                "n": view.about["n_focal"],
-                **{grade: classes[grade] for grade in FLAGS},
-                "firm": _firm(view.flagged) if "firm" in view.record.items.columns else None,
-                "chance": chance_flags(view),
-                **{word: evidence[word] for word in ("ruled_out", "inconclusive")},
-                "unjudged": classes[None] or None,
-                "gain": totals.gain(effects[0]) if effects else None,
-            }
-        )
-    columns = (
-        [Column("focal", "Group"), Column("n", "n")] if terminal else [Column("comparison", "Comparison")]
-    )
-    columns += [
-        Column("C", "C" if terminal else "Large (C)"),
-        Column("B", "B" if terminal else "Moderate (B)"),
-    ]
-    columns += [Column("firm", "Firm"), Column("chance", "By chance", ".1f")]
-    if terminal:
-        return _table(
-            rows, [*columns, Column("inconclusive", "Cannot tell"), Column("gain", "Points on total", "+.2f")]
-        )
-    columns += [
-        Column("ruled_out", "Cleared"),
+    rows = list(map(_counts, views))
+    doubt = [
+        Column("firm", "Firm"),
+        Column("chance", "By chance", ".1f"),
         Column("inconclusive", "Cannot tell"),
-        Column("unjudged", "Not judged"),
     ]
+    if terminal:
+        columns = [Column("focal", "Group"), Column("n"), Column("C"), Column("B"), *doubt]
+        return _table(rows, [*columns, Column("gain", "Points on total", "+.2f")])
+    columns = [
+        Column("comparison", "Comparison"),
+        Column("C", "Large (C)"),
+        Column("B", "Moderate (B)"),
+        *doubt,
+    ]
+    columns.append(Column("ruled_out", "Cleared"))
+    if any(row["unjudged"] for row in rows):
+        columns.append(Column("unjudged", "Not judged"))
     note = "By chance: the flags to expect if every item were fair. Cleared: moderate DIF is ruled out."
-    caption = "Items in each comparison"
-    return _table(rows, columns, caption=caption, note=note, searchable=len(rows) > _MOST_PLAIN_ROWS)
+    return _table(rows, columns, "Items in each comparison", note, searchable=len(rows) > _MOST_PLAIN_ROWS)
+
+
+def _counts(view: Comparison) -> Row:
+    classes, evidence = (Counter(row[name] for row in view.items) for name in ("severity", "evidence"))
+    effects = view.rows(view.record.score_effects)
+    counts: Row = {
+        **{grade: classes[grade] for grade in FLAGS},
+        **{word: evidence[word] for word in ("ruled_out", "inconclusive")},
+        "firm": _firm(view.flagged) if "firm" in view.record.items.columns else None,
+        "chance": chance_flags(view),
+        "gain": totals.gain(effects[0]) if effects else None,
+    }
+    # Where nothing was judged, a count of 0 would read as good news.
+    return (dict.fromkeys(counts) if classes[None] == len(view.items) else counts) | {
+        "comparison": view.title,
+        "focal": ": ".join(filter(None, [view.part_name.title, view.focal])),
+        "n": view.about["n_focal"],
+        "unjudged": classes[None],
+    }

@@ -36,6 +36,9 @@ from difkit.version import __version__
 
 # Folded detail that is longer than this is packed. What paper always shows never is.
 _MOST_LETTERS = 10_000
+_NO_SCRIPT = (
+    "This viewer runs no scripts. Open the file in a browser to see every item and to enter decisions."
+)
 _DIALOG = Markup(
     '<dialog aria-label="An item\'s card"><div class="bar">'
     '<button type="button" data-action="back">← Back</button>'
@@ -83,6 +86,7 @@ def body(document: Document) -> Markup:
     return tag(
         "div",
         header,
+        tag("noscript", tag("p", _NO_SCRIPT, class_="warning screen")) if cards else "",
         tag("main", _Writer(Links(cards)).blocks(document.blocks), _printing(document) if technical else ""),
         tag("footer", f"Made with difkit {__version__}. This report holds nobody's own answers."),
         _DIALOG if cards else "",
