@@ -200,6 +200,8 @@ def test_a_reverse_worded_item_is_endorsed_the_other_way(ratings):
         ratings.with_columns(Q1=5 - pl.col("Q1")), group="group", reference="ref", reverse="Q1"
     )
     assert "Reverse-worded, and endorsed less by the ref group" in card(result, "Q1")
+    # 0.1.0 recorded only the setting.
+    assert card(replace(result, reversed_items=()), "Q1") == card(result, "Q1")
 
 
 def test_a_questionnaire_has_the_table_that_reviewers_expect(ratings):

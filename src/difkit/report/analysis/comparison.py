@@ -13,6 +13,8 @@ from difkit.analysis.parts.joining import split
 from difkit.analysis.parts.names import PartName
 from difkit.analysis.record import AnalysisRecord
 from difkit.analysis.verdict.rule import PUBLISHED
+from difkit.data.names import select
+from difkit.errors import InputError
 from difkit.methods.method import Method
 from difkit.report.analysis import phrases
 from difkit.report.model.document import address
@@ -202,7 +204,15 @@ class Comparison:
 
     @cached_property
     def _reversed(self) -> set[str]:
-        return set(self.record.reversed_items)
+        record = self.record
+        if record.reversed_items or not record.settings.reverse or self.whole.parts:
+            return set(record.reversed_items)
+        # 0.1.0 recorded only the setting, which in a part alone can also name other scales' items.
+        names = [*item_names(record), *record.dropped]
+        try:
+            return {names[place] for place in select(record.settings.reverse, names, "reverse")}
+        except InputError:
+            return set()
 
     @cached_property
     def items(self) -> list[Row]:

@@ -97,7 +97,9 @@ def _dropped(record: AnalysisRecord) -> str:
 
 def groups(views: Sequence[Comparison]) -> Table:
     record = views[0].record
-    rows = [view.about | {"part": view.part_name.title} | _labels(view) | _means(view) for view in views]
+    rows: list[Row] = [
+        view.about | {"part": view.part_name.title} | _labels(view) | _means(view) for view in views
+    ]
     columns = [*([Column("part", "Part")] if views[0].whole.parts else []), Column("group", "Grouping")]
     score, form = "the total score", ".1f"
     if record.procedure.matched_on == "outside":

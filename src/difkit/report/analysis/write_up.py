@@ -61,7 +61,11 @@ def references(views: Sequence[Comparison]) -> list[str]:
 
 def glossary(view: Comparison) -> list[tuple[str, str]]:
     terms, limits = phrases.read("wording")["glossary"], view.record.procedure.limits
-    return [(term, phrases.swapped(view.wording, text).format(**limits)) for term, text in terms.items()]
+    return [
+        (term, phrases.swapped(view.wording, text).format(**limits))
+        for term, text in terms.items()
+        if "firm" in view.record.items.columns or not term.startswith("Firm")
+    ]
 
 
 def command(record: AnalysisRecord | ScreeningRecord, subcommand: str = "analyze") -> str:
