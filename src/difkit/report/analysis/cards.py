@@ -49,6 +49,7 @@ _DECIDING = {
     "mcfadden": "delta_mcfadden_total",
     "crane": "beta1_change_pct",
 }
+_UNADJUSTED = " Unlike the verdict they take one variable at a time, so another's DIF can also part them."
 _UNFLAGGED = {
     "ruled_out": ("Cleared.", "The data rule out moderate DIF."),
     "inconclusive": ("The data cannot tell.", "Moderate DIF is neither shown nor ruled out."),
@@ -67,6 +68,7 @@ def section(items: Sequence[Item], decided: Decided) -> Iterator[Block]:
             f"A flag is a reason to read the item, not proof of bias. {items[0].findings[0][0].say('ask')} In each "
             "plot the marks are what the groups really did, larger where there are more people, and the lines "
             "are the fitted trend. On a fair item the lines coincide."
+            + (_UNADJUSTED if items[0].findings[0][0].record.settings.covariate else "")
         )
     if len(flagged) > MOST_LISTED:
         yield Paragraph(f"These are the first {MOST_LISTED} of {len(flagged):,} flagged items.", "warning")

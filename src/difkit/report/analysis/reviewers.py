@@ -63,8 +63,13 @@ def _tests(view: Comparison) -> Table:
 
 
 def _note(view: Comparison) -> str:
-    return (
+    note = (
         "Model 1 has the matching score, whose coefficient is b1; Model 2 adds the group, and Model 3 their "
         "interaction. The tests compare Models 2 and 1, 3 and 2, and 3 and 1. ΔR² is from Model 1 to 3, and the "
         "change in b1 from Model 1 to 2."
-    ) + (" The p-values are adjusted for the number of items." if view.record.settings.adjust else "")
+    )
+    if view.record.settings.adjust:
+        note += " The p-values are adjusted for the number of items."
+    if view.record.settings.covariate:
+        note += " These tests take one variable at a time; the verdict is adjusted for the others."
+    return note

@@ -98,9 +98,13 @@ def _dropped(record: AnalysisRecord) -> str:
 def groups(views: Sequence[Comparison]) -> Table:
     record = views[0].record
     rows: list[Row] = [
-        view.about | {"part": view.part_name.title} | _labels(view) | _means(view) for view in views
+        view.about
+        | {"part": view.part_name.title}
+        | {"reference": view.reference, "focal": view.focal}
+        | _means(view)
+        for view in views
     ]
-    columns = [*([Column("part", "Part")] if views[0].whole.parts else []), Column("group", "Grouping")]
+    columns = [Column("part", "Part")] if views[0].whole.parts else []
     score, form = "the total score", ".1f"
     if record.procedure.matched_on == "outside":
         score, form = f"the outside score '{record.settings.match}'", ".2f"

@@ -42,9 +42,10 @@ def detail(views: Sequence[Comparison]) -> Iterator[Block]:
 def method_findings(views: Sequence[Comparison], all_items: bool) -> Iterator[Block]:
     """Yield what each further method found. One that neither tests nor classes items has only its values."""
     record = views[0].record
-    if methods := further_methods(record):
+    methods, tested = further_methods(record), [view for view in views if not view.continuous]
+    if methods and tested:
         yield Heading("Other methods")
-        yield Bullets([_finding(view, method) for view in views for method in methods])
+        yield Bullets([_finding(view, method) for view in tested for method in methods])
     for method in methods:
         if all_items and not method.tests and not method.classes:
             yield from _method_tables(record, method)

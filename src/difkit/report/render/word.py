@@ -179,7 +179,8 @@ def _set_styles(styles: Any) -> None:
         font.size, font.bold, font.color.rgb = Pt(points), bold, RGBColor.from_string(color[1:])
         layout.space_before, layout.space_after = Pt(before), Pt(after)
         layout.line_spacing = 1 if name == "Cell" else 1.1
-    styles["Caption"].paragraph_format.keep_with_next = True
+    for name in ("Caption", "Wording"):
+        styles[name].paragraph_format.keep_with_next = True
     citation = styles["Citation"].paragraph_format
     citation.left_indent, citation.first_line_indent = Inches(0.5), Inches(-0.5)
 
