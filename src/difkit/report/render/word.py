@@ -57,7 +57,7 @@ _TEXT_TWIPS = round(drawing.WIDTH_INCHES * 1440)
 _LETTER_TWIPS = 100
 _TALLEST_INCHES = 7.6
 # A figure is shrunk by these factors, so that the overview fits the first page and two cards fit a page.
-_FIGURE_SCALE, _CARD_SCALE, _CARD_PIXELS = 0.85, 0.78, 140
+_FIGURE_SCALE, _CARD_SCALE, _CARD_PIXELS = 0.85, 0.78, 125
 _LEADS = {"warning": "Note. ", "caution": "Caution. "}
 _PARAGRAPHS = {"lead": "Lead", "note": "Note", "code": "Code", "citation": "Citation", "quote": "Wording"}
 _UPRIGHT_TWIPS = 1500
@@ -82,6 +82,7 @@ class _Writer:
         about.created = about.modified = datetime.now(UTC)
         section = self.file.sections[0]
         section.left_margin = section.right_margin = Inches(1)
+        section.top_margin = section.bottom_margin = Inches(0.8)
         footer = section.footer.paragraphs[0]
         footer.alignment = WD_ALIGN_PARAGRAPH.CENTER
         footer._p.append(parse_xml(f'<w:fldSimple {nsdecls("w")} w:instr="PAGE"><w:r/></w:fldSimple>'))
