@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 from difkit.analysis.followups.distractors import OMITTED
 from difkit.report.analysis.comparison import FLAGS, Comparison, Row
-from difkit.report.model.document import Beside, Block, Bullets, Paragraph, as_text
+from difkit.report.model.document import Beside, Block, Bullets, Folded, Paragraph, as_text
 from difkit.report.model.figure import (
     FOCAL,
     MUTED,
@@ -42,7 +42,12 @@ def on_card(view: Comparison, row: Row) -> Iterator[Block]:
         words.append(Paragraph("No one wrong option clearly draws either group more than the others do."))
     elif not drawing:
         words.append(Paragraph("There are too few wrong answers to say whether one option draws a group."))
-    yield Beside(words, Figure([_plot(view, options)]))
+    figure = Figure([_plot(view, options)])
+    if drawing:
+        yield Beside(words, figure)
+    else:
+        yield from words
+        yield Folded("The options that each group chose", [figure], screen_only=True)
 
 
 def in_brief(views: Sequence[Comparison]) -> Iterator[Block]:
