@@ -4,7 +4,7 @@ As in verdict/model.py, the gap between two groups' logits is a straight line in
 are (row, comparison, ...) until they are returned.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -39,15 +39,12 @@ class _Lines(NamedTuple):
 
 def adjusted_model(responses: Responses, every: Sequence[Comparisons], anchor: Bools, fewest: int) -> Columns:
     """Return MODEL's columns but `df`, and `separated`: (comparison, item), over `every` grouping in turn."""
-    score, size = responses.matched_on, len(responses.items)
-    panels = [(np.arange(size), responses)]
-    if isinstance(score, BankScore):
-        panels = [(np.array([j]), _takers(responses, score, j)) for j in range(size)]
+    size = len(responses.items)
     shape = size, sum(map(len, every))
     columns = {column.name: empty(shape, column.dtype) for column in MODEL.columns if column.name != "df"}
     columns["separated"] = np.zeros(shape, bool)
-    for items, panel in panels:
-        people = People(panel, Basis.of(panel), anchor[items])
+    for items, panel in _panels(responses):
+        people = People.of(panel, anchor[items])
         moments = Moments.of(people)
         true_score, categories = TrueScore.of(people, moments), moments.occurs.sum(1)
         for count in np.unique(categories[categories > 1]):
@@ -57,10 +54,16 @@ def adjusted_model(responses: Responses, every: Sequence[Comparisons], anchor: B
     return {name: values.T for name, values in columns.items()}
 
 
-def _takers(responses: Responses, score: BankScore, item: int) -> Responses:
-    """Return one item of a bank, and those who answered it."""
-    chunk = score.takers(item)
-    return replace(responses.select(np.array([item])), chunks=lambda: [chunk])
+def _panels(responses: Responses) -> Iterator[tuple[Ints, Responses]]:
+    """Yield all the items at once; or in a bank each item, with those who answered it."""
+    items = np.arange(len(responses.items))
+    if not isinstance(responses.matched_on, BankScore):
+        yield items, responses
+        return
+    for item in items:
+        if len(chunk := responses.matched_on.takers(int(item))):
+            own = responses.select(items[[item]])
+            yield items[[item]], replace(own, chunks=[chunk].copy, n_examinees=len(chunk))
 
 
 def _effects(regression: Regression, moments: Moments, every: Sequence[Comparisons], fewest: int) -> Columns:

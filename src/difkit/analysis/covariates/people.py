@@ -52,6 +52,14 @@ class People:
     basis: Basis
     # (item,) The items that form the matching score.
     anchor: Bools
+    # Weights are divided by this, so that they add up to the number of examinees.
+    mean_weight: float
+
+    @classmethod
+    def of(cls, responses: Responses, anchor: Bools) -> Self:
+        sums = [(chunk.weight.sum(), len(chunk)) for chunk in responses.chunks() if chunk.weight is not None]
+        mean_weight = float(np.divide(*np.sum(sums, axis=0))) if sums else 1.0
+        return cls(responses, Basis.of(responses), anchor, mean_weight)
 
     def each(self, work: Callable[[Block], Found], items: Ints, layers: int = 1) -> Iterator[Found]:
         """Yield `work` on each block. It holds arrays of about `layers` times a block's size."""
@@ -82,11 +90,6 @@ class People:
             some = replace(chunk, replicate_weights=None, answers=None).rows(rows)
             chunks.append(replace(some, weight=(1 if some.weight is None else some.weight) / chance[rows]))
         return replace(self, responses=replace(responses, chunks=lambda: filter(len, chunks)))
-
-    @cached_property
-    def _mean_weight(self) -> float:
-        weights = [(chunk.weight.sum(), len(chunk)) for chunk in self.responses.chunks()]  # type: ignore[union-attr]
-        return float(np.divide(*np.sum(weights, axis=0)))
 
     @cached_property
     def _units(self) -> Floats:
@@ -120,5 +123,5 @@ class People:
             counts &= amount > own
             answered = np.maximum(amount - own, 1) / np.maximum(self._units.sum() - own, 1)
             x /= answered
-        weight = counts * (1.0 if chunk.weight is None else chunk.weight / self._mean_weight)
+        weight = counts * (1.0 if chunk.weight is None else chunk.weight / self.mean_weight)
         return Block(chunk, self.basis.values(chunk, blank), scores, counts, weight, x, answered)
