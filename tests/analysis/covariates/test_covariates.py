@@ -324,6 +324,7 @@ def test_people_with_an_unknown_value_are_left_out():
         ({"age": pl.when(pl.col("group") == "ref").then("age")}, {}, "'group' has nothing to compare"),
         ({"age": pl.when(pl.int_range(500) > 0).then("age").otherwise(452)}, {}, "In 1 of the rows, 'age'"),
         ({}, {"match": "age", "as_is": True}, "matched on 'age'"),
+        ({"school": pl.format("s{}", pl.int_range(500) % 125)}, {"covariate": "school"}, "120 labels"),
         ({}, {"verdict": "ets"}, "--verdict ets"),
         ({}, {"calibrate": True}, "--calibrate"),
         ({}, {"match_irt": True}, "--match-irt"),
@@ -336,6 +337,11 @@ def test_refusals_have_remedies(columns, options, cause):
     )
     assert cause in refused(data, **options).cause
     assert_remedied(data, **options)
+
+
+def test_a_number_too_large_to_square_is_refused():
+    with pytest.raises(difkit.InputError, match="'age' holds numbers too large"):
+        adjusted(people().with_columns(age=pl.col("age") * 1e200))
 
 
 def test_a_value_that_nobody_has_is_pointed_out():

@@ -30,7 +30,9 @@ def adjusted_jobs(jobs: Sequence[Job], settings: AnalyzeSettings, notes: list[st
     responses, every = jobs[0].start.responses, [job.start.comparisons for job in jobs]
     _check_basis(responses, settings)
     # One score serves every comparison, so it holds only what all the groups were given.
-    anchor = np.all([job.start.anchors.all(0) for job in jobs], axis=0)
+    anchors = np.vstack([job.start.anchors for job in jobs])
+    smaller = np.concatenate([np.array(some.column.sizes)[some.pairs].min(1) for some in every])
+    anchor = anchors[smaller >= settings.min_group].all(0) & anchors.any(0)
     if anchor.sum() < 2 and responses.matched_on.from_items:
         raise InputError(
             "With --covariate, all groups are matched on the same items, and fewer than two were given to all.",
@@ -38,7 +40,7 @@ def adjusted_jobs(jobs: Sequence[Job], settings: AnalyzeSettings, notes: list[st
         )
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         model = adjusted_model(responses, every, anchor, settings.min_group)
-    notes += _notes(responses, jobs, anchor, np.asarray(model.pop("separated").any(0)))
+    notes += _notes(responses, anchors.any(0) & ~anchor, np.asarray(model.pop("separated").any(0)))
     grouping = np.arange(len(jobs)).repeat([len(some) for some in every])
     own = ({name: values[grouping == g] for name, values in model.items()} for g in range(len(jobs)))
     return [replace(job, model=rows | {"df": _degrees(job)}) for job, rows in zip(jobs, own, strict=True)]
@@ -61,14 +63,13 @@ def _degrees(job: Job) -> Floats:
     return job.start.compute(lambda table: {"df": np.asarray(table.df)}).get("df", unlimited)
 
 
-def _notes(responses: Responses, jobs: Sequence[Job], anchor: Bools, separated: Bools) -> list[str]:
+def _notes(responses: Responses, partial: Bools, separated: Bools) -> list[str]:
     names, notes = [variable.name for variable in Basis.of(responses).variables], []
     if len(names) > 1:
         notes.append(
             f"Each verdict is adjusted for the other variables ({listing(names, 20)}). The curves and the published "
             "methods take one at a time, and so may show DIF that belongs to another."
         )
-    partial = np.any([job.start.anchors.any(0) for job in jobs], axis=0) & ~anchor
     if partial.any() and responses.matched_on.from_items:
         items = listing(compress(responses.items, partial), 20)
         notes.append(f"Not given to every group, and so in nobody's score for the verdict: {items}.")

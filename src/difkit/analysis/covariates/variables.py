@@ -81,8 +81,12 @@ def unadjusted(settings: AnalyzeSettings) -> Remedy:
 
 def _check_options(settings: AnalyzeSettings) -> None:
     """Refuse what has no adjusted form."""
-    if settings.match and (same := list(leaving_out([settings.match], settings))):
-        raise InputError(f"Examinees who are matched on '{settings.match}' do not differ in it.", *same)
+    if settings.match and settings.match.casefold() in map(str.casefold, settings.covariate):
+        raise InputError(
+            f"Examinees who are matched on '{settings.match}' do not differ in it, so it cannot be a covariate.",
+            *leaving_out([settings.match], settings),
+            Remedy("Match on the total score", {"match": None}),
+        )
     for asked, name, without in (
         (settings.verdict != "corrected", f"--verdict {settings.verdict}", {"verdict": "corrected"}),
         (settings.calibrate, "--calibrate", settings.without("calibrate")),
@@ -129,6 +133,7 @@ def _values(chunk: Chunk) -> Floats:
     return np.zeros((len(chunk), 0)) if chunk.covariates is None else chunk.covariates
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def _moments(responses: Responses) -> tuple[Floats, Floats]:
     """Return each covariate's weighted mean and SD."""
     # Taken about one of the values, so that a year of birth loses no digits.
@@ -139,6 +144,10 @@ def _moments(responses: Responses) -> tuple[Floats, Floats]:
         total += weight.sum()
         sums += [weight @ values, weight @ values**2]
     mean, squares = sums / total
+    if huge := list(compress(responses.covariates, ~np.isfinite(squares))):
+        raise InputError(
+            f"'{huge[0].name}' holds numbers too large to square. Mend them, or use a larger unit."
+        )
     return first + mean, np.sqrt(np.maximum(squares - mean**2, 0))
 
 
