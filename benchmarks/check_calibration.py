@@ -37,8 +37,8 @@ def one_data_set(design, replication):
     settings = AnalyzeSettings(calibrate=True, calibrate_replications=99, seed=replication)
     data = design.draw(random_stream(4, design.n, design.items, replication))
     fair = slice(design.unfair, None)
-    final = run_job(Job.of(data, settings, ())).columns
-    columns, rows = calibrate(data, settings, final)
+    outcome = run_job(Job.of(data, settings, ()))
+    final, (columns, rows) = outcome.columns, calibrate(outcome, settings)
     row = rows["statistic"][0].tolist().index
     cutoffs = {name: rows["cutoff"][0, row(name)] for name in EFFECTS}
     beyond = [np.nan if np.isnan(c) else np.mean(np.abs(final[n][0, fair]) > c) for n, c in cutoffs.items()]

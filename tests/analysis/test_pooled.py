@@ -35,6 +35,7 @@ def countries(categories=2):
         (2, {"weights": "w", "replicate_weights": "r*", "replicate_method": "fay"}),
         (2, {"match": "x"}),
         (2, {"methods": "irt", "irt_model": "2pl"}),
+        (3, {"match_irt": True}),
     ],
     ids=str,
 )
@@ -45,7 +46,8 @@ def test_a_pooled_comparison_equals_one_with_the_other_labels_merged(categories,
     for label in "cd":
         merged = [own if own in (label, None) else f"non-{label}" for own in group]
         alone = analysed(scores, merged, columns, focal=label, **options)
-        for name in ("items", "comparisons", "score_effects", "purification", "curves"):
+        people = ("person_effects", "person_bands") if "match_irt" in options else ()
+        for name in ("items", "comparisons", "score_effects", "purification", "curves", *people):
             assert_frame_equal(getattr(pooled, name).filter(focal=label), getattr(alone, name), abs_tol=1e-6)
 
 

@@ -29,8 +29,8 @@ def simulated(compare):
 def calibrated(comparisons, replications=50, **options):
     """Return the first comparison's analysis, its calibrated p-values, and its rows of cut-offs by statistic."""
     settings = AnalyzeSettings(calibrate=True, calibrate_replications=replications, **options)
-    final = run_job(Job.of(comparisons, settings, ())).columns
-    columns, rows = calibrate(comparisons, settings, final)
+    outcome = run_job(Job.of(comparisons, settings, ()))
+    final, (columns, rows) = outcome.columns, calibrate(outcome, settings)
     table = {name: {key: rows[key][0, i] for key in rows} for i, name in enumerate(rows["statistic"][0])}
     return final, columns["calibrated_p"][0], table
 
@@ -39,7 +39,7 @@ def drawn(comparisons, free, replications):
     """Return one chunk of so many imitations."""
     anchor = ~np.isin(range(len(comparisons.responses.items)), free)
     fit = fit_comparison(next(paired_samples(comparisons)), anchor, AnalyzeSettings())
-    (batch,) = imitations.Imitations.of(comparisons, fit, seed=1).batches(replications)
+    (batch,) = imitations.Imitations.of(comparisons, [fit], seed=1).batches(replications)
     (chunk,) = batch.responses.chunks()
     return chunk
 

@@ -8,6 +8,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import difkit
+from difkit.irt.constraints import TIED
+from difkit.irt.fit import LatentFit
 
 from support import as_frame
 
@@ -51,15 +53,42 @@ def test_thresholds(results, case):
     assert_allclose(items["irt_focal_mean", "irt_focal_sd"].row(0), [group["mean"], group["sd"]], atol=1e-3)
 
 
+def residual_curvature(point):
+    """Return what the observed information has beyond difkit's: minus the Hessian of the sum of (count -
+    predicted count) x log probability, over cells and nodes. Its expectation is zero.
+    """
+    constraints, layout = point.constraints, point.constraints.layout
+
+    def gradient(estimates):
+        at, total = constraints.parameters(estimates), 0
+        own = at.reference, constraints.standardized(at.focal, at)
+        for step, parameters, jacobian in zip(
+            (point.reference, point.focal), own, constraints.jacobians(at), strict=True
+        ):
+            residual = step.counts - layout.by_item(step.counts)[layout.cell_item] * step.curves.probability
+            total += layout.gradient(layout.curves(parameters, step.group.nodes), residual) @ jacobian
+        return total
+
+    steps = 1e-5 * np.eye(constraints.size)
+    return np.array([gradient(point.estimates - h) - gradient(point.estimates + h) for h in steps]) / 2e-5
+
+
 @pytest.mark.parametrize("case", ["pcm", "gpcm", "graded"])
-def test_standard_errors_and_tests(results, case):
-    mirt, table, items = CASES[case], results[case].method_tables["irt_thresholds"], results[case].items
-    # mirt uses the observed information. Ours leaves out terms whose expectation is zero. With one slope they vanish.
-    tolerance = {"pcm": 2e-3, "gpcm": 0.02, "graded": 0.05}[case]
+def test_standard_errors_and_tests(case, monkeypatch):
+    def observed(fit):
+        if not (fit.point.constraints.freedom == TIED).any():
+            return fit.point.covariance(fit.kept)
+        return np.linalg.inv(np.linalg.inv(fit.point.covariance(fit.kept)) + residual_curvature(fit.point))
+
+    # mirt uses the observed information. Under pcm that is difkit's as it stands.
+    if case != "pcm":
+        monkeypatch.setattr(LatentFit, "covariance", property(observed))
+    mirt, result = CASES[case], analysed(CASES[case])
+    table, items = result.method_tables["irt_thresholds"], result.items
     for side, group in zip(("reference", "focal"), mirt["groups"], strict=True):
         for name in "ab":
-            assert_allclose(table[f"{name}_{side}_se"], from_mirt(group, f"{name}_se"), rtol=tolerance)
-    assert_allclose(items["irt_wald_chi2"][0], mirt["wald"], rtol=tolerance)
+            assert_allclose(table[f"{name}_{side}_se"], from_mirt(group, f"{name}_se"), rtol=2e-3)
+    assert_allclose(items["irt_wald_chi2"][0], mirt["wald"], rtol=2e-3)
     assert_allclose(items["irt_loglik"][0], mirt["loglik"], atol=2e-3, rtol=0)
     assert_allclose(items["irt_lrt_joint_chi2"][:2], mirt["lrt_joint"], atol=2e-3)
 

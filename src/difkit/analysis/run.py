@@ -149,11 +149,11 @@ def _analyze_grouping(
     if settings.match_irt:
         from difkit.analysis.trait.people import person_effects
 
-        tables |= person_effects(comparisons, outcome.columns, settings)
+        tables |= person_effects(outcome, settings)
     if settings.calibrate:
         from difkit.analysis.followups.calibration import CUTOFF_COLUMNS, calibrate
 
-        calibrated, cutoffs = calibrate(comparisons, settings, outcome.columns)
+        calibrated, cutoffs = calibrate(outcome, settings)
         specs, items = [*specs, CALIBRATED_P], items | calibrated
         tables["cutoffs"] = by_comparison(comparisons, CUTOFF_COLUMNS, cutoffs)
 

@@ -12,7 +12,7 @@ import numpy as np
 from difkit.arrays import Floats, Ints
 from difkit.irt.constraints import TIED, Constraints, Parameters
 from difkit.irt.design import gradient_covariance
-from difkit.irt.groups import GroupResponses
+from difkit.irt.groups import Samples
 from difkit.irt.layout import Layout
 from difkit.irt.marginal import Expectation, Group
 from difkit.irt.start import starting_values
@@ -125,7 +125,7 @@ class LatentFit:
 
 
 def fit_groups(
-    samples: tuple[GroupResponses, GroupResponses],
+    samples: Samples,
     layout: Layout,
     freedom: Ints,
     *,

@@ -1,7 +1,7 @@
 """One group's response patterns, in slabs small enough for the processor's cache."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from math import prod
 from typing import Self
@@ -81,6 +81,14 @@ class GroupResponses:
             most = max(most, int(answered.sum(axis=0).max()))
         return Moments(counts, sums[0], sums[1], sums[2], most)
 
+    def only(self, items: Bools) -> Self:
+        """Return the group as if it had been given only these items."""
+        if items.all():
+            return self
+        # BLANK has every bit set.
+        blanks = np.where(items, 0, BLANK).astype(np.int8)[:, None]
+        return replace(self, slabs=lambda: (replace(s, scores=s.scores | blanks) for s in self.slabs()))
+
     def thinned(self, size: int) -> "GroupResponses":
         """Return a random part of about this many examinees, the same each time."""
         if self.size <= size:
@@ -90,7 +98,15 @@ class GroupResponses:
         return GroupResponses.of(np.hstack(kept).T, self.top)
 
 
-def paired_samples(comparisons: Comparisons) -> Iterator[tuple[GroupResponses, GroupResponses]]:
+# The reference and the focal group.
+Samples = tuple[GroupResponses, GroupResponses]
+
+
+def only_items(samples: Samples, items: Bools) -> Samples:
+    return samples[0].only(items), samples[1].only(items)
+
+
+def paired_samples(comparisons: Comparisons) -> Iterator[Samples]:
     """Yield each comparison's reference and focal group."""
     if comparisons.pooled:
         for comparison in range(len(comparisons)):

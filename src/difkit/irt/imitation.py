@@ -1,11 +1,13 @@
 """New examinees like a fitted group's, on a test whose items treat both groups alike."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from difkit.arrays import Floats
 from difkit.data.responses import BLANK
 from difkit.irt.fit import LatentFit
 from difkit.irt.groups import GroupResponses, Scores, in_slabs
@@ -35,10 +37,13 @@ class Imitation:
     lowest: Scores
 
     @classmethod
-    def of(cls, fit: LatentFit, scores: Scores, focal: bool, rng: np.random.Generator) -> Self:
-        """Return the imitation of these real examinees, who are of the focal group or else the reference."""
-        at, layout = fit.point.parameters, fit.point.constraints.layout
-        expectation = fit.point.focal if focal else fit.point.reference
+    def of(cls, fits: Sequence[LatentFit], scores: Scores, focal: bool, rng: np.random.Generator) -> Self:
+        """Return the imitation of these real examinees, who are of the focal group or else the reference.
+
+        Abilities come from the first fit, and each item's curves from the first fit that has the item.
+        """
+        point = fits[0].point
+        at, expectation = point.parameters, point.focal if focal else point.reference
         top, nodes = expectation.group.sample.top, expectation.group.nodes
         real = GroupResponses(lambda: in_slabs(scores, np.ones(len(scores))), len(scores), top)
         posteriors = replace(expectation.group, sample=real).posteriors(expectation.curves)
@@ -48,15 +53,11 @@ class Imitation:
         at_node = np.diff(np.minimum(edges, _QUANTILES), axis=0, prepend=0)
         quantiles = np.tile(np.arange(len(nodes), dtype=np.int16), len(scores)).repeat(at_node.T.ravel())
 
-        samples = [group.sample for group in fit.point.groups]
-        fair = np.average([at.reference, at.focal], axis=0, weights=[sample.size for sample in samples])
-        reached = layout.reached(fair, at.mean + at.sd * nodes if focal else nodes)
-        lowest = (samples[0].moments.counts + samples[1].moments.counts > 0).argmax(axis=1).astype(np.int8)
+        counts = np.add(*(group.sample.moments.counts for group in fits[-1].point.groups))
+        lowest = (counts > 0).argmax(axis=1).astype(np.int8)
         above = np.zeros((top.max(), len(nodes), len(top)), np.uint16)
-        for chance, cell in zip(reached, layout.step_cell, strict=True):
-            column = layout.cell_column[cell]
-            low, high = layout.cell_code[cell - 1 : cell + 1] - lowest[column]
-            above[low:high, :, column] = (chance * _CERTAIN).round()
+        for one in reversed(fits):
+            _write_fair_curves(one, at.mean + at.sd * nodes if focal else nodes, lowest, above)
         blanks = np.minimum(scores, 0) if (scores == BLANK).any() else None
         return cls(blanks, quantiles.reshape(len(scores), -1), above, lowest)
 
@@ -75,3 +76,14 @@ class Imitation:
         if self.blanks is not None:
             scores |= self.blanks[:examinees]
         return scores
+
+
+def _write_fair_curves(fit: LatentFit, ability: Floats, lowest: Scores, above: NDArray[np.uint16]) -> None:
+    """An item with its own parameters in each group gets their mean."""
+    at, layout = fit.point.parameters, fit.point.constraints.layout
+    sizes = [group.sample.size for group in fit.point.groups]
+    reached = layout.reached(np.average([at.reference, at.focal], axis=0, weights=sizes), ability)
+    for chance, cell in zip(reached, layout.step_cell, strict=True):
+        column = layout.cell_column[cell]
+        low, high = layout.cell_code[cell - 1 : cell + 1] - lowest[column]
+        above[low:high, :, column] = (chance * _CERTAIN).round()

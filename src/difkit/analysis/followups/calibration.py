@@ -9,13 +9,14 @@ from dataclasses import replace
 import numpy as np
 
 from difkit import progress
-from difkit.analysis.engine import Job, run_job
+from difkit.analysis.engine import Job, Outcome, run_job
 from difkit.analysis.followups.imitations import Imitations
 from difkit.arrays import Array, Bools, Floats
 from difkit.columns import Columns, ColumnSpec, Kind, number
-from difkit.data.responses import Comparisons, Responses
+from difkit.data.responses import Responses
 from difkit.errors import InputError
-from difkit.irt.groups import paired_samples
+from difkit.irt.fit import LatentFit
+from difkit.irt.groups import Samples, only_items, paired_samples
 from difkit.methods.classes import DELTA_MODERATE, ETS_MODERATE, MCFADDEN_CHANGE, R2_MODERATE, SMD_MODERATE, B
 from difkit.methods.latent.model import FEWEST_ITEMS, check_model, fit_comparison
 from difkit.settings.analysis import AnalyzeSettings
@@ -55,29 +56,38 @@ def check_calibration(responses: Responses, settings: AnalyzeSettings) -> None:
     check_model(responses, settings, "--calibrate")
 
 
-def calibrate(comparisons: Comparisons, settings: AnalyzeSettings, final: Columns) -> tuple[Columns, Columns]:
+def calibrate(outcome: Outcome, settings: AnalyzeSettings) -> tuple[Columns, Columns]:
     """Return `calibrated_p`, shaped (comparison, item), and the cut-offs, shaped (comparison, statistic).
 
-    `final` is the analysis of the real data. A comparison to which no model can be fitted gets no values.
+    `outcome` is the analysis of the real data. A comparison to which no model can be fitted gets no values.
     """
+    comparisons, scored = outcome.job.start.comparisons, outcome.job.start.counter.scored
     published = published_cutoffs(settings)
     p, rows = [], []
     for index, samples in enumerate(paired_samples(comparisons)):
-        real = {name: values[index] for name, values in final.items()}
+        real = {name: values[index] for name, values in outcome.columns.items()}
         observed = _statistics(real, published)
         simulated = np.empty((0, *observed.shape), np.float32)
         with one_blas_thread:
-            parts = samples[0].thinned(_MOST_FITTED), samples[1].thinned(_MOST_FITTED)
-            if fit := fit_comparison(parts, _fair_items(real), settings):
+            if fits := _fits(samples, scored[index], _fair_items(real), settings):
                 alone = replace(comparisons, pairs=comparisons.pairs[index : index + 1])
                 comparison = alone.merged(0) if alone.pooled else alone
-                imitations = Imitations.of(comparison, fit, settings.seed)
+                imitations = Imitations.of(comparison, fits, settings.seed)
                 simulated = _simulate(imitations, settings, index, len(comparisons))
         # An item that could not be judged in the real data must not count in the simulated ones either.
         simulated[:, np.isnan(observed)] = np.nan
         p.append(_p_values(observed[:, -2:], simulated[..., -2:]))
-        rows.append(_cutoffs(observed[:, :-2], simulated[..., :-2], published, settings.alpha))
+        rows.append(_cutoffs(observed[:, :-2], simulated[..., :-2], scored[index], published, settings.alpha))
     return {"calibrated_p": np.array(p)}, {name: np.array([row[name] for row in rows]) for name in rows[0]}
+
+
+def _fits(samples: Samples, scored: Bools, anchor: Bools, settings: AnalyzeSettings) -> list[LatentFit]:
+    """Return the fit of the scored items, and then, only for the curves of any others, that of all items."""
+    samples = samples[0].thinned(_MOST_FITTED), samples[1].thinned(_MOST_FITTED)
+    if not (fit := fit_comparison(only_items(samples, scored), anchor, settings)):
+        return []
+    wider = None if scored.all() else fit_comparison(samples, anchor, settings)
+    return [fit, wider] if wider else [fit]
 
 
 def _fair_items(real: Columns) -> Bools:
@@ -131,7 +141,9 @@ def _p_values(observed: Floats, simulated: Array) -> Floats:
     return p
 
 
-def _cutoffs(observed: Floats, simulated: Array, published: dict[str, float], alpha: float) -> Columns:
+def _cutoffs(
+    observed: Floats, simulated: Array, scored: Bools, published: dict[str, float], alpha: float
+) -> Columns:
     """Return a row for each effect size and each rule. A rule's flags are 0 or 1, so its limit is a half."""
     limits = np.array([*published.values(), *[0.5] * len(RULES)])
     cutoff, chance = np.full((2, len(limits)), np.nan)
@@ -139,8 +151,8 @@ def _cutoffs(observed: Floats, simulated: Array, published: dict[str, float], al
         values = simulated[..., row]
         if (known := ~np.isnan(values)).any():
             chance[row] = ((values >= limit).sum(axis=0) / np.maximum(known.sum(axis=0), 1)).sum()
-            if row < len(published):
-                cutoff[row] = np.quantile(values[known], 1 - alpha, method="higher")
+            if row < len(published) and (known & scored).any():
+                cutoff[row] = np.quantile(values[known & scored], 1 - alpha, method="higher")
     return {
         "statistic": np.array([*published, *RULES]),
         "cutoff": cutoff,

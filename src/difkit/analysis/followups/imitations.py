@@ -1,6 +1,6 @@
 """Data sets like one comparison's, but without DIF, in batches that the methods analyse together."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
@@ -32,11 +32,11 @@ class Imitations:
     groups: tuple[Imitation, ...]
 
     @classmethod
-    def of(cls, comparison: Comparisons, fit: LatentFit, seed: int) -> Self:
+    def of(cls, comparison: Comparisons, fits: Sequence[LatentFit], seed: int) -> Self:
         sizes = tuple(comparison.column.sizes[label] for label in comparison.pairs[0])
         copied = tuple(_copied(comparison, side, sizes[side], seed) for side in range(2))
         groups = tuple(
-            Imitation.of(fit, real.scores, bool(side), random_stream(seed))
+            Imitation.of(fits, real.scores, bool(side), random_stream(seed))
             for side, real in enumerate(copied)
         )
         return cls(comparison, seed, sizes, copied, groups)

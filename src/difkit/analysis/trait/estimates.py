@@ -3,19 +3,29 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from difkit.arrays import Bools, Floats, Ints
-from difkit.data.responses import BLANK, BankTraitScore, Chunk, OutsideScore, Responses, TraitScore
+from difkit.data.responses import (
+    BLANK,
+    BankTraitScore,
+    Chunk,
+    Comparisons,
+    OutsideScore,
+    Responses,
+    TraitScore,
+)
 from difkit.errors import InputError
 from difkit.irt.answers import Block, in_blocks
 from difkit.irt.generate import random_stream
-from difkit.irt.groups import weights
+from difkit.irt.groups import Scores, weights
 from difkit.irt.model import MODELS
 from difkit.irt.scoring import TraitModel
 from difkit.methods.latent.model import FEWEST_ITEMS, check_choice
 from difkit.settings.methods import MethodSettings
+from difkit.tables.counter import Counter
 
 # The items are fitted to all of a group's people up to this many for each item, and beyond that to a random part.
 _MOST_FOR_AN_ITEM = 20_000
@@ -35,10 +45,18 @@ class Trait:
     grouping: int
     # Their groups' labels, which may include NO_GROUP. Here a group is an index into these.
     labels: tuple[int, ...]
+    # The items that inform the estimates. Here an item is an index into these.
+    items: Ints
 
     def model(self, own: Bools | None = None) -> TraitModel:
         """Return the fit in which groups have their `own` (group, item) parameters."""
         return self._plain if own is None else self._plain.split(self._sample, own)
+
+    def with_item(self, item: int) -> Self:
+        """Return the trait of those who answered one further item, which then informs it."""
+        takers = [chunk.rows(chunk.scores[:, item] != BLANK) for chunk in self.chunks()]
+        responses = replace(self.responses, chunks=list(filter(len, takers)).copy)
+        return replace(self, responses=responses, items=np.union1d(self.items, item))
 
     def chunks(self) -> Iterator[Chunk]:
         for chunk in self.responses.chunks():
@@ -71,7 +89,9 @@ class Trait:
 
     def with_rare_scores_merged(self, responses: Responses) -> Responses | None:
         """Return these people's responses with scores merged as in the fit, or None if that changes nothing."""
-        merged, top = self._plain.versions.merged, self.responses.top
+        top = self.responses.top
+        merged = np.minimum(np.arange(top.max() + 1), top[:, None])
+        merged[self.items] = self._plain.versions.merged
         if (merged[:, -1] == top)[top > 1].all():
             return None
         # A blank, -1, picks the last column.
@@ -96,15 +116,14 @@ class Trait:
     @cached_property
     def _plain(self) -> TraitModel:
         model = MODELS[self.settings.irt_model or "graded"]
-        return TraitModel.fitted(self._sample, model, self.responses.top, len(self.labels))
+        return TraitModel.fitted(self._sample, model, self.responses.top[self.items], len(self.labels))
 
     @cached_property
     def _sample(self) -> list[Block]:
         """The people to whom the items are fitted, weighted so that they stand for all."""
         rng = random_stream(0)
-        chance = np.minimum(
-            _MOST_FOR_AN_ITEM / np.maximum(self._sizes * _share_answered(self.responses), 1), 1
-        )
+        answers = self._sizes * _share_answered(self.responses, self.items)
+        chance = np.minimum(_MOST_FOR_AN_ITEM / np.maximum(answers, 1), 1)
         blocks: list[Block] = []
         for chunk in self.chunks():
             kept = (
@@ -116,28 +135,46 @@ class Trait:
         return [block._replace(weight=block.weight / mean_weight) for block in blocks]
 
     def _blocks(self, chunk: Chunk) -> Iterator[Block]:
-        return in_blocks(chunk.scores, self.group(chunk), weights(chunk), int(self.responses.top.max()) + 1)
+        return in_blocks(
+            _of_items(chunk, self.items), self.group(chunk), weights(chunk), int(self.responses.top.max()) + 1
+        )
 
 
-def everyone(responses: Responses, settings: MethodSettings, grouping: int = 0) -> Trait:
+def everyone(responses: Responses, settings: MethodSettings, grouping: int, items: Ints) -> Trait:
     """Return all the people. Those without a label are the last group."""
-    return Trait(responses, settings, grouping, (*range(len(responses.groupings[grouping].labels)), -1))
+    labels = *range(len(responses.groupings[grouping].labels)), -1
+    return Trait(responses, settings, grouping, labels, items)
 
 
 def with_trait_score(responses: Responses, settings: MethodSettings) -> Responses:
     """Return the responses matched on the trait. Where there are no totals, an estimate stands in for them."""
-    if len(responses.items) < FEWEST_ITEMS:
+    items = np.flatnonzero([item not in responses.field_test for item in responses.items])
+    if len(items) < FEWEST_ITEMS:
         raise InputError(
-            f"--match-irt needs at least {FEWEST_ITEMS} items. Name more, or give --match instead."
+            f"--match-irt needs at least {FEWEST_ITEMS} scored items. Name more, or give --match instead."
         )
     check_choice(responses, settings)
-    if responses.matched_on.has_totals and (responses.forms or _share_answered(responses) >= _WHOLE_TEST):
+    if responses.matched_on.has_totals and (responses.forms or _is_whole_test(responses, items)):
         return replace(responses, matched_on=TraitScore())
-    return replace(everyone(responses, settings).as_outside_score(), matched_on=BankTraitScore())
+    return replace(everyone(responses, settings, 0, items).as_outside_score(), matched_on=BankTraitScore())
 
 
-def _share_answered(responses: Responses) -> float:
+def _is_whole_test(responses: Responses, items: Ints) -> bool:
+    """Return whether people answered most of these items, but for any that only some groups were given."""
+    if _share_answered(responses, items) >= _WHOLE_TEST:
+        return True
+    for grouping in range(len(responses.groupings)):
+        not_given = Counter(Comparisons.of(responses, grouping)).not_given
+        items = np.setdiff1d(items, (not_given.sum(axis=1) == 1).nonzero()[1])
+    return len(items) >= FEWEST_ITEMS and _share_answered(responses, items) >= _WHOLE_TEST
+
+
+def _share_answered(responses: Responses, items: Ints) -> float:
     if not responses.has_blanks:
         return 1.0
-    answers = sum(np.count_nonzero(chunk.scores != BLANK) for chunk in responses.chunks())
-    return answers / (responses.n_examinees * len(responses.items))
+    answers = sum(np.count_nonzero(_of_items(chunk, items) != BLANK) for chunk in responses.chunks())
+    return answers / (responses.n_examinees * len(items))
+
+
+def _of_items(chunk: Chunk, items: Ints) -> Scores:
+    return chunk.scores if len(items) == chunk.scores.shape[1] else chunk.scores.take(items, axis=1)

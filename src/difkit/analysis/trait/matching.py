@@ -1,9 +1,10 @@
 """Tables matched on an IRT estimate of the trait (Crane et al., 2006; Choi, Gibbons and Crane, 2011).
 
-An item outside the anchor stays in the estimate, with its own parameters in each group.
+An item outside the anchor stays in the estimate, with its own parameters in each group. One outside the total,
+such as a field-test item, informs only the estimate on which it is itself matched.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from difkit.analysis.trait.estimates import Trait
+from difkit.arrays import Bools, Ints
 from difkit.columns import Columns, place
 from difkit.data.responses import Comparisons
 from difkit.methods.fitting.score_bins import CURVES
@@ -24,6 +26,8 @@ _MOST_REMEMBERED = 32
 # A curve has a dozen bins, so this many values of the estimate are plenty.
 _VALUES_FOR_CURVES = 100
 
+Kernel = Callable[[CountTable], Sequence[Columns]]
+
 
 class _Counters(NamedTuple):
     as_given: Counter
@@ -35,29 +39,44 @@ class _Counters(NamedTuple):
 class TraitMatching(Matching):
     """Each comparison has its own fit, and its estimates are then tabulated like an outside score."""
 
-    # One of the counter's comparisons, and an anchor as bytes, in; the counters of their estimates out.
-    estimated: Callable[[int, bytes], _Counters]
+    # In: one of the counter's comparisons, an anchor as bytes, and any item that joins the scored ones.
+    # Out: the counters of their estimates.
+    estimated: Callable[[int, bytes, int | None], _Counters | None]
 
-    def compute_each(
-        self, kernel: Callable[[CountTable], Sequence[Columns]], sets: int, *, rest: bool
-    ) -> list[Columns]:
+    def compute_each(self, kernel: Kernel, sets: int, *, rest: bool) -> list[Columns]:
         """A score without the studied item is a total, as it is without the model."""
         if rest:
             return super().compute_each(kernel, sets, rest=True)
         results: list[Columns] = [{} for _ in range(sets)]
         for at, (comparison, anchor) in enumerate(zip(self.which.tolist(), self.anchors, strict=True)):
-            as_given, merged = self.estimated(comparison, anchor.tobytes())
-            alone = Matching(merged or as_given, np.zeros(1, int), anchor[None], self.studied)
-            found = alone.compute_each(kernel, sets, rest=False)
-            if merged:
-                # Only the logistic tests keep the merged scores. Their curves, and other methods, get the real ones.
-                if all(CURVES.name in part for part in found):
-                    as_given = Counter(as_given.comparisons, _VALUES_FOR_CURVES)
-                real = replace(alone, counter=as_given).compute_each(kernel, sets, rest=False)
-                found = list(map(_with_real_scores, found, real))
-            for columns, part in zip(results, found, strict=True):
-                place(columns, part, np.array([at]), len(self.which))
-        return results
+            for joining, items in self._in_turn(self.counter.scored[comparison]):
+                if counters := self.estimated(comparison, anchor.tobytes(), joining):
+                    found = _computed(counters, anchor, items, kernel, sets)
+                    for columns, part in zip(results, found, strict=True):
+                        own = {name: values[0, items] for name, values in part.items()}
+                        place(columns, own, at * len(anchor) + items, self.anchors.size)
+        shape = self.anchors.shape
+        return [{name: v.reshape(shape + v.shape[1:]) for name, v in columns.items()} for columns in results]
+
+    def _in_turn(self, scored: Bools) -> Iterator[tuple[int | None, Ints]]:
+        """Yield the items that share an estimate: the scored ones, and then each of the others, which joins them."""
+        studied = np.arange(len(scored)) if self.studied is None else np.unique(self.studied)
+        if scored[studied].any():
+            yield None, studied[scored[studied]]
+        yield from ((int(item), np.array([item])) for item in studied[~scored[studied]])
+
+
+def _computed(counters: _Counters, anchor: Bools, items: Ints, kernel: Kernel, sets: int) -> list[Columns]:
+    as_given, merged = counters
+    alone = Matching(merged or as_given, np.zeros(1, int), anchor[None], items)
+    found = alone.compute_each(kernel, sets, rest=False)
+    if not merged:
+        return found
+    # Only the logistic tests keep the merged scores. Their curves, and other methods, get the real ones.
+    if all(CURVES.name in part for part in found):
+        as_given = Counter(as_given.comparisons, _VALUES_FOR_CURVES)
+    real = replace(alone, counter=as_given).compute_each(kernel, sets, rest=False)
+    return list(map(_with_real_scores, found, real))
 
 
 def _with_real_scores(merged: Columns, real: Columns) -> Columns:
@@ -73,13 +92,18 @@ def on_trait(matching: Matching, settings: MethodSettings) -> Matching:
         some = replace(every, pairs=every.pairs[[which]])
         if some.pairs.max() >= len(some.own_labels):
             some = some.merged(0)
-        return some, Trait(some.responses, settings, some.grouping, tuple(some.pairs[0]))
+        items = np.flatnonzero(matching.counter.scored[which])
+        return some, Trait(some.responses, settings, some.grouping, tuple(some.pairs[0]), items)
 
     @lru_cache(_MOST_REMEMBERED)
-    def estimated(which: int, anchor: bytes) -> _Counters:
+    def estimated(which: int, anchor: bytes, joining: int | None) -> _Counters | None:
         some, trait = people(which)
-        own = (np.arange(len(trait.labels)) > 0)[:, None] & ~np.frombuffer(anchor, bool)
-        as_given = trait.as_outside_score(own)
+        if joining is not None:
+            trait = trait.with_item(joining)
+        if not len(trait.items) or not any(trait.chunks()):
+            return None
+        unfair = matching.counter.scored[which] & ~np.frombuffer(anchor, bool)
+        as_given = trait.as_outside_score((np.arange(len(trait.labels)) > 0)[:, None] & unfair[trait.items])
         merged = trait.with_rare_scores_merged(as_given)
         return _Counters(
             Counter(replace(some, responses=as_given)),

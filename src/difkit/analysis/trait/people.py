@@ -1,16 +1,18 @@
 """What DIF does to people: their estimates before and after unfair items get their own parameters."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from difkit.analysis.engine import Outcome
 from difkit.analysis.tabulate import by_comparison
 from difkit.analysis.trait.estimates import Trait, everyone
 from difkit.analysis.trait.person_scores import PersonScores
 from difkit.arrays import Array, Bools, Floats, Ints
-from difkit.columns import Columns, ColumnSpec, Kind, number
-from difkit.data.responses import Comparisons
+from difkit.columns import Columns, ColumnSpec, Kind, number, place
+from difkit.data.responses import NO_GROUP, Comparisons
 from difkit.irt.groups import weights
 from difkit.methods.classes import A
 from difkit.methods.status import judged
@@ -34,6 +36,7 @@ class _People(NamedTuple):
     """Arrays are (person,)."""
 
     row: Ints
+    # An index into the labels, or NO_GROUP.
     group: Ints
     weight: Floats
     theta: Floats
@@ -41,21 +44,37 @@ class _People(NamedTuple):
     adjusted: Floats
 
 
-def person_effects(
-    comparisons: Comparisons, final: Columns, settings: AnalyzeSettings
-) -> dict[str, pl.DataFrame | PersonScores]:
-    """Return the record's fields, with everyone on one scale, from the analysis `final` of the comparisons."""
-    responses, focal = comparisons.responses, comparisons.pairs[:, 1]
-    counted = np.flatnonzero([item not in responses.field_test for item in responses.items])
-    trait = everyone(responses.select(counted), settings, comparisons.grouping)
-    own = np.zeros((len(trait.labels), len(counted)), bool)
+def person_effects(outcome: Outcome, settings: AnalyzeSettings) -> dict[str, pl.DataFrame | PersonScores]:
+    """Return the record's fields. The scores put everyone on one scale; a pooled comparison has its own."""
+    comparisons, scored = outcome.job.start.comparisons, outcome.job.start.counter.scored
+    if not scored.any():
+        return {}
+    responses, unfair = comparisons.responses, _unfair(outcome.columns, scored, settings)
     # Where the data cannot say which items are fair, there is nothing to adjust by.
-    withheld = (final["agreeing_set"] > 0).any(axis=1)
-    own[focal[~withheld]] = _unfair(final, settings)[~withheld][:, counted]
-    people = _estimated(trait, own)
-    people.adjusted[np.isin(people.group, focal[withheld]) | withheld.all()] = np.nan
+    withheld = outcome.columns["agreeing_set"].max(axis=1) > 0
+    unfair[withheld] = False
 
-    columns = _compared(people, comparisons) | {"n_adjusted": own[focal].sum(axis=1)}
+    def estimated(some: Comparisons, which: slice) -> _People:
+        items, focal = np.flatnonzero(scored[which].any(axis=0)), some.pairs[:, 1]
+        trait = everyone(some.responses, settings, some.grouping, items)
+        if some is not comparisons:
+            trait = replace(trait, labels=(*some.pairs[0], NO_GROUP))
+        own = np.zeros((len(trait.labels), len(items)), bool)
+        own[list(map(trait.labels.index, focal))] = unfair[which, items]
+        people = _estimated(trait, own)
+        people.adjusted[np.isin(people.group, focal[withheld[which]]) | withheld[which].all()] = np.nan
+        return people
+
+    people = estimated(comparisons, slice(None))
+    if comparisons.pooled:
+        columns: Columns = {}
+        for at in np.flatnonzero(scored.any(axis=1)).tolist():
+            merged = comparisons.merged(at)
+            found = _compared(estimated(merged, slice(at, at + 1)), merged)
+            place(columns, found, np.array([at]), len(comparisons))
+    else:
+        columns = _compared(people, comparisons)
+    columns["n_adjusted"] = unfair.sum(axis=1)
     ids = None if responses.ids is None else responses.ids.rename(settings.id or [*settings.long, "id"][0])
     estimates = {"theta": people.theta, "theta_se": people.se, "theta_adjusted": people.adjusted}
     return {
@@ -65,16 +84,16 @@ def person_effects(
     }
 
 
-def _unfair(final: Columns, settings: AnalyzeSettings) -> Bools:
-    """Return the flagged items, and any that the user's own rule put out of the anchor.
+def _unfair(final: Columns, scored: Bools, settings: AnalyzeSettings) -> Bools:
+    """Return the scored items that are flagged, and any that the user's own rule put out of the anchor.
 
     If that would leave nothing to link the groups by, the anchor alone decides.
     """
-    outside = ~final["anchor_lr"] & judged(final["status"])
-    unfair = (final["severity"] > A) | (
+    outside = scored & ~final["anchor_lr"] & judged(final["status"])
+    unfair = (scored & (final["severity"] > A)) | (
         outside & (bool(settings.anchor) or settings.purify_on == "significance")
     )
-    return np.where(unfair.all(axis=1, keepdims=True), outside, unfair)
+    return np.where((unfair == scored).all(axis=1, keepdims=True), outside, unfair)
 
 
 def _estimated(trait: Trait, own: Bools) -> _People:
@@ -83,19 +102,18 @@ def _estimated(trait: Trait, own: Bools) -> _People:
     for chunk in trait.chunks():
         assert chunk.row is not None
         (theta, se), (adjusted, _) = trait.estimates(chunk, *models)
-        parts.append((chunk.row, trait.group(chunk), weights(chunk), theta, se, adjusted))
+        parts.append((chunk.row, chunk.groups[:, trait.grouping], weights(chunk), theta, se, adjusted))
     return _People(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _compared(people: _People, comparisons: Comparisons) -> Columns:
     """Return the columns of each comparison in which both groups can be described."""
     labels = len(comparisons.own_labels)
-    # (label, group) Who belongs to each label, pooled ones too. The last group has no label.
-    belongs = comparisons.with_pooled(np.eye(labels, labels + 1)) > 0
-    sizes = belongs @ np.bincount(people.group, minlength=labels + 1)
+    # (label, group) The last group has no label.
+    belongs = np.eye(labels, labels + 1, dtype=bool)
+    sizes = belongs @ np.bincount(people.group.astype(int) % (labels + 1), minlength=labels + 1)
     shown = sizes[comparisons.pairs].min(axis=1) >= _FEWEST_IN_BAND
-    own = comparisons.pairs[shown, 1] if comparisons.pooled else comparisons.pairs[shown].ravel()
-    described = belongs[own].any(axis=0)[people.group]
+    described = belongs[comparisons.pairs[shown].ravel()].any(axis=0)[people.group]
     if 0 < np.count_nonzero(~described) < _FEWEST_IN_BAND and described.any():
         # Everyone's mean is 0, so the means of the rest would give these few away.
         weight = people.weight * described

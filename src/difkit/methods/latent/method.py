@@ -26,7 +26,7 @@ from difkit.columns import (
 )
 from difkit.irt.constraints import FREE, TIED
 from difkit.irt.fit import LatentFit
-from difkit.irt.groups import GroupResponses, paired_samples
+from difkit.irt.groups import Samples, only_items, paired_samples
 from difkit.methods.distributions import chi2_test
 from difkit.methods.latent.model import FEWEST_ITEMS, check_model, fit_comparison, item_status
 from difkit.methods.latent.statistics import parameter_columns, score_columns, separate_columns
@@ -46,13 +46,20 @@ def latent_tests(matching: Matching, settings: MethodSettings) -> Columns:
     """Return the columns of every comparison, each from its own fit."""
     comparisons, shape = matching.comparisons, matching.anchors.shape
     studied = np.isin(range(shape[1]), range(shape[1]) if matching.studied is None else matching.studied)
-    dfs = _design_df(matching)
+    each = paired_samples(comparisons), matching.anchors, matching.counter.scored[matching.which]
     found = []
-    for samples, anchor, df in zip(paired_samples(comparisons), matching.anchors, dfs, strict=True):
+    for samples, anchor, scored, df in zip(*each, _design_df(matching), strict=True):
         if not matching.final and settings.purify_on == "effect" and df is None:
             samples = samples[0].thinned(_ENOUGH_FOR_AN_ANCHOR), samples[1].thinned(_ENOUGH_FOR_AN_ANCHOR)
         with one_blas_thread:
-            found.append(_one_comparison(samples, anchor, studied, df, settings, matching.final))
+            test = partial(_one_fit, anchor=anchor, df=df, settings=settings, final=matching.final)
+            columns = test(only_items(samples, scored), studied)
+            for item in np.flatnonzero(~scored):
+                # An item outside the total is fitted with the scored ones, and informs no other's results.
+                alone = np.arange(shape[1]) == item
+                for name, values in test(only_items(samples, scored | alone), studied & alone).items():
+                    columns[name][item] = values[item]
+        found.append(columns)
         progress.advance("Fitting the latent model", len(found), shape[0])
     return {name: np.array([one[name] for one in found]) for name in found[0]}
 
@@ -65,13 +72,8 @@ def _design_df(matching: Matching) -> list[Floats | None]:
     return list(found.get("df", np.full(matching.anchors.shape, np.nan)))
 
 
-def _one_comparison(
-    samples: tuple[GroupResponses, GroupResponses],
-    anchor: Bools,
-    studied: Bools,
-    df: Floats | None,
-    settings: MethodSettings,
-    final: bool,
+def _one_fit(
+    samples: Samples, studied: Bools, anchor: Bools, df: Floats | None, settings: MethodSettings, final: bool
 ) -> Columns:
     status = item_status(samples, anchor, settings.min_group)
     if df is not None:
@@ -79,7 +81,8 @@ def _one_comparison(
     tested = (status == OK) & studied
     columns = {spec.name: np.full(len(anchor), np.nan) for spec in COLUMNS if spec.kind in FLOAT_KINDS}
     thresholds = empty((len(anchor), samples[0].top.max()), THRESHOLDS.dtype)
-    if fit := fit_comparison(samples, anchor, settings):
+    fit = fit_comparison(samples, anchor, settings) if tested.any() else None
+    if fit:
         fitted, at = fit.point.constraints.layout.columns, fit.point.parameters
         whole = {"irt_focal_mean": at.mean, "irt_focal_sd": at.sd, "irt_loglik": fit.point.loglik}
         found = {name: np.full(len(fitted), value) for name, value in whole.items()}

@@ -9,7 +9,7 @@ from difkit.data.responses import Responses
 from difkit.errors import InputError, Remedy, listing
 from difkit.irt.constraints import FREE, TIED
 from difkit.irt.fit import LatentFit, fit_groups
-from difkit.irt.groups import GroupResponses
+from difkit.irt.groups import Samples
 from difkit.irt.model import MODELS, Model
 from difkit.methods.status import NO_OVERLAP, NO_VARIATION, OK, TOO_FEW
 from difkit.settings.methods import MethodSettings
@@ -52,7 +52,7 @@ def check_model(responses: Responses, settings: MethodSettings, asker: str) -> N
         )
 
 
-def item_status(samples: tuple[GroupResponses, GroupResponses], anchor: Bools, fewest: int) -> Array:
+def item_status(samples: Samples, anchor: Bools, fewest: int) -> Array:
     """Return each item's status as far as it is known before fitting."""
     reference, focal = (sample.moments for sample in samples)
     varies = (reference.counts + focal.counts > 0).sum(axis=1) > 1
@@ -65,9 +65,7 @@ def item_status(samples: tuple[GroupResponses, GroupResponses], anchor: Bools, f
     return status
 
 
-def fit_comparison(
-    samples: tuple[GroupResponses, GroupResponses], anchor: Bools, settings: MethodSettings
-) -> LatentFit | None:
+def fit_comparison(samples: Samples, anchor: Bools, settings: MethodSettings) -> LatentFit | None:
     """Return the fit with the anchor's items tied across the groups, or None if the data allow none."""
     if not (item_status(samples, anchor, settings.min_group) == OK).any():
         return None
