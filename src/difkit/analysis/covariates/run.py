@@ -32,7 +32,7 @@ def adjusted_jobs(jobs: Sequence[Job], settings: AnalyzeSettings, notes: list[st
     # One score serves every comparison, so it holds only what all the groups were given.
     anchors = np.vstack([job.start.anchors for job in jobs])
     smaller = np.concatenate([np.array(some.column.sizes)[some.pairs].min(1) for some in every])
-    anchor = anchors[smaller >= settings.min_group].all(0) & anchors.any(0)
+    anchor = np.asarray(anchors[smaller >= settings.min_group].all(0) & anchors.any(0))
     if anchor.sum() < 2 and responses.matched_on.from_items:
         raise InputError(
             "With --covariate, all groups are matched on the same items, and fewer than two were given to all.",
@@ -40,7 +40,9 @@ def adjusted_jobs(jobs: Sequence[Job], settings: AnalyzeSettings, notes: list[st
         )
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         model = adjusted_model(responses, every, anchor, settings.min_group)
-    notes += _notes(responses, anchors.any(0) & ~anchor, np.asarray(model.pop("separated").any(0)))
+    notes += _notes(
+        responses, np.asarray(anchors.any(0) & ~anchor), np.asarray(model.pop("separated").any(0))
+    )
     grouping = np.arange(len(jobs)).repeat([len(some) for some in every])
     own = ({name: values[grouping == g] for name, values in model.items()} for g in range(len(jobs)))
     return [replace(job, model=rows | {"df": _degrees(job)}) for job, rows in zip(jobs, own, strict=True)]
