@@ -4,8 +4,9 @@ from importlib import import_module
 from pathlib import Path
 
 from difkit.cli.main import SUMMARIES
-from difkit.cli.options import explanation, sections, value_name
+from difkit.cli.options import explanation, value_name
 from difkit.settings.base import flag
+from difkit.settings.describing import sections
 
 from make_signatures import PACKAGE, package_stub, signatures
 

@@ -7,6 +7,7 @@ from difkit.analysis.followups.bundles import named_bundles
 from difkit.analysis.purification import FEWEST_ANCHOR_ITEMS
 from difkit.data.names import select
 from difkit.data.responses import Responses
+from difkit.data.traits import Traits
 from difkit.errors import InputError, Remedy
 from difkit.methods import registry
 from difkit.methods.method import Method
@@ -63,6 +64,12 @@ def check_methods(responses: Responses, settings: MethodSettings, names: tuple[s
         )
 
 
+def obstacles(data: Traits, settings: AnalyzeSettings) -> list[str]:
+    """Return why the settings do not suit data of this kind, as far as that is known without the responses."""
+    methods = (_method_request(method, settings) for method in registry.chosen(settings.methods))
+    return [cause for request in (*_requests(settings), *methods) if (cause := _obstacle(request, data))]
+
+
 def ignored_settings(responses: Responses, settings: AnalyzeSettings) -> tuple[str, ...]:
     """Return a note if purification was asked for where there is nothing to purify."""
     if settings.purify == "none" or not {"purify", "purify_on"} & settings.model_fields_set:
@@ -97,18 +104,22 @@ def _defaults(*names: str) -> dict[str, Any]:
 
 
 def _check(request: _Request, responses: Responses) -> None:
-    score = responses.matched_on
-    if responses.survey and not request.weights:
+    if cause := _obstacle(request, Traits.of(responses)):
+        raise InputError(cause, Remedy("Leave it out", request.without))
+
+
+def _obstacle(request: _Request, data: Traits) -> str:
+    if data.survey and not request.weights:
         reason = "has no design-based form, so it cannot be used with sampling weights or clusters"
-    elif responses.top.min() > 1 and not request.ordered:
+    elif data.ordered and not request.ordered:
         reason = "is for items scored 0 or 1, and these have more categories"
-    elif not score.has_anchor and not request.outside_score:
+    elif not data.has_anchor and not request.outside_score:
         reason = "works on the test's own items, and cannot be used with the outside score of --match"
-    elif not score.has_totals and request.needs_totals:
+    elif not data.has_totals and request.needs_totals:
         reason = "needs each examinee's answers to a whole test, which an item bank lacks"
     else:
-        return
-    raise InputError(f"{request.name} {reason}.", Remedy("Leave it out", request.without))
+        return ""
+    return f"{request.name} {reason}."
 
 
 def _check_cut_score(responses: Responses, cut: float | None) -> None:

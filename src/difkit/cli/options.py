@@ -1,12 +1,12 @@
 """Turn a group of settings into command-line options."""
 
 from argparse import SUPPRESS, ArgumentParser
-from collections.abc import Iterator
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Any, get_origin
 
 from pydantic.fields import FieldInfo
 
 from difkit.settings.base import Settings, flag
+from difkit.settings.describing import choices, sections
 
 
 def add_settings(parser: ArgumentParser, settings: type[Settings]) -> None:
@@ -17,18 +17,9 @@ def add_settings(parser: ArgumentParser, settings: type[Settings]) -> None:
             section.add_argument(flag(name), default=SUPPRESS, **_behaviour(field))
 
 
-def sections(settings: type[Settings]) -> Iterator[tuple[str, dict[str, FieldInfo]]]:
-    """Yield the fields under the docstring of the class that first declares them."""
-    remaining = dict(settings.model_fields)
-    for declaring in reversed(settings.__mro__):
-        declared = getattr(declaring, "model_fields", {})
-        if fields := {name: remaining.pop(name) for name in declared if name in remaining}:
-            yield str(declaring.__doc__), fields
-
-
 def value_name(field: FieldInfo) -> str:
     """Return what follows the option: a placeholder, its choices, or nothing for a switch."""
-    return "" if field.annotation is bool else field.title or "|".join(_choices(field.annotation))
+    return "" if field.annotation is bool else field.title or "|".join(choices(field.annotation))
 
 
 def explanation(field: FieldInfo) -> str:
@@ -43,10 +34,3 @@ def _behaviour(field: FieldInfo) -> dict[str, Any]:
         return {"action": "store_true", "help": text}
     action = "append" if get_origin(field.annotation) is tuple else "store"
     return {"action": action, "metavar": value_name(field), "help": text}
-
-
-def _choices(annotation: object) -> list[str]:
-    if get_origin(annotation) is Literal:
-        return [str(choice) for choice in get_args(annotation)]
-    parts = get_args(annotation)[:1] if get_origin(annotation) is Annotated else get_args(annotation)
-    return [choice for part in parts for choice in _choices(part)]

@@ -11,8 +11,8 @@ Table = Annotated[Text, Takes("PathLike | Array | Mapping[Any, Any] | None")]
 Key = Annotated[Text, Takes("PathLike | Array | Mapping[Any, Any] | None")]
 
 
-class ReadSettings(Settings):
-    """Reading the data"""
+class _People(Settings):
+    """Who is compared"""
 
     group: Columns = option(
         (),
@@ -38,6 +38,11 @@ class ReadSettings(Settings):
     labels: Texts = option((), "COL:CODE=NAME", "Names for a column's codes, such as sex:1=male,2=female.")
     id: Column = option(None, "COL", "The column that identifies each examinee.")
     join: Table = option(None, "FILE", "Take further columns from this file, by --id.")
+
+
+class _Items(_People):
+    """The items"""
+
     items: Texts = option((), "SPEC", "The item columns: names, globs (Q*) and ranges (Q1:Q40).")
     exclude: Texts = option((), "SPEC", "Columns that are not items.")
     item_map: Annotated[Text, Takes("PathLike | Array | None")] = option(
@@ -47,6 +52,11 @@ class ReadSettings(Settings):
     field_test: Texts = option((), "SPEC", "Items that are studied, and do not count in the score.")
     match: Column = option(None, "COL", "Match on this outside score instead of the test's own.")
     form: Column = option(None, "COL", "The column that says which booklet each examinee took.")
+
+
+class _Scores(_Items):
+    """Scores and blanks"""
+
     missing: Annotated[Literal["match", "wrong", "drop"] | None, AnyCase] = option(
         None, None, "What a blank means. Default: match, or wrong where answers are marked against a key."
     )
@@ -68,6 +78,11 @@ class ReadSettings(Settings):
     as_is: bool = option(
         False, None, "Go on although the scores look wrong. The output still says what looked wrong."
     )
+
+
+class _Design(_Scores):
+    """The sampling design"""
+
     weights: Column = option(None, "COL", "Sampling weights. Standard errors become design-based.")
     cluster: Column = option(None, "COL", "The primary sampling unit, such as the school.")
     strata: Column = option(None, "COL", "The sampling strata. Clusters are nested in them.")
@@ -81,6 +96,11 @@ class ReadSettings(Settings):
     jackknife_zones: CommaList = option(
         (), "ZONE,HALF", "Build the replicate weights from these two columns: JKZONE,JKREP in TIMSS."
     )
+
+
+class ReadSettings(_Design):
+    """Reading the file"""
+
     long: CommaList = option(
         (), "PERSON,ITEM,SCORE", "The three columns of long data, which have a row for each response."
     )

@@ -44,6 +44,13 @@ def command_line(words: Iterable[str], settings: Settings) -> str:
     return " ".join([*map(quoted, words), *options])
 
 
+def python_call(function: str, data: Iterable[str], settings: Settings) -> str:
+    """Return the call of `difkit.FUNCTION` with the source text `data` and the settings that are not the defaults."""
+    changed = settings.changed().items()
+    keywords = (f"{k}={v[0] if isinstance(v, tuple) and len(v) == 1 else v!r}" for k, v in changed)
+    return f"difkit.{function}({', '.join([*data, *keywords])})"
+
+
 def remedy_options(remedy: Remedy, settings: type[Settings]) -> list[str]:
     """Return the options that a remedy adds."""
     return [

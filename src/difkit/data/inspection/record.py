@@ -5,7 +5,9 @@ from typing import Literal
 
 import polars as pl
 
+from difkit.data.responses import Grouping
 from difkit.data.roles.proposal import Role
+from difkit.data.traits import Traits
 from difkit.errors import Remedy
 
 # The three columns of long data.
@@ -68,3 +70,6 @@ class InspectionRecord:
     item_map: pl.DataFrame
     # The keywords that were given.
     given: tuple[str, ...]
+    # These two are known only if the items could be scored.
+    groupings: tuple[Grouping, ...] = ()
+    traits: Traits | None = None

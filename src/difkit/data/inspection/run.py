@@ -26,6 +26,7 @@ from difkit.data.roles.proposal import NamedRole, Role
 from difkit.data.scoring.keys import Key, read_key
 from difkit.data.scoring.rules import Rules, blank_texts, find_rules, recoding
 from difkit.data.scoring.sample import Sample
+from difkit.data.traits import Traits
 from difkit.data.values import BLANK_SPELLINGS, in_natural_order, plain
 from difkit.errors import InputError, listing
 from difkit.settings.reading import ReadSettings
@@ -121,6 +122,8 @@ class _Inspector:
                 self.plan, self.items, self._rules(), wording, self._values(described), doubts
             ),
             given=tuple(self.asked.changed()),
+            groupings=responses.groupings if responses else (),
+            traits=Traits.of(responses) if responses else None,
         )
 
     def _placed(self, doubt: InspectedDoubt, described: Sequence[InspectedColumn]) -> InspectedDoubt:

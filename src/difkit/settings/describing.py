@@ -1,0 +1,85 @@
+"""What a front end needs to offer the settings: their sections, their choices, and their names in plain words."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal, get_args, get_origin
+
+from pydantic.fields import FieldInfo
+
+from difkit.settings.base import Settings
+
+# The settings whose keywords would not read well on a form.
+_LABELS = {
+    "a": "Discriminations",
+    "adjust": "Adjust p-values",
+    "alpha": "Significance level",
+    "anchor": "Anchor items",
+    "area": "DIF as an area",
+    "as_is": "Go on regardless",
+    "b": "Difficulties",
+    "by": "Separate analyses",
+    "c": "Guessing",
+    "calibrate_replications": "Calibration runs",
+    "correct": "Right answer's code",
+    "crane": "Crane's limit",
+    "cut_score": "Pass mark",
+    "dif_type": "Kind of DIF",
+    "exclude": "Left out",
+    "fay": "Fay's factor",
+    "field_test": "Field-test items",
+    "fixed": "Fixed positions",
+    "floor": "Symptom scale",
+    "focal": "Focal group",
+    "form": "Booklet",
+    "gap": "Ability gap",
+    "id": "Identifier",
+    "irt_lrt": "IRT likelihood-ratio tests",
+    "irt_model": "IRT model",
+    "irt_priors": "IRT priors",
+    "item_a": "Item's discrimination",
+    "item_b": "Item's difficulty",
+    "item_texts": "Items' wording",
+    "join": "Further columns",
+    "key": "Answer key",
+    "labels": "Names for codes",
+    "levels": "Answers in order",
+    "long": "Long data",
+    "match": "Outside score",
+    "match_irt": "IRT matching",
+    "max_score": "Highest score",
+    "min_discrimination": "Lowest discrimination",
+    "min_group": "Smallest group",
+    "missing": "Meaning of a blank",
+    "missing_codes": "Codes for blanks",
+    "pooled": "Against all others",
+    "purify": "Purification",
+    "recode": "Scores of codes",
+    "reference": "Reference group",
+    "reverse": "Reversed items",
+    "scale": "Scales",
+    "screen": "Screening",
+    "shift": "DIF as a shift",
+    "technical": "Technical tables",
+    "where": "Rows to keep",
+}
+
+
+def label(name: str) -> str:
+    """Return a setting's name in plain words."""
+    return _LABELS.get(name) or name.replace("_", " ").capitalize()
+
+
+def sections(settings: type[Settings]) -> Iterator[tuple[str, dict[str, FieldInfo]]]:
+    """Yield the fields under the docstring of the class that first declares them."""
+    remaining = dict(settings.model_fields)
+    for declaring in reversed(settings.__mro__):
+        declared = getattr(declaring, "model_fields", {})
+        if fields := {name: remaining.pop(name) for name in declared if name in remaining}:
+            yield str(declaring.__doc__), fields
+
+
+def choices(annotation: object) -> list[str]:
+    """Return the values that a setting of this type may take, if they are a fixed few."""
+    if get_origin(annotation) is Literal:
+        return [str(choice) for choice in get_args(annotation)]
+    parts = get_args(annotation)[:1] if get_origin(annotation) is Annotated else get_args(annotation)
+    return [choice for part in parts for choice in choices(part)]
