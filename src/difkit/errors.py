@@ -47,6 +47,11 @@ def respelled(cause: str, spell: Callable[[str], str]) -> str:
     return _QUOTED_OR_OPTION.sub(lambda hit: spell(hit[1].replace("-", "_")) if hit[1] else hit[0], cause)
 
 
+def named_options(cause: str) -> list[str]:
+    """Return the keywords of the options that a cause names."""
+    return [name.replace("-", "_") for name in _QUOTED_OR_OPTION.findall(cause) if name]
+
+
 def listing(names: Iterable[object], most: int = 8) -> str:
     """Return "a, b, c and 4 more"."""
     shown = [str(name) for name in names]

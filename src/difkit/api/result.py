@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from difkit.report.kinds import Reporter
+    from difkit.report.model.document import Document
 
 
 class Result:
@@ -110,6 +111,14 @@ class Result:
 
     def _report_settings(self, options: dict[str, object]) -> ReportSettings:
         return ReportSettings.parse(options)
+
+    def _document(self, options: dict[str, object]) -> "Document":
+        """Return the report that `save` would render with these options."""
+        from difkit.output.formats import as_document
+
+        settings = self._report_settings(options)
+        with self._guarded():
+            return as_document(self._annotated(settings), self.kind, settings)
 
     def _as_bytes(self, path: Path, settings: ReportSettings) -> bytes:
         from difkit.output.formats import as_bytes

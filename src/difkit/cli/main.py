@@ -13,6 +13,7 @@ from difkit.version import __version__
 
 # Each is the module of that name in this package, which defines COMMAND.
 SUMMARIES = {
+    "app": "Open a page in your browser that does the whole job, on this computer.",
     "demo": "Run the whole job on a simulated exam.",
     "inspect": "Show what difkit makes of each column, and write an item map.",
     "analyze": "Find the items that work differently for groups of equal ability.",
@@ -75,7 +76,7 @@ def _overview() -> str:
         "usage: difkit COMMAND [options]\n\n"
         "Find unfair test items: differential item functioning (DIF).\n\n"
         f"commands:\n{commands}\n\n"
-        "Start with 'difkit demo'. 'difkit COMMAND --help' lists a command's options."
+        "Start with 'difkit app' or 'difkit demo'.\n'difkit COMMAND --help' lists a command's options."
     )
 
 

@@ -1,12 +1,12 @@
 """Turn a group of settings into command-line options."""
 
 from argparse import SUPPRESS, ArgumentParser
-from typing import Any, get_origin
+from typing import Any
 
 from pydantic.fields import FieldInfo
 
 from difkit.settings.base import Settings, flag
-from difkit.settings.describing import choices, sections
+from difkit.settings.describing import choices, sections, takes_several
 
 
 def add_settings(parser: ArgumentParser, settings: type[Settings]) -> None:
@@ -32,5 +32,5 @@ def _behaviour(field: FieldInfo) -> dict[str, Any]:
     text = explanation(field).replace("%", "%%")
     if field.annotation is bool:
         return {"action": "store_true", "help": text}
-    action = "append" if get_origin(field.annotation) is tuple else "store"
+    action = "append" if takes_several(field) else "store"
     return {"action": action, "metavar": value_name(field), "help": text}

@@ -7,6 +7,7 @@ import polars as pl
 
 from difkit.output import exports
 from difkit.report.kinds import reporter
+from difkit.report.model.document import Document
 from difkit.settings.reporting import ReportSettings
 
 
@@ -29,8 +30,7 @@ def as_bytes(record: Any, kind: str, extension: str, settings: ReportSettings) -
         from difkit.report.render import drawing
 
         return drawing.render(report.figure(record, settings.plot), extension[1:])
-    document = report.document(record, settings)
-    document = replace(document, title=settings.title or document.title)
+    document = as_document(record, kind, settings)
     if extension == ".docx":
         from difkit.report.render import word
 
@@ -38,6 +38,12 @@ def as_bytes(record: Any, kind: str, extension: str, settings: ReportSettings) -
     from difkit.report.render import page
 
     return page.render(document).encode()
+
+
+def as_document(record: Any, kind: str, settings: ReportSettings) -> Document:
+    """Return the whole report, before it is rendered."""
+    document = reporter(kind).document(record, settings)
+    return replace(document, title=settings.title or document.title)
 
 
 def _with_failures(table: pl.DataFrame, record: Any) -> pl.DataFrame:

@@ -83,3 +83,8 @@ def choices(annotation: object) -> list[str]:
         return [str(choice) for choice in get_args(annotation)]
     parts = get_args(annotation)[:1] if get_origin(annotation) is Annotated else get_args(annotation)
     return [choice for part in parts for choice in choices(part)]
+
+
+def takes_several(field: FieldInfo) -> bool:
+    """Say whether a setting holds a list of values."""
+    return get_origin(field.annotation) is tuple

@@ -10,7 +10,7 @@ from difkit.report.analysis.comparison import Comparison, by_part, further_metho
 from difkit.report.model.document import Block, Facts, Folded, Heading, Paragraph, as_text, counted, in_words
 from difkit.screening.record import ScreeningRecord
 from difkit.settings.base import flag
-from difkit.settings.spelling import command_line, quoted, typed
+from difkit.settings.spelling import command_line, python_call, quoted, typed
 
 _SAMPLE_STEPS = ("sample", "scales", "left_out")
 
@@ -74,9 +74,7 @@ def command(record: AnalysisRecord | ScreeningRecord, subcommand: str = "analyze
         return f"difkit run {quoted(record.recipe)}"
     if record.source:
         return command_line(["difkit", subcommand, *record.source], record.settings)
-    changed = record.settings.changed().items()
-    keywords = (f"{k}={v[0] if isinstance(v, tuple) and len(v) == 1 else v!r}" for k, v in changed)
-    return f"difkit.{subcommand}({', '.join(['data', *keywords])})"
+    return python_call(subcommand, ["data"], record.settings)
 
 
 def _all_steps(views: Sequence[Comparison]) -> Steps:

@@ -59,5 +59,5 @@ addEventListener("afterprint", () => {
   for (const details of folded) details.open = false;
 });
 
-window.difkitReport = { start };
+window.difkitReport = { start, decisions: changedDecisions };
 start();

@@ -65,16 +65,21 @@ function showDecisions() {
 // The apostrophe keeps a spreadsheet from running text as a formula. difkit takes it off again.
 const asCell = (text) => `"${text.replace(/^(?='*\s*[=+\-@])/, "'").replaceAll('"', '""')}"`;
 
-function downloadDecisions() {
+function decisionsAsCsv() {
   const addresses = new Set([...Object.keys(review.fresh), ...Object.keys(review.rows)]);
   const rows = Array.from(addresses, rowOf);
   const names = Object.keys(rows[0]);
   const wanted = rows.filter((row) => row.decision || row.reason || row.flagged_in);
   const lines = [names, ...wanted.map((row) => names.map((name) => row[name]))];
   // The byte-order mark tells Excel that this is UTF-8.
-  const text = "\ufeff" + lines.map((cells) => cells.map(asCell).join(",") + "\r\n").join("");
+  return "\ufeff" + lines.map((cells) => cells.map(asCell).join(",") + "\r\n").join("");
+}
+
+const changedDecisions = () => (review && Object.keys(changes.rows).length ? decisionsAsCsv() : "");
+
+function downloadDecisions() {
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([text], { type: "text/csv" }));
+  link.href = URL.createObjectURL(new Blob([decisionsAsCsv()], { type: "text/csv" }));
   link.download = "decisions.csv";
   link.click();
   changes.downloaded = true;

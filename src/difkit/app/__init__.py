@@ -1,0 +1,1 @@
+"""`difkit app`: the whole job in a browser, on this computer. It has no statistics and no reading of its own."""

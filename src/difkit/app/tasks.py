@@ -1,0 +1,75 @@
+"""The call of the library that each page of a step shows, and the latest one that gave a result."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import difkit
+from difkit.api.programme import Programme, run_programme
+from difkit.app import recipes
+from difkit.app.steps import DATA, REPORT, SAMPLE_SIZE, SCREENING, Step
+from difkit.app.workspace import Workspace
+from difkit.settings.analysis import AnalyzeSettings
+from difkit.settings.base import listed
+from difkit.settings.recipe import Options
+from difkit.settings.reporting import ReportSettings
+from difkit.settings.study import WorkerSettings
+
+
+@dataclass(frozen=True)
+class Task:
+    """Tasks with the same `key` give the same result."""
+
+    key: Hashable
+    work: Callable[[], Any]
+
+
+def task_of(workspace: Workspace, step: Step, page: str) -> Task | None:
+    """Return what the page needs to have done, or None while there is nothing to do."""
+    if page == SAMPLE_SIZE:
+        asked = step.of(page)
+        has_question = asked.keys() & {"shift", "area", "group_size", "focal_size"}
+        return Task((page, _frozen(asked)), lambda: difkit.power(**asked)) if has_question else None
+    if page == REPORT and (saved := step.saved):
+        return Task(saved, lambda: difkit.load(saved))
+    if page == REPORT and step.recipe and not recipes.lacking(step):
+        programme = Programme(recipes.supplied(step), step.recipe_file, ())
+        return Task(repr(programme), lambda: run_programme(programme, WorkerSettings()))
+    if not step.files or page not in (DATA, REPORT, SCREENING):
+        return None
+    function: Any = {DATA: difkit.inspect, REPORT: difkit.analyze, SCREENING: difkit.screen}[page]
+    options = keywords(step, page)
+    if page == REPORT and not options.keys() & {"group", "covariate"}:
+        return None
+    return Task(
+        (page, step.files, _frozen(options)), lambda: function(workspace.table(step.files), **options)
+    )
+
+
+def keywords(step: Step, page: str) -> Options:
+    """Return what the page's function is given beside the files."""
+    options = step.of(DATA) | step.of(page)
+    if page == SCREENING:
+        # A screening is of everyone, and has no covariates. Their columns are still no items.
+        unused = [column for name in ("by", "covariate") for column in listed(options.pop(name, []))]
+        options |= {"exclude": [*listed(options.get("exclude", [])), *unused]} if unused else {}
+    return {name: value for name, value in options.items() if name in AnalyzeSettings.model_fields}
+
+
+def report_options(step: Step, page: str) -> Options:
+    """Return what a result's `save` is given."""
+    own = step.of(REPORT) if page == REPORT else {}
+    return {name: value for name, value in own.items() if name in ReportSettings.model_fields}
+
+
+def latest(workspace: Workspace, step: Step | None, page: str) -> tuple[Step, Any] | tuple[None, None]:
+    """Return the nearest step, from this one back, that has a result for the page, and that result."""
+    for earlier in step.history() if step else ():
+        task = task_of(workspace, earlier, page)
+        if task and (job := workspace.job(task.key)) and job.result is not None:
+            return earlier, job.result
+    return None, None
+
+
+def _frozen(options: Options) -> str:
+    return repr(sorted(options.items()))
