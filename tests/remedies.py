@@ -73,10 +73,11 @@ def _run(arguments):
 
 
 @contextlib.contextmanager
-def every_remedy_is_met(package, kinds=(InputError,)):
+def every_remedy_is_met(package, kinds=(InputError,), but=""):
     """Assert that the block reaches each place in `package` that makes one of `kinds` with a remedy.
 
-    Run the cases of `assert_remedied` inside, so that a new remedy fails the test until it has a case.
+    Run the cases of `assert_remedied` inside, so that a new remedy fails the test until it has a case. The
+    subpackage named by `but` has such a test of its own.
     """
     met = set()
 
@@ -97,6 +98,7 @@ def every_remedy_is_met(package, kinds=(InputError,)):
     places = {
         (path, node.lineno)
         for path in Path(package.__file__).parent.rglob("*.py")
+        if path.parent.name != but
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
         if isinstance(node, ast.Call) and getattr(node.func, "id", None) in names and len(node.args) > 1
     }

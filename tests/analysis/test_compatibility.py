@@ -32,7 +32,7 @@ CONFLICTS = [
 
 
 def test_each_conflict_has_a_remedy_that_works():
-    with every_remedy_is_met(difkit.analysis):
+    with every_remedy_is_met(difkit.analysis, but="covariates"):
         for categories, options, _ in CONFLICTS:
             assert_remedied(data(categories), **PLAIN, **options)
         scales = {"group": "group", "scale": ["a=Q1:Q5", "b=Q4:Q8"]}

@@ -12,7 +12,7 @@ import difkit
 from difkit.analysis.covariates import people as blocks
 from difkit.analysis.covariates import regression, sampling
 
-from remedies import assert_remedied, refused
+from remedies import assert_remedied, every_remedy_is_met, refused
 from support import SHARED, as_frame, exam
 
 EFFECTS = ["effect", "effect_se", "crossing_effect", "crossing_effect_se", "difference"]
@@ -307,36 +307,46 @@ def test_people_with_an_unknown_value_are_left_out():
     assert result.cautions[0].remedies[0].settings == {"covariate": ("school",)}
 
 
-@pytest.mark.parametrize(
-    ("columns", "options", "cause"),
-    [
-        (
-            {"born": 2027 - pl.col("age")},
-            {"covariate": ["age", "born"]},
-            "'age' and 'born' follow from each other",
-        ),
-        ({"town": pl.col("school") == "a"}, {"covariate": ["school", "town"]}, "'school' and 'town' follow"),
-        (
-            {"booklet": pl.col("school")},
-            {"covariate": "school", "form": "booklet"},
-            "'school' and the form follow",
-        ),
-        ({"age": pl.when(pl.col("group") == "ref").then("age")}, {}, "'group' has nothing to compare"),
-        ({"age": pl.when(pl.int_range(500) > 0).then("age").otherwise(452)}, {}, "In 1 of the rows, 'age'"),
-        ({}, {"match": "age", "as_is": True}, "matched on 'age'"),
-        ({"school": pl.format("s{}", pl.int_range(500) % 125)}, {"covariate": "school"}, "120 labels"),
-        ({}, {"verdict": "ets"}, "--verdict ets"),
-        ({}, {"calibrate": True}, "--calibrate"),
-        ({}, {"match_irt": True}, "--match-irt"),
-    ],
-)
-def test_refusals_have_remedies(columns, options, cause):
-    data, options = (
-        people(500).with_columns(**columns),
-        {"items": "Q*", "group": "group", "covariate": "age"} | options,
-    )
-    assert cause in refused(data, **options).cause
-    assert_remedied(data, **options)
+_REF, _EVEN = pl.col("group") == "ref", pl.int_range(500) % 2 == 0
+REFUSALS = [
+    (
+        {"born": 2027 - pl.col("age")},
+        {"covariate": ["age", "born"]},
+        "'age' and 'born' follow from each other",
+    ),
+    ({"town": pl.col("school") == "a"}, {"covariate": ["school", "town"]}, "'school' and 'town' follow"),
+    (
+        {"booklet": pl.col("school")},
+        {"covariate": "school", "form": "booklet"},
+        "'school' and the form follow",
+    ),
+    ({"age": pl.when(pl.col("group") == "ref").then("age")}, {}, "'group' has nothing to compare"),
+    ({"age": pl.when(pl.int_range(500) > 0).then("age").otherwise(452)}, {}, "In 1 of the rows, 'age'"),
+    ({}, {"match": "age", "as_is": True}, "matched on 'age'"),
+    ({"school": pl.format("s{}", pl.int_range(500) % 125)}, {"covariate": "school"}, "120 labels"),
+    ({}, {"verdict": "ets"}, "--verdict ets"),
+    ({}, {"calibrate": True}, "--calibrate"),
+    ({}, {"match_irt": True}, "--match-irt"),
+    (
+        {"age": pl.when(_EVEN).then("age"), "school": pl.when(~_EVEN).then("school")},
+        {"covariate": ["age", "school"]},
+        "Every examinee has a blank",
+    ),
+    (
+        {"Q1": pl.when(_REF).then("Q1"), "Q2": pl.when(pl.col("school") != "a").then("Q2")},
+        {"items": "Q1:Q3", "covariate": "school", "as_is": True},
+        "fewer than two were given to all",
+    ),
+]
+
+
+def test_refusals_have_remedies():
+    with every_remedy_is_met(difkit.analysis.covariates):
+        for columns, changes, cause in REFUSALS:
+            data = people(500).with_columns(**columns)
+            options = {"items": "Q*", "group": "group", "covariate": "age"} | changes
+            assert cause in refused(data, **options).cause
+            assert_remedied(data, **options)
 
 
 def test_a_number_too_large_to_square_is_refused():

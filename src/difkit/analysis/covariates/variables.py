@@ -36,7 +36,7 @@ def with_covariates(responses: Responses, settings: AnalyzeSettings) -> Response
         if not grouping.focal:
             raise InputError(
                 f"'{grouping.name}' has nothing to compare among those whose groups and covariates are all known.",
-                *leaving_out([*_lacking(responses), grouping.name], settings),
+                *leaving_out([grouping.name, *_lacking(responses)], settings),
             )
     return grouped
 
