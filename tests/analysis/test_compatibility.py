@@ -42,7 +42,7 @@ def test_each_conflict_has_a_remedy_that_works():
 
 @pytest.mark.parametrize(("categories", "options", "reason"), CONFLICTS)
 def test_a_conflict_is_refused_before_any_work(categories, options, reason, monkeypatch):
-    monkeypatch.setattr(run, "_screen", None)
+    monkeypatch.setattr(run, "screened_first", None)
     assert reason in refused(data(categories), **PLAIN, **options).cause
 
 

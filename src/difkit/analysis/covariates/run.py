@@ -25,8 +25,8 @@ _BLOCK = 20_000
 OF_THE_VERDICT = ("items", "comparisons", "purification", "curves", "score_effects", "test_curves")
 
 
-def adjusted_jobs(jobs: Sequence[Job], settings: AnalyzeSettings, notes: list[str]) -> list[Job]:
-    """Return each grouping's job with its verdict's model adjusted for all the others, and add to `notes`."""
+def adjusted_jobs(jobs: Sequence[Job], settings: AnalyzeSettings) -> tuple[list[Job], list[str]]:
+    """Return each grouping's job with its verdict's model adjusted for all the others, and notes on that."""
     responses, every = jobs[0].start.responses, [job.start.comparisons for job in jobs]
     _check_basis(responses, settings)
     # One score serves every comparison, so it holds only what all the groups were given.
@@ -40,12 +40,12 @@ def adjusted_jobs(jobs: Sequence[Job], settings: AnalyzeSettings, notes: list[st
         )
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         model = adjusted_model(responses, every, anchor, settings.min_group)
-    notes += _notes(
-        responses, np.asarray(anchors.any(0) & ~anchor), np.asarray(model.pop("separated").any(0))
-    )
+    notes = _notes(responses, np.asarray(anchors.any(0) & ~anchor), np.asarray(model.pop("separated").any(0)))
     grouping = np.arange(len(jobs)).repeat([len(some) for some in every])
     own = ({name: values[grouping == g] for name, values in model.items()} for g in range(len(jobs)))
-    return [replace(job, model=rows | {"df": _degrees(job)}) for job, rows in zip(jobs, own, strict=True)]
+    return [
+        replace(job, model=rows | {"df": _degrees(job)}) for job, rows in zip(jobs, own, strict=True)
+    ], notes
 
 
 def unpublished(job: Job, columns: Columns) -> Columns:
