@@ -62,7 +62,7 @@ class Draw:
             forms=() if self.form is None else ("a", "b", "c"),
             matched_on=OWN_SCORE if self.match is None else OutsideScore(),
         )
-        return find_cautions(responses, ReadSettings())
+        return find_cautions(responses, ReadSettings(match=None if self.match is None else "score"))
 
 
 def speeded(d):

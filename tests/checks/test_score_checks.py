@@ -90,10 +90,59 @@ def test_a_code_that_other_items_score_is_not_blanked():
     assert [remedy.settings for remedy in error.remedies] == [{"as_is": True}]
 
 
-def test_real_answers_in_another_order_are_not_blanked():
-    error = refused(table(np.array([0, 1, 3, 2, 4.0])[answers(steps=RATINGS).astype(int)]), group="group")
-    assert "they run 0, 1, 3, 2, 4" in error.cause
-    assert len(error.remedies) == 1
+@pytest.mark.parametrize(
+    "codes", [(0, 1, 3, 2, 4), (3, 5, 2, 4, 1), (4, 2, 3, 1, 5), (1, 2, 4, 3), (1, 3, 2)]
+)
+def test_real_answers_in_another_order_are_not_blanked(codes):
+    scores = answers(steps=np.linspace(-1.2, 1.2, len(codes) - 1))
+    faulty = table(np.array(codes, float)[scores.astype(int)])
+    *remedies, _ = refused(faulty, group="group").remedies
+    mended = [difkit.analyze(faulty, group="group", **remedy.settings).items for remedy in remedies]
+    assert len(mended) == 2
+    assert any(difkit.analyze(table(scores), group="group").items.equals(items) for items in mended)
+
+
+@pytest.mark.parametrize("right", [1, 4])
+def test_one_right_code_at_the_end_of_the_wrong_ones(right):
+    wrong = np.random.default_rng(1).choice([code for code in range(1, 5) if code != right], (N, 12))
+    assert_mended(
+        table(np.where(answers(), right, 1.0 * wrong)), table(answers()), f"only {right} stands apart"
+    )
+
+
+@pytest.mark.parametrize("steps", [(0,), (-1, 1), RATINGS])
+@pytest.mark.parametrize("slope", [1, 2])
+def test_a_code_that_the_weak_give_for_omitting(steps, slope):
+    ability = np.random.default_rng(3).normal(size=N)
+    scores, omitted = answers(steps=steps, ability=ability), chance(expit(-1.5 - slope * ability[:, None]))
+    faulty, sound = (table(np.where(omitted, value, scores)) for value in (len(steps) + 1, np.nan))
+    assert_mended(faulty, sound, f"{len(steps) + 1} is out of order")
+
+
+@pytest.mark.parametrize("ends", [("1 - never", "5 - always"), ("never", "always"), ("1", "5 or more")])
+def test_words_at_the_ends_of_a_numbered_scale_are_not_blanked(ends):
+    sound = table(answers(steps=RATINGS) + 1)
+    faulty = sound.with_columns(pl.col("^Q.*$").cast(pl.String).replace(["1", "5"], ends))
+    assert_mended(faulty, sound, "but a score is a whole number")
+
+
+def test_a_zero_for_no_outside_score_close_to_the_real_ones():
+    ability = np.random.default_rng(3).normal(size=N)
+    data, unknown = table(answers(ability=ability), mark=(50 + 15 * ability).clip(1).round()), chance(0.05, N)
+    faulty = data.with_columns(mark=data["mark"] * ~unknown)
+    assert_mended(faulty, data.filter(~unknown), "0 is out of order", match="mark")
+
+
+def test_one_item_that_a_whole_group_has_0_on_is_named():
+    scores = answers()
+    scores[GROUP == 1, 3] = 0
+    assert cautions(table(scores))[0].text.startswith("Q4 is 0 for everyone in the group '1'")
+
+
+def test_a_slider_may_run_from_0_to_100():
+    rng = np.random.default_rng(0)
+    scores = (50 + 25 * rng.normal(size=(N, 1)) + 15 * rng.normal(size=(N, 6))).round().clip(0, 100)
+    assert difkit.analyze(table(scores), group="group").items["effect"].abs().max() < 0.4
 
 
 @pytest.mark.parametrize(("steps", "places"), [((0,), [1, 4, 7]), (RATINGS, [1, 3, 5, 7, 9, 11])])

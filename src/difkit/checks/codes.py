@@ -1,31 +1,37 @@
 """Check that a higher code means doing better: that no code stands for a blank, and that these are no raw answers."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
-from difkit.arrays import Array, Bools, Floats, Ints
+from difkit.arrays import Array, Bools, Floats
 from difkit.cautions import Caution
 from difkit.checks.case import Case
+from difkit.checks.ordering import MOST_CODES, Ordering
 from difkit.checks.panel import Panel, standardized
 from difkit.data.remedies import as_blank
 from difkit.data.responses import BLANK
+from difkit.data.scoring.rules import as_recode
 from difkit.errors import Remedy, listing
 
 # Standard errors by which those who gave a code must do worse than those who gave the code below.
 _ERRORS = 4.0
-# On a longer scale, such as a slider, only the two ends are checked.
-_MOST_CODES = 12
 _REKEYINGS = 3
+# A mean correlation between items.
+_WEAK = 0.08
+# Codes are alike if their givers differ by less than this share of their distance from the remaining code's.
+_ALIKE = 0.3
+_FEWEST_ITEMS = 5
 
 
 def raw_answers(case: Case, panel: Panel) -> Caution | None:
     """Find numbered options: right and wrong by some key go together far better than the numbers do."""
     top = int(panel.scores.max())
-    if not 2 <= top < _MOST_CODES or panel.outside is not None or len(panel.items) < 5:
+    if not 2 <= top < MOST_CODES or panel.outside is not None or len(panel.items) < _FEWEST_ITEMS:
         return None
-    if panel.mean_correlation(panel.unit)[0] > 0.08:
+    if panel.mean_correlation(panel.unit)[0] > _WEAK:
         return None
     chosen = [standardized(panel.scores == code, panel.answered) for code in range(top + 1)]
     key = np.argmax([(panel.scores == code).sum(0) for code in range(top + 1)], axis=0)
@@ -38,6 +44,8 @@ def raw_answers(case: Case, panel: Panel) -> Caution | None:
     inner = (key > 0) & (key < top)
     if keyed < 1.6 * numbered + 3 * error or inner.mean() < 0.2 or np.bincount(key).max() > 0.7 * len(key):
         return None
+    if _Scale(case, panel, np.ones(len(panel.items), bool)).ordering.misplaced:
+        return None
     names = case.names(panel.items)
     return Caution(
         f"The items {listing(names, 4)} look like raw answers, numbered: those who do well choose one option "
@@ -48,13 +56,23 @@ def raw_answers(case: Case, panel: Panel) -> Caution | None:
 
 
 def code_out_of_order(case: Case, panel: Panel) -> Caution | None:
-    """Find a code whose givers do worse on the other items than those who gave the code below."""
+    """Find a code whose givers do no better on the other items than those who gave the code below."""
     tops = case.responses.top[panel.items]
     for top in np.unique(tops[tops > 1]).tolist():
         scale = _Scale(case, panel, tops == top)
-        if suspects := scale.suspects():
+        suspects, lone = scale.suspects(), scale.lone_end()
+        # Codes in the wrong order spoil the score by which they are judged, so a better one is sought.
+        if suspects or lone is not None or _is_weak(panel):
+            suspects = scale.ordering.revised(suspects)
+        if lone is not None and not scale.ordering.order:
+            return _one_code_apart(case, scale, lone)
+        if suspects:
             return _caution(case, scale, suspects)
     return None
+
+
+def _is_weak(panel: Panel) -> bool:
+    return panel.signs.min() < 0 and panel.mean_correlation(panel.unit * panel.signs)[0] < _WEAK
 
 
 class _Scale:
@@ -67,20 +85,40 @@ class _Scale:
         if turned.any():
             flipped = case.responses.top[self.items].astype(np.int8) - scores
             scores = np.where(turned & (scores >= 0), flipped, scores)
-        self.codes, self.top = scores, int(scores.max())
+        self.codes, self.top, self.turned = scores, int(scores.max()), turned
         self.directions = panel.signs[alike] * np.where(turned, -1, 1).astype(np.float32)
         self.cells = ((scores + np.intp(1)) * len(self.items) + np.arange(len(self.items))).ravel()
         self.sizes = self._by_code(None)
         self.standing = panel.standing(panel.unit)[:, alike] * self.directions
         self.sums = self._by_code(self.standing)
+        self.used = [
+            code for code in range(int(self.blanks_are_zero), self.top + 1) if self.sizes[code].any()
+        ]
+
+    def lone_end(self) -> int | None:
+        """Return the code at one end, if the givers of all the others are alike, as those of wrong options are."""
+        if not 3 <= len(self.used) <= MOST_CODES or len(self.items) < _FEWEST_ITEMS:
+            return None
+        means, sizes = self.means(), self.sizes.sum(1)
+        for end, *rest in (self.used, self.used[::-1]):
+            error = self.standing.std() * (2 / sizes[rest].min()) ** 0.5
+            if np.ptp(means[rest]) + 2 * error < _ALIKE * np.abs(means[rest] - means[end]).min():
+                return end
+        return None
+
+    @cached_property
+    def ordering(self) -> Ordering:
+        return Ordering(
+            self.codes[:, ~self.turned if _is_weak(self.panel) else self.directions > 0], self.used
+        )
 
     def suspects(self) -> list[int]:
         """Return the codes at one end that do not belong, or all codes if the disorder lies elsewhere."""
-        used = [code for code in range(int(self.blanks_are_zero), self.top + 1) if self.sizes[code].any()]
+        used = self.used
         if len(used) < 3 - self.blanks_are_zero:
             return []
         steps = list(pairwise(used))
-        steps = steps if len(used) <= _MOST_CODES else [steps[0], steps[-1]]
+        steps = steps if len(used) <= MOST_CODES else [steps[0], steps[-1]]
         falls = [high for low, high in steps if self._falls(low, high, self.standing, self.sums)]
         means = self.means()
         if not falls:
@@ -143,41 +181,92 @@ class _Scale:
         return sums.reshape(shape)[1:].astype(np.float64)
 
 
-def _caution(case: Case, scale: _Scale, suspects: list[int]) -> Caution:
+def _spelled(case: Case, scale: _Scale, codes: list[int]) -> list[str]:
     lowest, levels = case.lowest_code(scale.items), case.settings.levels
-    names = case.names(scale.items[scale.sizes[suspects].any(0)])
+    return [f"'{levels[code]}'" if levels else str(code + lowest) for code in codes]
 
-    def spelled(codes: list[int] | Ints) -> list[str]:
-        return [f"'{levels[code]}'" if levels else str(code + lowest) for code in codes]
 
-    where, option = f"In {listing(names, 4)}", "--levels" if levels else "--recode"
-    if len(suspects) > 2:
-        order = spelled(sorted(suspects, key=scale.means().__getitem__))
+def _one_code_apart(case: Case, scale: _Scale, lone: int) -> Caution:
+    names, rest = case.names(scale.items), [code for code in scale.used if code != lone]
+    (one,), others = _spelled(case, scale, [lone]), listing(_spelled(case, scale, rest), MOST_CODES)
+    text = (
+        f"In {listing(names, 4)} the codes make no scale: those who gave {others} do alike on the other items, and "
+        f"only {one} stands apart. Say what each scores with --recode, and name a blank's with --missing-codes."
+    )
+    remedies = []
+    if _are_own(case, scale, scale.used) and not case.settings.levels:
+        scores = {lone: 1} | dict.fromkeys(rest, 0)
+        remedies.append(_recoding(case, scale, f"If {one} is right and {others} are wrong", scores))
+        if len(rest) == 2:
+            remedies += _blanking(case, scale, [max(rest, key=lambda code: abs(code - lone))])[:1]
+    return Caution(text, names, tuple(remedies), stops=True)
+
+
+def _caution(case: Case, scale: _Scale, suspects: list[int]) -> Caution:
+    names, order = case.names(scale.items[scale.sizes[suspects].any(0)]), scale.ordering.order
+    where, option = f"In {listing(names, 4)}", "--levels" if case.settings.levels else "--recode"
+    answers = len(suspects) > 2 or scale.ordering.are_answers(suspects)
+    reordering = _reordering(case, scale) if answers else ()
+    # Those who omit are often the weakest, and then look like the givers of a scale's lowest answer.
+    if len(suspects) > 2 or (
+        answers and not (suspects == [scale.top] and scale.top in (order[0], order[-1]))
+    ):
+        ranked = _spelled(case, scale, order or sorted(suspects, key=scale.means().__getitem__))
         text = (
-            f"{where} the codes are out of order: by how well their givers do, they run {listing(order, 12)}."
+            f"{where} the codes are out of order: by how well their givers do, they run {listing(ranked, 12)}. "
+            f"Give their true order with {option}, any blank's code with --missing-codes, or a key with --key."
         )
-        advice = f"Give their true order with {option}, any blank's code with --missing-codes, or a key with --key."
-        return Caution(f"{text} {advice}", names, stops=True)
+        return Caution(text, names, reordering, stops=True)
     first = suspects[0]
     better, neighbour = ("worse", first + 1) if 2 * first < scale.top else ("better", first - 1)
+    *odd, beside = _spelled(case, scale, [*suspects, neighbour])
     text = (
-        f"{where}, {' or '.join(spelled(suspects))} is out of order: those who gave {spelled([first])[0]} do no "
-        f"{better} on the other items than those who gave {spelled([neighbour])[0]}. It may stand for a "
-        f"skipped item. If it is a real answer, give its place on the scale with {option}."
+        f"{where}, {' or '.join(odd)} is out of order: those who gave {odd[0]} do no {better} on the other items "
+        f"than those who gave {beside}. It may stand for a skipped item. If it is a real answer, give its place "
+        f"on the scale with {option}."
     )
     remedies = _blanking(case, scale, suspects)
     if not remedies:
         text += " If it is a blank, say so for these items alone, in the recode column of an --item-map."
-    return Caution(text, names, remedies, stops=True)
+    return Caution(text, names, remedies + reordering, stops=True)
+
+
+def _are_own(case: Case, scale: _Scale, codes: list[int]) -> bool:
+    """Say whether an option can change these codes: no other item has them as real scores, or its own recoding."""
+    responses, lowest = case.responses, case.lowest_code(scale.items)
+    lows = np.full(len(responses.items), lowest) if responses.lowest_codes is None else responses.lowest_codes
+    unlike = (responses.top != responses.top[scale.items[0]]) | (lows != lowest)
+    real = any((unlike & (lows <= c + lowest) & (c + lowest <= lows + responses.top)).any() for c in codes)
+    return not (real or case.settings.recode or case.settings.item_map)
+
+
+def _recoding(case: Case, scale: _Scale, label: str, scores: dict[int, int]) -> Remedy:
+    lowest = case.lowest_code(scale.items)
+    recode = as_recode({str(code + lowest): scores[code] for code in sorted(scores)})
+    return Remedy(
+        label, {"recode": recode} | ({} if case.settings.max_score is None else {"max_score": None})
+    )
+
+
+def _reordering(case: Case, scale: _Scale) -> tuple[Remedy, ...]:
+    """Return both directions of this order, since the data cannot tell which end is the high one."""
+    order = scale.ordering.order
+    if not (order and scale.ordering.misplaced) or scale.blanks_are_zero or not _are_own(case, scale, order):
+        return ()
+    remedies, levels = [], case.settings.levels
+    for own in (order, order[::-1]):
+        label = f"If the answers run {listing(_spelled(case, scale, own), MOST_CODES)} from low to high"
+        if levels:
+            remedies.append(Remedy(label, {"levels": [levels[code] for code in own]}))
+        else:
+            remedies.append(_recoding(case, scale, label, {code: place for place, code in enumerate(own)}))
+    return tuple(remedies)
 
 
 def _blanking(case: Case, scale: _Scale, suspects: list[int]) -> tuple[Remedy, ...]:
-    """Return the remedies that make blanks of these codes, unless other items have them as real scores."""
-    settings, responses, lowest = case.settings, case.responses, case.lowest_code(scale.items)
-    lows = np.full(len(responses.items), lowest) if responses.lowest_codes is None else responses.lowest_codes
-    unlike = (responses.top != responses.top[scale.items[0]]) | (lows != lowest)
-    real = any((unlike & (lows <= c + lowest) & (c + lowest <= lows + responses.top)).any() for c in suspects)
-    if real or settings.recode or settings.item_map:
+    """Return the remedies that make blanks of these codes."""
+    settings, lowest = case.settings, case.lowest_code(scale.items)
+    if not _are_own(case, scale, suspects):
         return ()
     codes = [settings.levels[c] if settings.levels else c + lowest for c in suspects]
     kept = [code for code in range(scale.top + 1) if code not in suspects]

@@ -1,6 +1,7 @@
 """Find items that the group alone decides: a copy of its column, or zeros filled in for a whole group or booklet."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,7 +18,8 @@ _COPY = 0.9
 _FEWEST, _MOST_LABELS = 10, 40
 # The points that a group should have had on an item, for none at all to be no accident.
 _EXPECTED_POINTS = 15
-_SMALLEST_BLOCK = 3
+# One or two items must have been expected to give this many.
+_SMALLEST_BLOCK, _EXPECTED_ALONE = 3, 40
 
 
 def decided_by_group(case: Case, panel: Panel) -> Iterator[Caution]:
@@ -40,7 +42,9 @@ def decided_by_group(case: Case, panel: Panel) -> Iterator[Caution]:
             yield _copy_caution(case, panel.items[copies], name)
         elif found := _without_points(panel, members, n, sums):
             whom = f"everyone in {'booklet' if name is None else 'the group'} '{labels[common[found[0]]]}'"
-            yield filled_caution(case, panel, found[1], whom)
+            caution = filled_caution(case, panel, found[1], whom)
+            # One or two such items may be DIF at its worst, which the others' verdicts can bear.
+            yield caution if found[1].sum() >= _SMALLEST_BLOCK else replace(caution, stops=False)
 
 
 def _copies(panel: Panel, members: Array, n: Array, sums: Array) -> Array:
@@ -61,7 +65,7 @@ def _copy_caution(case: Case, items: Ints, column: str) -> Caution:
 def _without_points(panel: Panel, members: Array, n: Array, sums: Array) -> tuple[int, Array] | None:
     """Return a group, and the items on which it has no points although it should have had many."""
     empty = (sums < n * panel.unit.min(0) + 1e-2) & panel.varies
-    for group in np.flatnonzero(empty.sum(1) >= _SMALLEST_BLOCK).tolist():
+    for group in np.flatnonzero(empty.any(1)).tolist():
         points, own = panel.scores.clip(0), members[group] > 0
         given = panel.scores >= 0
         ours, theirs = (points[rows].sum(0) / np.maximum(given[rows].sum(0), 1) for rows in (own, ~own))
@@ -69,7 +73,7 @@ def _without_points(panel: Panel, members: Array, n: Array, sums: Array) -> tupl
         rest = ~block & given[own].any(0) & given[~own].any(0)
         # A weaker group falls further behind on hard items than on the rest, so its shortfall counts twice.
         level = min(ours[rest].sum() / max(theirs[rest].sum(), 1e-9), 1) ** 2
-        clear = block & (n[group] * theirs * level >= _EXPECTED_POINTS)
-        if clear.sum() >= _SMALLEST_BLOCK:
-            return group, block & (n[group] * theirs * level >= _EXPECTED_POINTS / 3)
+        expected = block * n[group] * theirs * level
+        if (expected >= _EXPECTED_POINTS).sum() >= _SMALLEST_BLOCK or expected.max() >= _EXPECTED_ALONE:
+            return group, expected >= _EXPECTED_POINTS / 3
     return None

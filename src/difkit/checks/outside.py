@@ -7,12 +7,16 @@ import numpy as np
 from difkit.cautions import Caution
 from difkit.checks.case import Case
 from difkit.checks.panel import Panel, standardized
+from difkit.data.remedies import without_rows
+from difkit.data.values import as_text
 from difkit.errors import Remedy
 
 # Unrelated is a correlation with the total under the first figure, whose upper limit is under the second.
 _WEAK, _UPPER = 0.15, 0.3
 # In an adaptive test, the upper limit for the mean correlation with an item.
 _UPPER_FOR_ITEMS = 0.08
+# Those at one end of the score are compared with at least this many of the next, and must differ by so many errors.
+_FEWEST_AT_END, _NEIGHBOURS, _ERRORS = 5, 30, 4.5
 
 
 def is_unrelated(case: Case, panel: Panel) -> bool:
@@ -30,6 +34,30 @@ def is_unrelated(case: Case, panel: Panel) -> bool:
     # A few items measure little, and so correlate less with anything.
     room = min(1, np.count_nonzero(panel.counts) / 8) ** 0.5
     return correlation < _WEAK * room and correlation + 2 / max(len(took), 1) ** 0.5 < _UPPER * room
+
+
+def code_at_an_end(case: Case, panel: Panel) -> Caution | None:
+    """Find a lowest or highest value whose holders do far more like everyone else than its neighbours do."""
+    total = panel.unit @ (panel.signs * panel.counts)
+    if panel.outside is not None or case.people.match is None or case.settings.match is None:
+        return None
+    order = case.people.match.argsort()
+    for scores, totals in ((case.people.match[way], total[way]) for way in (order, order[::-1])):
+        n = int(np.count_nonzero(scores == scores[0]))
+        if not _FEWEST_AT_END <= n <= len(scores) / 3:
+            continue
+        own, beside = totals[:n], totals[n : n + max(n, _NEIGHBOURS)]
+        inwards = np.sign(totals[n:].mean() - beside.mean()) * (own.mean() - beside.mean())
+        error = (total.var() / n + beside.var() / len(beside)) ** 0.5
+        if inwards > _ERRORS * error:
+            code = as_text(scores[0])
+            return Caution(
+                f"In '{case.settings.match}', {code} is out of order: those who have it do not do as its place at "
+                "the end of the range would say. It may stand for a missing score.",
+                remedies=(without_rows(case.settings.match, [code], case.settings),),
+                stops=True,
+            )
+    return None
 
 
 def unrelated_score(case: Case, panels: Sequence[Panel]) -> Caution:

@@ -62,7 +62,9 @@ def _cautions(case: Case, panels: list[Panel]) -> Iterator[Caution]:
     sound: list[tuple[Panel, list[Ints]]] = []
     for panel in panels:
         clusters = scales.separate_scales(panel)
-        if fault := _fault_in_codes(case, panel, clusters):
+        by_group = list(decided_by_group(case, panel))
+        yield from (caution for caution in by_group if not caution.stops)
+        if fault := next((c for c in by_group if c.stops), None) or _fault_in_codes(case, panel, clusters):
             yield fault
         else:
             sound.append((panel, clusters))
@@ -72,14 +74,14 @@ def _cautions(case: Case, panels: list[Panel]) -> Iterator[Caution]:
         unrelated = [panel for panel, _ in sound if outside.is_unrelated(case, panel)]
         if unrelated:
             yield outside.unrelated_score(case, unrelated)
+        yield from filter(None, (outside.code_at_an_end(case, panel) for panel, _ in sound))
     if split := [panel.items[cluster] for panel, clusters in sound for cluster in clusters]:
         yield scales.scale_caution(case, split)
 
 
 def _fault_in_codes(case: Case, panel: Panel, clusters: list[Ints]) -> Caution | None:
     fault = (
-        next(decided_by_group(case, panel), None)
-        or zero_block(case, panel, clusters)
+        zero_block(case, panel, clusters)
         or codes.raw_answers(case, panel)
         or codes.code_out_of_order(case, panel)
     )

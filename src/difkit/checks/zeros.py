@@ -33,7 +33,10 @@ def zero_block(case: Case, panel: Panel, clusters: Sequence[Ints]) -> Caution | 
 def filled_caution(case: Case, panel: Panel, block: Bools, whom: str) -> Caution:
     """Describe a block of items that is 0 for some people."""
     names, lowest = case.names(panel.items[block]), case.lowest_code(panel.items[block])
-    text = f"{listing(names, 20)} are all {lowest} for {whom}, as if items that were not given had been filled in."
+    are = "is" if len(names) == 1 else "are all"
+    text = (
+        f"{listing(names, 20)} {are} {lowest} for {whom}, as if items that were not given had been filled in."
+    )
     remedies = []
     if case.responses.missing == "wrong":
         label = "If those are blanks for items not given, do not count them wrong"

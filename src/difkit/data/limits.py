@@ -5,7 +5,7 @@ from difkit.errors import InputError
 MOST_ITEMS = 20_000
 # Room for identifiers, groups and replicate weights beside the items.
 MOST_COLUMNS = MOST_ITEMS + 2_000
-MOST_CATEGORIES = 100
+MOST_CATEGORIES = 101
 MOST_GROUPS = 1_000
 LONGEST_ROW_BYTES = 16_000_000
 # Real responses shrink 10 to 60 times under gzip, and a file built to do harm about 1,000 times.

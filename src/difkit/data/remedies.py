@@ -31,6 +31,12 @@ def as_blank(codes: Sequence[object], settings: ReadSettings) -> list[Remedy]:
     return [Remedy(label, {"missing_codes": ",".join([*settings.missing_codes, *texts])})]
 
 
+def without_rows(column: str, codes: Sequence[str], settings: ReadSettings) -> Remedy:
+    """Return the remedy that leaves out the rows with these codes, and does not touch the items."""
+    where = [*settings.where, f"{column}!={','.join(codes)}"]
+    return Remedy(f"If {' or '.join(codes)} stands for a blank, leave out those rows", {"where": where})
+
+
 def as_right(codes: Sequence[str], seen: Mapping[str, int]) -> list[Remedy]:
     """Return both choices for two codes, of which the data cannot tell the right one. `seen` counts each."""
     total = sum(seen[code] for code in codes)

@@ -141,7 +141,7 @@ def test_too_many_items(items, refusal, save):
 
 
 def test_too_many_categories(refusal):
-    assert "100 categories" in refusal(np.arange(1200).reshape(3, -1).T % 120)
+    assert "101 categories" in refusal(np.arange(1200).reshape(3, -1).T % 120)
 
 
 @pytest.mark.parametrize(

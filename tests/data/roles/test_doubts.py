@@ -85,8 +85,20 @@ def test_a_named_identifier_that_repeats_is_pointed_out(read):
 
 def test_equal_answers_or_equal_identifiers_alone_are_no_repeats(read):
     floor = as_frame(SCORES[:, :4], SEX)
-    for other in (ROW, ROW % 300, ROW // 2, SAT, TOTAL / 7):
+    for other in (ROW, np.random.default_rng(0).permutation(ROW // 2), SAT, TOTAL / 7):
         assert not read(floor.with_columns(other=other), group="group", items="Q*").cautions
+
+
+def test_two_occasions_are_pointed_out_though_nobody_named_the_identifier(read):
+    first = CLEAN.with_columns(pupil=ROW)
+    second = first.with_columns(pl.col("^Q.*$").reverse())
+    (caution,) = read(pl.concat([first, second]), group="group", items="Q*").cautions
+    assert "same people twice" in caution.text
+    assert not caution.stops
+
+
+def test_a_dozen_ages_are_no_groups():
+    assert "bands" in refused(CLEAN.with_columns(group=15 + ROW % 12), group="group").remedies[0].settings
 
 
 @pytest.mark.parametrize("values", [18 + ROW % 57, 1950 + ROW % 25, ROW % 25 / 4, 18 + RNG.poisson(4, 600)])

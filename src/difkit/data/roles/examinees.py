@@ -211,7 +211,10 @@ class Examinees:
         for labels in self.labels.values():
             labels.settle()
         (groups, covariates), design = self._compared(), self._design()
-        unique = self.identifier is not None and self.settings.by is None and self.settings.cluster is None
+        may_repeat = (
+            self.settings.by is not None or self.settings.cluster is not None or bool(self.replicates)
+        )
+        unique = False if may_repeat else None if self.identifier is None else True
         self.cautions += filter(None, (repeats.caution(unique) for repeats in self.repeats))
         return {
             "groupings": groups,

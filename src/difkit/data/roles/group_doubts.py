@@ -17,6 +17,8 @@ from difkit.settings.reading import ReadSettings
 _SOME_LABELS = 10
 _MANY_LABELS = 20
 _THIN = 20
+# A short run of numbers that begins lower may be grades or regions, and one that begins higher years.
+_AGES = 10, 100
 
 
 def past_the_limit(column: Labels, labels: Sequence[str], settings: ReadSettings) -> InputError:
@@ -65,7 +67,7 @@ def _is_measured(numbers: Floats, sizes: Ints) -> bool:
     low, high = np.quantile(numbers, [0.1, 0.9])
     in_a_run = high - low < 1.5 * len(numbers) and numbers.min() % 100 > 1
     if len(numbers) <= _MANY_LABELS:
-        return bool(in_a_run and uneven and sizes.min() < _THIN)
+        return bool(in_a_run and (_AGES[0] <= numbers.min() < _AGES[1] or (uneven and sizes.min() < _THIN)))
     return bool(in_a_run or (numbers % 1).any() or (uneven and np.median(sizes) < _THIN))
 
 

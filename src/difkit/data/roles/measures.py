@@ -10,11 +10,11 @@ import polars as pl
 from difkit.arrays import Floats, Ints
 from difkit.cautions import Caution
 from difkit.data.formats.table import RowBatch
-from difkit.data.remedies import as_blank
+from difkit.data.remedies import as_blank, without_rows
 from difkit.data.scoring.cells import missing_numbers
 from difkit.data.spool import Part
 from difkit.data.values import BLANK_SPELLINGS, as_text, as_texts
-from difkit.errors import InputError, Remedy, listing
+from difkit.errors import InputError, listing
 from difkit.settings.reading import ReadSettings
 
 Kind = Literal["weight", "half", "value"]
@@ -110,10 +110,7 @@ class Measure:
         texts = list(map(as_text, codes))
         remedies = as_blank(texts, self.settings)
         if not remedies or any(0 <= code <= _MOST_ITEM_SCORE for code in codes):
-            where = [*self.settings.where, f"{self.name}!={','.join(texts)}"]
-            remedies = [
-                Remedy(f"If {' or '.join(texts)} stands for a blank, leave out those rows", {"where": where})
-            ]
+            remedies = [without_rows(self.name, texts, self.settings)]
         return Caution(
             f"'{self.name}' holds {listing(texts)}, far from its other values, which lie between "
             f"{_rounded(rest[0], np.floor)} and {_rounded(rest[-1], np.ceil)}.",

@@ -45,6 +45,7 @@ class Repeats:
         self.ceiling = np.uint64(2**64 - 1)
         self.ids: Array = np.zeros(0, np.uint64)
         self.rows: Array | None = None
+        self.grouped = False
 
     def add(self, batch: RowBatch, scores: Array, group: Array | None) -> None:
         """Take in a batch, with its examinees' scores and groups."""
@@ -57,14 +58,18 @@ class Repeats:
         at = at[ids.gather(at).is_not_null().to_numpy()] if ids.has_nulls() else at
         rows = scores[at, :: scores.shape[1] // _MOST_ITEMS + 1]
         if group is not None:
+            self.grouped = True
             rows = np.column_stack([rows, np.nan_to_num(group[at]).astype(np.int64).astype(np.int8)])
         self.ids = np.append(self.ids, hashes[at])
         self.rows = rows if self.rows is None else np.vstack([self.rows, rows])
 
-    def caution(self, must_be_unique: bool) -> Caution | None:
-        """Say so if rows that share an identifier nearly always share their answers too, or if none should."""
+    def caution(self, unique: bool | None) -> Caution | None:
+        """Say so if rows that share an identifier nearly always share their answers too, or if none should.
+
+        `unique` is None where that is not known, since nobody named the column.
+        """
         ordered = np.sort(self.ids)
-        again = np.count_nonzero(ordered[1:] == ordered[:-1])
+        again = int(np.count_nonzero(ordered[1:] == ordered[:-1]))
         if not again or self.rows is None:
             return None
         copies = len(self.ids) - len(set(zip(self.ids.tolist(), map(bytes, self.rows), strict=True)))
@@ -73,7 +78,7 @@ class Repeats:
                 f"Some rows share their '{self.name}', and were taken for different people. If they are the same "
                 "people twice, keep one occasion with --where, or name that column with --cluster too."
             )
-            return Caution(text) if must_be_unique else None
+            return Caution(text) if unique or (unique is None and self._keeps_group(again)) else None
         share = copies / len(self.ids)
         amount = f"{share:.0%} of the rows" if share >= 0.01 else "A few rows"
         return Caution(
@@ -81,3 +86,12 @@ class Repeats:
             "twice make chance differences look real. Delete the repeated rows, or any file that overlaps another.",
             stops=copies >= 3 and share >= 0.01,
         )
+
+    def _keeps_group(self, again: int) -> bool:
+        """Say whether rows with one value are of one group far beyond chance, as a person's are and a score's not."""
+        if not self.grouped or self.rows is None:
+            return False
+        order = self.ids.argsort()
+        groups, repeated = self.rows[order, -1], np.diff(self.ids[order]) == 0
+        by_chance = again * (1 - ((np.unique(groups, return_counts=True)[1] / len(groups)) ** 2).sum())
+        return bool(by_chance >= 15 and np.count_nonzero(np.diff(groups)[repeated]) < 0.05 * by_chance)

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from itertools import pairwise, permutations
 from typing import TYPE_CHECKING
 
 from difkit.data.names import fold
@@ -32,6 +32,7 @@ _LONGEST_CODE = 25
 _NINES = re.compile("9+")
 # The first digit is the score, 7 stands for wrong, and 9 for no answer.
 _TWO_DIGITS = re.compile(r"[12379]?\d")
+_NUMBERED = re.compile(r"\(?(\d\d?)(?:$|[ .:=)-]+[^\d .:=)-])")
 _LOW_END = re.compile(r"\b(no|not|none|never|dis\w+|poor)\b")
 _RIGHT_WORDS = frozenset({"y", "yes", "t", "r", "right", "correct", "1", "+"})
 
@@ -73,7 +74,8 @@ class Advice:
         """Return a scoring of all the codes that the data bear out, if there is one."""
         if self.rule.keyed or self.rule.closed or self.rule.listed or not 2 <= len(self.codes) <= _MOST_CODES:
             return []
-        return self._one_right_code() or self._two_digit_codes() or self._even_steps() or self._words()
+        ways = self._one_right_code, self._two_digit_codes, self._even_steps, self._named_points, self._words
+        return next(filter(None, (way() for way in ways)), [])
 
     def _trial(self, scores: Mapping[str, float]) -> Trial:
         return Trial(self.sample, self.pool, scores)
@@ -143,6 +145,24 @@ class Advice:
         # Those who omit are often the weakest, so -1 below the scale may still be a blank.
         return found + (as_blank(["-1"], self.settings) if lowest == -1 and step == 1 else [])
 
+    def _named_points(self) -> list[Remedy]:
+        """Points of a numbered scale carry words, as in "1 - never", or its ends are words alone."""
+        scores = {code: int(found[1]) for code in self.codes if (found := _NUMBERED.match(code))}
+        words = [code for code in self.codes if code not in scores]
+        if not scores or all(map(is_score, self.codes)) or any("," in code for code in self.codes):
+            return []
+        low, high = min(scores.values()), max(scores.values())
+        if len(words) > 2 or any(NO_ANSWER.fullmatch(fold(code)) for code in self.codes):
+            return []
+        for ends in permutations([low - 1, high + 1], len(words)):
+            every = scores | dict(zip(words, ends, strict=True))
+            trial, lowest = self._trial(every), min(every.values())
+            in_steps = len(set(every.values())) == max(every.values()) - lowest + 1 > 2
+            if lowest >= 0 and in_steps and all(trial.gap(*step).rises for step in trial.steps()):
+                ordered = sorted(every, key=every.__getitem__)
+                return [self._recode(f"If the scale runs from '{ordered[0]}' to '{ordered[-1]}'", every)]
+        return []
+
     def _words(self) -> list[Remedy]:
         """The answers are words. The data can put them in order, but cannot tell which end is the high one."""
         blanks = [code for code in self.codes if NO_ANSWER.fullmatch(fold(code))]
@@ -184,7 +204,8 @@ class Advice:
         if low > 0 or over_lowest.rises or not (self.rule.listed or over_lowest.below(2 * _ALIKE)):
             wrong = []
         real = self._real_scores(odd, scores)
-        if over_highest.rises:
+        # Words for both ends of a scale would pass for a blank if they were taken together.
+        if over_highest.rises or any(trial.gap(highest, [code]).rises for code in odd):
             return real
         # On a very easy item, those who leave a blank are much like those who get it right.
         customary = all(may_be_blank(code) or not is_score(code) for code in odd)

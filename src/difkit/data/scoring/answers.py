@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from difkit.arrays import Array, Ints
-from difkit.data.limits import MOST_CATEGORIES
 from difkit.data.responses import BLANK
 from difkit.data.scoring.marks import Marks
+
+_MOST_OPTIONS = 100
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Options:
         for item, seen in zip(items, counts, strict=True):
             right = marks.accepted[item]
             ranked = sorted(seen, key=lambda number: (-seen[number], spelled[number]))
-            shown = sorted({*right[:20], *(spelled[n] for n in ranked[:MOST_CATEGORIES])} - {"(other)"})
+            shown = sorted({*right[:20], *(spelled[n] for n in ranked[:_MOST_OPTIONS])} - {"(other)"})
             places = {text: place for place, text in enumerate(shown)}
             numbers = [BLANK, *sorted(seen)]
             found = [BLANK, *(places.get(spelled[number], len(shown)) for number in numbers[1:])]
