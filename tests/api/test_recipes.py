@@ -181,3 +181,12 @@ def test_a_dask_cluster_gives_the_same_result(recipe):
     with distributed.LocalCluster(**here, n_workers=1, threads_per_worker=2) as cluster:
         assert_same(difkit.run(recipe, scheduler=cluster.scheduler_address), difkit.run(recipe))
         assert cluster.scheduler.n_tasks >= 2
+
+
+def test_a_cautions_remedy_is_worded_as_a_key(tmp_path):
+    data = difkit.simulate(items=10).responses
+    data.with_columns(1 - data["Q2"]).rename({"Q2": "stray"}).write_csv(tmp_path / "a.csv")
+    test = {"data": str(tmp_path / "a.csv"), "group": "group", "items": "Q*,stray"}
+    shown = str(difkit.run({"version": 1, "test": [test]}))
+    assert 'exclude = "stray"' in shown
+    assert "--exclude" not in shown

@@ -30,6 +30,19 @@ def test_against_svyglm_and_svyttest(case):
         assert_row(impact.row(0, named=True), case["impact"])
 
 
+@pytest.mark.parametrize("option", [{"where": "part=in"}, {"by": "part"}], ids=["where", "by"])
+@pytest.mark.parametrize("case", [c for c in SAVED["cases"] if c["apart"] and c["design"] != "persons"])
+def test_clusters_that_are_left_out_whole_stay_in_the_design_as_under_subset(case, option):
+    design = {name: np.array(values) for name, values in SAVED["designs"][case["design"]].items()}
+    data = as_frame(
+        TESTS[case["test"]], GROUP, part=np.where(SAVED["third"], "out", "in"), w=WEIGHT, **design
+    )
+    columns = {"group": "group", "weights": "w", "strata": "strata", "cluster": "cluster"}
+    result = difkit.analyze(data, reference="ref", purify="none", as_is=True, **columns, **option)
+    items = (result.part(subset="in") if "by" in option else result).items
+    assert_row(items.row(0, named=True), case["row"])
+
+
 def test_each_stratum_costs_a_degree_of_freedom():
     row = analyze(TESTS["binary"], GROUP, strata=(SCHOOL + 1) // 2, cluster=SCHOOL % 2).items.row(
         0, named=True

@@ -11,11 +11,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from difkit import progress
 from difkit.api import signatures
-from difkit.errors import InputError, Remedy
+from difkit.errors import InputError
 from difkit.output.files import PathLike, check_outputs
-from difkit.output.recipes import as_toml, files_read, read_recipe, resolved
-from difkit.settings.analysis import AnalyzeSettings
-from difkit.settings.recipe import WRITTEN_OPTIONS, Recipe, RecipeTest, as_keys
+from difkit.output.recipes import files_read, read_recipe, resolved
+from difkit.settings.recipe import WRITTEN_OPTIONS, Recipe, RecipeTest, as_keys, remedy_keys
 from difkit.settings.study import WorkerSettings
 from difkit.workers import in_workers
 
@@ -131,16 +130,8 @@ def _outcome(test: RecipeTest) -> _Outcome:
         with progress.heard_by(None):
             return analyze(list(test.data), **test.options)
     except InputError as error:
-        return " ".join([as_keys(error.cause), *map(_as_lines, error.remedies)])
+        return " ".join([as_keys(error.cause), *(f"{r.label}: {remedy_keys(r)}." for r in error.remedies)])
     except MemoryError:
         return _NO_MEMORY
     except Exception as error:
         return f"difkit itself failed, which is worth reporting: {error!r}."
-
-
-def _as_lines(remedy: Remedy) -> str:
-    """Return a remedy as the keys to set for the test. An empty text also takes a shared setting back."""
-    defaults = {key: AnalyzeSettings.model_fields[key].default for key in remedy.settings}
-    values = {key: "" if value in (None, defaults[key]) else value for key, value in remedy.settings.items()}
-    lines = (" ".join(map(str.strip, as_toml({key: value}).splitlines())) for key, value in values.items())
-    return f"{remedy.label}: {' and '.join(lines)}."

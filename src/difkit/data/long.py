@@ -60,6 +60,7 @@ class _People:
         self.count = 0
         self.ids: list[pl.Series] = []
         self.part: Part = {}
+        self.first_subset: Array = np.zeros(0)
 
     def read(self, batch: RowBatch, column: Column) -> Ints:
         if isinstance(column, np.ndarray) and column.dtype.kind in "iuf":
@@ -70,18 +71,34 @@ class _People:
             ids = as_texts(column).str.strip_chars()
         if (blank := ids.fill_null("").is_in(["", "NA", "."])).any():
             raise _unnamed(self.name, batch.place(blank.arg_true()[0]), "examinee")
+        person, settings, described = self._numbered(ids), self.examinees.settings, self.examinees.read(batch)
+        if settings.keeps_rows:
+            self.ids.append(ids.unique(maintain_order=True))
+        elif "by" in described and described["by"].dtype.kind != "f":
+            self._part_occasions(person, ids, described["by"])
+        for role, values in described.items():
+            self._keep(role, person, values, batch, ids)
+        return person
+
+    def _part_occasions(self, person: Ints, ids: pl.Series, subset: Array) -> None:
+        """Number an examinee anew in each further subset that they stand in, such as a second wave."""
+        known = np.flatnonzero(~is_blank(subset))
+        self.first_subset = _grown(self.first_subset, self.count)
+        unseen = known[np.isnan(self.first_subset[person[known]])][::-1]
+        self.first_subset[person[unseen]] = subset[unseen]
+        if len(again := known[subset[known] != self.first_subset[person[known]]]):
+            person[again] = self._numbered(
+                ids.gather(again) + "\n" + pl.Series(subset[again]).cast(pl.String)
+            )
+
+    def _numbered(self, ids: pl.Series) -> Ints:
         self.alive = ids.cast(self.kind)
         codes = self.alive.to_physical().to_numpy()
         self.numbers = _grown(self.numbers, int(codes.max()) + 1)
         new = pl.Series(codes[self.numbers[codes] < 0]).unique(maintain_order=True).to_numpy()
         self.numbers[new] = np.arange(self.count, self.count + len(new))
         self.count += len(new)
-        person = self.numbers[codes]
-        if self.examinees.settings.keeps_rows:
-            self.ids.append(ids.unique(maintain_order=True))
-        for role, values in self.examinees.read(batch).items():
-            self._keep(role, person, values, batch, ids)
-        return person
+        return self.numbers[codes]
 
     def _keep(self, role: str, person: Ints, values: Array, batch: RowBatch, ids: pl.Series) -> None:
         empty = np.zeros((0, *values.shape[1:]), np.float64 if values.dtype.kind == "f" else np.int32)

@@ -81,6 +81,9 @@ class Covariate:
     labels: tuple[str, ...] | None = None
     # For a categorical one: its labels' sizes, and which of them are compared.
     grouping: Grouping | None = None
+    # `Chunk.covariates` holds (value - origin) / unit.
+    origin: float = 0.0
+    unit: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,16 @@ class Survey:
     description: str = "sampling weights"
     # (cluster,) Each cluster's stratum, ascending. With strata and no clusters, each examinee is a cluster.
     strata: Ints | None = None
+    # Whether clusters were drawn within strata. One that has nobody left then stays, unless its whole stratum goes.
+    nested: bool = False
+
+    def staying(self, occupied: Bools) -> Bools:
+        """Return the clusters that stay in the design when only these have anybody."""
+        return (
+            np.isin(self.strata, self.strata[occupied])
+            if self.nested and self.strata is not None
+            else occupied
+        )
 
     def of_clusters(self, present: Bools) -> Self:
         """Return the design of a sample that has only these of the clusters."""

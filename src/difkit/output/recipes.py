@@ -4,11 +4,10 @@ import glob
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from difkit.errors import InputError
 from difkit.settings.analysis import AnalyzeSettings
-from difkit.settings.recipe import FILE_OPTIONS, WRITTEN_OPTIONS, Recipe, RecipeTest
+from difkit.settings.recipe import FILE_OPTIONS, WRITTEN_OPTIONS, Recipe, RecipeTest, as_toml
 
 _EXAMPLE = "For one to start from, save an analysis under a name that ends in .toml."
 
@@ -64,12 +63,6 @@ def files_read(recipe: Recipe) -> Iterator[str]:
         names += [options[key] for key in FILE_OPTIONS if key not in WRITTEN_OPTIONS and options.get(key)]
     for name in dict.fromkeys(names):
         yield from (name, *glob.glob(name))  # noqa: PTH207
-
-
-def as_toml(table: dict[str, Any]) -> str:
-    import tomli_w
-
-    return tomli_w.dumps(table)
 
 
 def recipe_bytes(recipe: Recipe, folder: Path) -> bytes:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field
 
-from difkit.errors import InputError, respelled, suggestion
+from difkit.errors import InputError, Remedy, respelled, suggestion
 from difkit.settings.analysis import AnalyzeSettings
 from difkit.settings.base import Settings, Text, Texts, listed
 from difkit.settings.reporting import ReportSettings
@@ -117,6 +117,20 @@ class Recipe:
 def as_keys(cause: str) -> str:
     """Return a refusal's cause with its options spelt as a recipe's keys."""
     return respelled(cause, "'{}'".format)
+
+
+def as_toml(table: dict[str, Any]) -> str:
+    import tomli_w
+
+    return tomli_w.dumps(table)
+
+
+def remedy_keys(remedy: Remedy) -> str:
+    """Return a remedy as the keys to set for the test. An empty text also takes a shared setting back."""
+    defaults = {key: AnalyzeSettings.model_fields[key].default for key in remedy.settings}
+    values = {key: "" if value in (None, defaults[key]) else value for key, value in remedy.settings.items()}
+    lines = (" ".join(map(str.strip, as_toml({key: value}).splitlines())) for key, value in values.items())
+    return " and ".join(lines)
 
 
 def _check_keys(given: Options, where: str, known: Collection[str]) -> None:

@@ -74,6 +74,29 @@ def test_a_subset_may_lack_a_label_of_a_covariate():
     assert_same(difkit.analyze(frame, by="grade", **options).part(subset=4), alone)
 
 
+def test_a_continuous_covariate_is_compared_at_each_subsets_own_values():
+    frame = two_scales().with_columns(age=5 + pl.col("grade") + pl.col("weight"))
+    options = {"group": "group", "covariate": "age", "items": "Q1:Q8"}
+    part, alone = (
+        difkit.analyze(frame, by="grade", **options).part(subset=4),
+        difkit.analyze(frame.filter(grade=4), **options),
+    )
+    assert_same(part, alone)
+    assert set(alone.notes) <= set(part.notes)
+    assert sum("continuous" in note for note in part.notes) == 1
+
+
+def test_in_long_data_the_same_people_may_stand_in_each_subset():
+    waves = [
+        as_frame(*exam(100, 8, seed=wave)).with_row_index("id").with_columns(wave=wave) for wave in (1, 2)
+    ]
+    long = pl.concat(waves).unpivot(index=["id", "wave", "group"])
+    options = {"group": "group", "long": "id,variable,value"}
+    result = difkit.analyze(long, by="wave", **options)
+    for wave in (1, 2):
+        assert_same(result.part(subset=wave), difkit.analyze(long.filter(wave=wave), **options))
+
+
 def test_subsets_may_have_been_given_different_items():
     frame = two_scales().with_columns(
         pl.when(pl.col("grade") == 3).then(pl.col("Q1", "Q2")).name.keep(),

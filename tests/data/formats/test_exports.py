@@ -65,6 +65,15 @@ def test_another_alphabet_asks_for_its_encoding(encoding, labels, read, offered,
 
 
 @pytest.mark.parametrize(
+    ("encoding", "labels"), [("cp1251", ["Ж", "Д"]), ("gbk", ["男", "女"]), ("cp949", ["남", "여"])]
+)
+def test_short_labels_in_another_alphabet_are_not_garbled(encoding, labels, read, offered, save, scores):
+    path = save(as_frame(scores, labels * 60).write_csv().encode(encoding))
+    assert {"encoding": encoding} in offered(path, group="group")
+    read(path, group="group", encoding=encoding).holds(scores, labels * 60)
+
+
+@pytest.mark.parametrize(
     "labels", [["Niño", "Niña"], ["Größe", "Öl"], ["Sí", "No"], ["18 à 25", "£9"], ["£1", "€2"]]
 )
 def test_western_text_needs_no_option(labels, read, save, scores):

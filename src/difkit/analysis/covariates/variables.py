@@ -17,6 +17,8 @@ from difkit.settings.analysis import AnalyzeSettings
 
 # To lose more than this share of the examinees to blank groups and covariates deserves a caution.
 MANY_UNKNOWN = 0.1
+# In SDs of the whole file: a covariate that varies less than this in a part has one value there.
+_CONSTANT = 1e-6
 
 
 def with_covariates(responses: Responses, settings: AnalyzeSettings) -> Responses:
@@ -53,9 +55,43 @@ def _grouped(responses: Responses, settings: AnalyzeSettings) -> Responses:
 
     groupings = (*responses.groupings, *map(_grouping, responses.covariates, mean, unit))
     notes = (*responses.notes, *compress(map(_note, responses.covariates, mean, unit), continuous))
-    changed = replace(responses.changed(grouped), groupings=groupings, notes=notes)
+    covariates = tuple(map(_scaled, responses.covariates, origin, unit))
+    changed = replace(responses.changed(grouped), groupings=groupings, notes=notes, covariates=covariates)
     changed = narrowing.held(narrowing.recounted(changed))
     return replace(changed, cautions=(*changed.cautions, *lopsided(changed, mean, unit, settings)))
+
+
+def for_part(part: Responses) -> Responses:
+    """Standardize the continuous covariates afresh on a part's own examinees, unless they are too few to describe."""
+    before = {c: own for c, own in enumerate(part.covariates) if own.labels is None}
+    if not before or part.n_examinees < FEWEST:
+        return part
+    mean, sd = _moments(part)
+    own, first = list(before), len(part.groupings) - len(part.covariates)
+    shift, stretch = mean[own], np.where(sd > _CONSTANT, sd, np.inf)[own]
+
+    def standardized(chunk: Chunk) -> Chunk:
+        values, groups = _values(chunk).copy(), chunk.groups.copy()
+        values[:, own] = (values[:, own] - shift) / stretch
+        groups[:, first:][:, own] = values[:, own] > 0
+        return replace(chunk, groups=groups, covariates=values)
+
+    covariates, groupings, notes = list(part.covariates), list(part.groupings), {}
+    for c, old in before.items():
+        origin, unit = old.origin + old.unit * mean[c], old.unit * (sd[c] if sd[c] > _CONSTANT else 1)
+        covariates[c], groupings[first + c] = _scaled(old, origin, unit), _grouping(old, origin, unit)
+        notes[_note(old, old.origin, old.unit)] = _note(old, origin, unit)
+    changed = replace(
+        part.changed(standardized),
+        covariates=tuple(covariates),
+        groupings=tuple(groupings),
+        notes=tuple(notes.get(note, note) for note in part.notes),
+    )
+    return narrowing.held(narrowing.recounted(changed))
+
+
+def _scaled(covariate: Covariate, origin: float, unit: float) -> Covariate:
+    return replace(covariate, origin=float(origin), unit=float(unit))
 
 
 def is_continuous(responses: Responses, name: str) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 
 from difkit.arrays import Bools, Ints
 from difkit.data.assembly import NOTHING_ANSWERED
-from difkit.data.responses import NO_GROUP, BankScore, Chunk, Grouping, Responses
+from difkit.data.responses import NO_GROUP, BankScore, Chunk, Grouping, Responses, Survey
 from difkit.data.roles.examinees import SOME_BLANK
 from difkit.data.roles.labels import tally
 from difkit.data.scoring import blanks
@@ -107,10 +107,8 @@ def recounted(responses: Responses) -> Responses:
         for g, grouping in enumerate(responses.groupings)
     ]
     forms = _counted(responses, lambda chunk: chunk.form, len(responses.forms)) > 0
-    clusters = (
-        _counted(responses, lambda chunk: chunk.cluster, responses.survey.clusters if responses.survey else 0)
-        > 0
-    )
+    design = responses.survey or Survey()
+    clusters = design.staying(_counted(responses, lambda chunk: chunk.cluster, design.clusters) > 0)
 
     def renumbered(chunk: Chunk) -> Chunk:
         groups = np.empty_like(chunk.groups)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from difkit import progress
+from difkit.analysis.covariates.variables import for_part, is_continuous
 from difkit.analysis.parts import narrowing
 from difkit.analysis.parts.joining import join
 from difkit.analysis.parts.names import Failure, PartName
@@ -24,7 +25,9 @@ def analyze_parts(whole: Responses, settings: AnalyzeSettings, source: tuple[str
     total = max(len(whole.scales), 1) * max(len(whole.subsets), 1)
     for done, (name, responses) in enumerate(_parts(whole, settings.by), 1):
         try:
-            part = responses if _lack(responses) else narrowing.with_blanks_settled(responses, settings)
+            part = for_part(responses)
+            if not _lack(part) and part.unsettled:
+                part = for_part(narrowing.with_blanks_settled(part, settings))
             if lack := _lack(part):
                 failures.append(Failure(name, lack, fault=False))
             else:
@@ -77,6 +80,8 @@ def _changes(part: Responses, whole: Responses) -> Iterator[str]:
         if not here.focal:
             held = f"only {listing(here.labels)}" if here.labels else "no labels"
             yield f"'{here.name}' has {held} here, so it has no groups to compare."
+            continue
+        if is_continuous(part, here.name):
             continue
         compared = (everywhere.labels[label] for label in (everywhere.reference, *everywhere.focal))
         if absent := [label for label in compared if label not in here.labels]:

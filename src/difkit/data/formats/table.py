@@ -125,6 +125,8 @@ class CellTable:
     aside: frozenset[int] = frozenset()
     # Notes that are added while the batches are read.
     later_notes: list[str] = field(default_factory=list)
+    # Each is shown the rows that --where leaves out.
+    on_left_out: list[Callable[[RowBatch], None]] = field(default_factory=list)
 
     @classmethod
     def whole(cls, names: Sequence[str], rows: RowBatch, **rest: Any) -> Self:

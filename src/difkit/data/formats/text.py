@@ -18,6 +18,8 @@ BLOCK_BYTES = 16_000_000
 GZIP_SIGNATURE = b"\x1f\x8b"
 # A letter beyond ASCII within a word. One on its own could be of any alphabet.
 _LETTER = re.compile(rb"[\xc0-\xff](?:[A-Za-z\x80-\xff]|(?<=[A-Za-z\x80-\xff].))", re.DOTALL)
+# A cell of one letter beyond ASCII, or of several such bytes alone.
+_BARE = re.compile(rb'(?<![^,;\t\r\n"])(?:[\xc0-\xd6\xd8-\xf6\xf8-\xff]|[\x80-\xff]{2,})(?![^,;\t\r\n"])')
 _BETWEEN_CELLS = re.compile(rb'[,;\t\r\n"]')
 _SAMPLED_BYTES = 50_000
 # The detector's measure of nonsense. Western words stay under this, and other alphabets read as Western do not.
@@ -28,6 +30,10 @@ _CODE_PAGES = {
     "cp1253": "Greek",
     "cp1255": "Hebrew",
     "cp1252": "Western",
+    "gbk": "Chinese",
+    "cp932": "Japanese",
+    "cp949": "Korean",
+    "cp874": "Thai",
 }
 
 
@@ -109,6 +115,9 @@ def _detect(block: bytes, source: str) -> str:
         return "utf_8"
     if cells and chaos.get("cp1252", math.inf) > _MOST_CHAOS:
         raise _unknown_alphabet(cells, source)
+    # Labels of one letter each give the detector nothing to judge, and are hardly ever Western.
+    if not cells and b"\0" not in block and len(bare := list(dict.fromkeys(_BARE.findall(block)))) > 1:
+        raise _unknown_alphabet(bare, source)
     if not chaos:
         raise not_text(source)
     return "cp1252" if cells else next(iter(chaos))

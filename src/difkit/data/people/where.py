@@ -122,7 +122,11 @@ def rows_where(table: CellTable, settings: ReadSettings) -> CellTable:
 
     def kept(batch: RowBatch) -> RowBatch:
         keep = np.logical_and.reduce([test(batch) for test in tests])
-        return batch if keep.all() else batch.where(keep)
+        if keep.all():
+            return batch
+        for show in table.on_left_out:
+            show(batch.where(~keep))
+        return batch.where(keep)
 
     def batches(scores: Sequence[int], others: Sequence[int]) -> Iterator[RowBatch]:
         before = after = 0

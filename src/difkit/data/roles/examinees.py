@@ -61,6 +61,8 @@ class Examinees:
         self.labels = {role: variable.labels for role, variable in self.variables.items()}
         self.spare = [i for i in range(len(self.names)) if self.taken.get(i, "aside") == "aside"]
         self.units = None if settings.strata is None else survey.NestedUnits()
+        if self.units and settings.cluster is not None:
+            table.on_left_out.append(self._note_drawn)
         self.repeats: list[Repeats] = []
         self.ratios: list[Floats] = []
         self.rows, self.kept, self.left_out = 0, 0, Counter[str]()
@@ -142,6 +144,10 @@ class Examinees:
                 [weights.read(batch) for weights in self.replicate_weights]
             ).T.copy()
         return part
+
+    def _note_drawn(self, batch: RowBatch) -> None:
+        assert self.units is not None
+        self.units.note_drawn({key: self.reading.readers[key](batch) for key in ("strata", "cluster")})
 
     def beside_scores(self, batch: RowBatch, scores: Array) -> Part:
         """Return what `read` does for rows that are examinees, and look for rows that repeat."""

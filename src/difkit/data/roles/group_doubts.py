@@ -51,7 +51,7 @@ def hardly_labelled(grouping: Grouping) -> Caution | None:
         return None
     return Caution(
         f"'{grouping.name}' is blank in nearly every row. If a label stands for the rows below it too, as in "
-        "merged cells, fill it in on each of them.",
+        "merged cells, fill it in on each of them. If it comes from --join, check that the identifiers match.",
         stops=True,
     )
 

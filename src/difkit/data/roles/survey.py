@@ -57,7 +57,8 @@ def of_units(settings: ReadSettings, clusters: int, strata: Ints | None = None) 
         count = int(strata[-1]) + 1
         words += ", " if settings.cluster is None else " in "
         words += "1 stratum" if count == 1 else f"{count:,} strata"
-    return Survey(clusters=clusters, description=words, strata=strata)
+    nested = strata is not None and settings.cluster is not None
+    return Survey(clusters=clusters, description=words, strata=strata, nested=nested)
 
 
 def of_replicates(settings: ReadSettings, replicates: int) -> Survey:
@@ -81,10 +82,14 @@ def of_replicates(settings: ReadSettings, replicates: int) -> Survey:
 
 
 class NestedUnits:
-    """Numbers the sampling units stratum by stratum. Cluster 1 of one stratum is not cluster 1 of another."""
+    """Numbers the sampling units stratum by stratum. Cluster 1 of one stratum is not cluster 1 of another.
+
+    A cluster whose examinees are all left out was drawn nonetheless, so it stays in its stratum, as a total of 0.
+    """
 
     def __init__(self) -> None:
         self.met: list[Ints] = []
+        self.drawn: list[Ints] = []
         self.keys: Ints = np.zeros(0, np.int64)
 
     @staticmethod
@@ -94,10 +99,17 @@ class NestedUnits:
     def count(self, part: Part, kept: slice | Array) -> None:
         """Meet the units of the examinees who stay in the analysis."""
         self.met.append(np.unique(self._keys(part)[kept]))
+        if "cluster" in part and not isinstance(kept, slice):
+            self.note_drawn(part)
+
+    def note_drawn(self, part: Part) -> None:
+        """Meet the clusters of examinees who may be left out."""
+        self.drawn.append(np.unique(self._keys(part)[(part["strata"] >= 0) & (part["cluster"] >= 0)]))
 
     def settle(self) -> Ints:
         """Return each unit's stratum."""
-        self.keys = np.unique(np.concatenate(self.met))
+        keys = np.unique(np.concatenate(self.met + self.drawn))
+        self.keys = keys[np.isin(keys >> 32, np.concatenate(self.met) >> 32)]
         return np.unique(self.keys >> 32, return_inverse=True)[1]
 
     def final(self, part: Part) -> Ints:

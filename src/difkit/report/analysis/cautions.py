@@ -11,6 +11,7 @@ from difkit.report.analysis.phrases import without_options
 from difkit.report.model.document import Block, Paragraph, in_words
 from difkit.report.screening import words as screening
 from difkit.settings.analysis import AnalyzeSettings
+from difkit.settings.recipe import as_keys, remedy_keys
 from difkit.settings.spelling import remedy_options
 
 _LOW_ALPHA = 0.5
@@ -29,12 +30,12 @@ def doubts(views: Sequence[Comparison]) -> Iterator[Caution]:
             yield Caution(f"({title}) {text}" if title else text)
 
 
-def for_analyst(cautions: Sequence[Caution]) -> Iterator[Block]:
-    """Yield each caution, with its remedies as options to paste."""
+def for_analyst(cautions: Sequence[Caution], *, of_recipe: bool = False) -> Iterator[Block]:
+    """Yield each caution, with its remedies to paste: as options, or as a recipe's keys."""
     for caution in cautions:
-        yield Paragraph(caution.text, "caution")
+        yield Paragraph(as_keys(caution.text) if of_recipe else caution.text, "caution")
         for remedy in caution.remedies:
-            options = " ".join(remedy_options(remedy, AnalyzeSettings))
+            options = remedy_keys(remedy) if of_recipe else " ".join(remedy_options(remedy, AnalyzeSettings))
             yield Paragraph(f"{remedy.label}: {options}" if options else remedy.label, "code")
 
 

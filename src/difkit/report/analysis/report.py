@@ -109,7 +109,7 @@ def summary(record: AnalysisRecord, all_items: bool) -> list[Block]:
     items = items_of(views)
     decided = Decided(record, items)
     blocks: list[Block] = [Paragraph(findings.headline(views, items), "lead")]
-    blocks += cautions.for_analyst(list(cautions.doubts(views)))
+    blocks += cautions.for_analyst(list(cautions.doubts(views)), of_recipe="test" in record.items.columns)
     if len(views) == 1:
         blocks += _prose(findings.directions(views[0]))
     blocks += _listed(items, decided if record.decisions else None, all_items)
@@ -251,9 +251,8 @@ def _all_items(views: Sequence[Comparison], items: Sequence[Item], decided: Deci
 def _technical(views: Sequence[Comparison], doubts: Sequence[Caution]) -> Iterator[Block]:
     yield from _sections(views, [tables.omnibus, _screening], brief=False)
     yield Heading("Technical detail")
-    yield from write_up.for_analyst(
-        views, [*cautions.for_analyst(doubts), Bullets(list(cautions.notes(views)))]
-    )
+    remarks = cautions.for_analyst(doubts, of_recipe="test" in views[0].whole.items.columns)
+    yield from write_up.for_analyst(views, [*remarks, Bullets(list(cautions.notes(views)))])
     yield from technical.detail(views)
 
 
