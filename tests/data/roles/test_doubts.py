@@ -150,3 +150,12 @@ def test_fays_factor_and_the_replicates_scale(offered, refusal):
     options = {"group": GROUP, **design("fay")}
     assert offered(TESTS["binary"], fay=0.3, **options)[0] == {"replicate_method": "fay", "fay": 0.5}
     assert "on the scale" in refusal(TESTS["binary"], **options | {"weights": options["weights"] * 10})
+
+
+@pytest.mark.parametrize("extreme", [-40, 250_300, 870_450])
+def test_points_for_thousands_are_found_whatever_the_extremes(extreme):
+    scores = [f"{score:,}".replace(",", ".") for score in [extreme, *(SAT + ROW % 7)[1:].tolist()]]
+    assert (
+        "separate thousands"
+        in refused(CLEAN.with_columns(sat=pl.Series(scores)), group="group", match="sat").cause
+    )

@@ -104,7 +104,7 @@ class Measure:
         values, counts = values[kept], counts[kept]
         if codes := _stray_weights(values) if self.kind == "weight" else _stray_codes(values, counts):
             return [self._holds_codes(codes, values[~np.isin(values, codes)])]
-        return self._points_for_thousands(values[values != 0])
+        return self._points_for_thousands(np.unique(np.abs(values[values != 0])))
 
     def _holds_codes(self, codes: Sequence[float], rest: Floats) -> Caution:
         texts = list(map(as_text, codes))
@@ -121,14 +121,20 @@ class Measure:
     def _points_for_thousands(self, values: Floats) -> list[Caution]:
         """Find 1.080 beside 860: whole numbers up to 999, and far below them thousandths from 1."""
         fractions = values[values % 1 > 0]
-        if len(values) < 10 or not len(fractions) or values[0] < 1 or not 500 <= values[-1] < 1000:
-            return []
-        if 5 * fractions[-1] > values[-1] or not np.allclose(
-            fractions, fractions.round(3), rtol=1e-7, atol=0
+        if (
+            len(values) < 10
+            or len(fractions) in (0, len(values))
+            or values[0] < 1
+            or not 500 <= values[-1] < 1000
         ):
             return []
+        in_hundredths, in_thousandths = (np.allclose(fractions, fractions.round(k), 1e-7, 0) for k in (2, 3))
+        # Numbers that were rounded to three digits are whole from 100 too, but never have three decimals.
+        mostly_whole = not in_hundredths and np.mean(values[values >= 500] % 1 == 0) > 0.8
+        if not in_thousandths or not (mostly_whole or 5 * fractions[-1] <= values[-1]):
+            return []
         text = (
-            f"'{self.name}' holds numbers such as {fractions[0]:.3f} beside whole ones such as {values[-1]:g}, so its "
+            f"'{self.name}' holds numbers such as {fractions[0]:.3f} beside whole ones such as {values[values % 1 == 0][-1]:g}, so its "
             "points seem to separate thousands. Write the numbers without them."
         )
         return [Caution(text, stops=True)]
