@@ -139,6 +139,27 @@ def test_one_item_that_a_whole_group_has_0_on_is_named():
     assert cautions(table(scores))[0].text.startswith("Q4 is 0 for everyone in the group '1'")
 
 
+@pytest.mark.parametrize("steps", [(0,), RATINGS])
+def test_one_group_coded_from_1_and_the_other_from_0(steps):
+    assert "coded differently" in refused(table(answers(steps=steps) + GROUP[:, None]), group="group").cause
+
+
+def test_a_code_for_not_reached_that_the_first_items_lack():
+    reached = np.where(chance(0.2, N), np.random.default_rng(1).integers(3, 12, N), 12)
+    faulty, sound = (
+        table(np.where(np.arange(12) < reached[:, None], answers(), code)) for code in (2, np.nan)
+    )
+    assert_mended(faulty, sound, "where most items run from 0 to 2")
+
+
+@pytest.mark.parametrize(("right", "wrong", "key"), [("B.", "C.", "B"), ("Б", "Г", "Б")])
+def test_options_with_a_full_stop_or_in_another_alphabet(right, wrong, key):
+    sound = table(answers())
+    raw = sound.with_columns(pl.col("^Q.*$").replace_strict({1: right, 0: wrong}))
+    marked = difkit.analyze(raw, group="group", key=key * 12)
+    assert marked.items.equals(difkit.analyze(sound, group="group").items)
+
+
 def test_a_slider_may_run_from_0_to_100():
     rng = np.random.default_rng(0)
     scores = (50 + 25 * rng.normal(size=(N, 1)) + 15 * rng.normal(size=(N, 6))).round().clip(0, 100)

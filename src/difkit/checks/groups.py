@@ -1,4 +1,4 @@
-"""Find items that the group alone decides: a copy of its column, or zeros filled in for a whole group or booklet."""
+"""Find items that the group alone decides: a copy of its column, a coding of its own, or zeros filled in for it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -8,6 +8,7 @@ import numpy as np
 from difkit.arrays import Array, Ints
 from difkit.cautions import Caution
 from difkit.checks.case import Case
+from difkit.checks.ordering import MOST_CODES
 from difkit.checks.panel import Panel
 from difkit.checks.zeros import filled_caution
 from difkit.data.remedies import leaving_out
@@ -40,6 +41,8 @@ def decided_by_group(case: Case, panel: Panel) -> Iterator[Caution]:
         sums = members @ panel.unit
         if name is not None and (copies := _copies(panel, members, n, sums)).any():
             yield _copy_caution(case, panel.items[copies], name)
+        elif name is not None and (shifted := _unused_end(case, panel, members)):
+            yield _coding_caution(case, panel, f"'{labels[common[shifted[0]]]}'", shifted[1])
         elif found := _without_points(panel, members, n, sums):
             whom = f"everyone in {'booklet' if name is None else 'the group'} '{labels[common[found[0]]]}'"
             caution = filled_caution(case, panel, found[1], whom)
@@ -60,6 +63,31 @@ def _copy_caution(case: Case, items: Ints, column: str) -> Caution:
     verb = "tells" if len(names) == 1 else "tell"
     text = f"{listing(names)} only {verb} the groups of '{column}' apart, as a copy of that column would."
     return Caution(text, names, (leaving_out(names, case.settings),), stops=True)
+
+
+def _unused_end(case: Case, panel: Panel, members: Array) -> tuple[int, int] | None:
+    """Return a group, and an end of the scale that it never uses although it often uses the next score."""
+    tops = case.responses.top[panel.items]
+    if (top := int(tops.max())) < 2 or top > MOST_CODES or tops.min() < top:
+        return None
+    ones = np.ones(len(tops), np.float32)
+    for end, beside in ((top, top - 1), (0, 1)):
+        at_end = members @ ((panel.scores == end) @ ones)
+        for group in np.flatnonzero(at_end == 0).tolist():
+            near = members @ ((panel.scores == beside) @ ones)
+            # A group that is far from an end thins out towards it faster than the others do.
+            ratio = min(at_end.sum() / max(near.sum() - near[group], 1), 1)
+            if near[group] * ratio**2 >= _EXPECTED_ALONE:
+                return group, end
+    return None
+
+
+def _coding_caution(case: Case, panel: Panel, group: str, end: int) -> Caution:
+    text = (
+        f"Nobody in the group {group} ever has {end + case.lowest_code(panel.items)}, which is common in the others. "
+        "Its answers seem to be coded differently, such as from 0 where theirs are from 1. Code them alike."
+    )
+    return Caution(text, case.names(panel.items), stops=True)
 
 
 def _without_points(panel: Panel, members: Array, n: Array, sums: Array) -> tuple[int, Array] | None:

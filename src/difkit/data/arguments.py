@@ -15,7 +15,9 @@ STANDARD_INPUT = Path("-")
 # Stands in the settings for a key that was given as a mapping, a list or a frame.
 GIVEN_KEY = "(given in Python)"
 GIVEN_MAP = "(a frame given in Python)"
-_SPELLED_KEY = re.compile(r"[A-JTYN\d][A-JTYN\d\s,;|]+", re.IGNORECASE)
+# The first letters of the Latin, Greek and Cyrillic alphabets, true, yes, no, and digits.
+_OPTION = r"A-JTYN\u0391-\u0395\u0410-\u0415\d"
+_SPELLED_KEY = re.compile(rf"[{_OPTION}][{_OPTION}\s,;|]+", re.IGNORECASE)
 GIVEN_JOIN = "(a table given in Python)"
 KEY_LABELS = frozenset({"key", "answer key", "answer_key", "answerkey"})
 

@@ -133,8 +133,9 @@ class Measure:
         mostly_whole = not in_hundredths and np.mean(values[values >= 500] % 1 == 0) > 0.8
         if not in_thousandths or not (mostly_whole or 5 * fractions[-1] <= values[-1]):
             return []
+        whole = values[values % 1 == 0][-1]
         text = (
-            f"'{self.name}' holds numbers such as {fractions[0]:.3f} beside whole ones such as {values[values % 1 == 0][-1]:g}, so its "
+            f"'{self.name}' holds numbers such as {fractions[0]:.3f} beside whole ones such as {whole:g}, so its "
             "points seem to separate thousands. Write the numbers without them."
         )
         return [Caution(text, stops=True)]

@@ -203,7 +203,9 @@ class Advice:
         over_lowest, over_highest = trial.gap(lowest, odd), trial.gap(highest, odd)
         if low > 0 or over_lowest.rises or not (self.rule.listed or over_lowest.below(2 * _ALIKE)):
             wrong = []
-        real = self._real_scores(odd, scores)
+        # A code that is given in runs would bear itself out, if it counted in the score.
+        refuted = over_highest.below() and all((as_number(code) or 0) > high for code in odd)
+        real = [] if refuted else self._real_scores(odd, scores)
         # Words for both ends of a scale would pass for a blank if they were taken together.
         if over_highest.rises or any(trial.gap(highest, [code]).rises for code in odd):
             return real

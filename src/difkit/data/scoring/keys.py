@@ -102,7 +102,7 @@ def option_letters(text: str) -> str:
     >>> [option_letters(text) for text in ("b", "c, b", "dk", "add")]
     ['b', 'cb', '', '']
     """
-    letters = re.sub(r"[\s,;/+&()]", "", text)
+    letters = re.sub(r"[\s,;/+&()]", "", text.removesuffix("."))
     return letters if _OPTIONS.fullmatch(letters) and len(set(letters)) == len(letters) else ""
 
 

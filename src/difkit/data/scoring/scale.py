@@ -238,9 +238,15 @@ class _Codes:
             remedies.append(
                 Remedy("If the test mixes item formats, keep all", {"items": as_spec(self.scorer.items)})
             )
-        if code in (low - 1, high + 1):
-            advised = self.scorer.remedies(names[0], [str(code)])
-            remedies += [remedy for remedy in advised if "missing_codes" in remedy.settings]
+        # A code for "not reached" is absent from the first items, which then seem to be the odd ones.
+        lacking = bool((self.highs[odd] == high - 1).all())
+        if lacking or code in (low - 1, high + 1):
+            advised = self.scorer.remedies(names[0], [str(high if lacking else code)])
+            blank = [remedy for remedy in advised if "missing_codes" in remedy.settings]
+            if len(names) > 1 and not any("max_score" in remedy.settings for remedy in advised):
+                remedies = blank + remedies
+            elif not lacking:
+                remedies += blank
         return InputError(
             f"'{names[0]}' holds codes from {self.lows[first]} to {self.highs[first]} ({code} in "
             f"{self.locate(names[0], code)}), where most items run from {low} to {high}.",
