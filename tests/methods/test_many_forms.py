@@ -37,3 +37,16 @@ def test_a_tiny_form_whose_terms_diverge_leaves_the_effects_as_they_were(many, m
     )
     for name in ("effect", "effect_se"):
         assert with_it[name].to_list() == pytest.approx(without[name].to_list(), abs=0.03)
+
+
+@pytest.mark.parametrize(("categories", "forms"), [(2, 6), (3, 6), (2, 60)])
+def test_the_omnibus_tests_equal_the_dense_ones(categories, forms, monkeypatch):
+    scores, _ = exam(450, 8, harder=[1.0], categories=categories)
+    group = np.array(["ref", "foc", "other"]).repeat(300)
+    columns = {"form": np.random.default_rng(0).integers(forms, size=900)}
+    found = []
+    for many in (1, 100):
+        monkeypatch.setattr(regression, "MANY_FORMS", many)
+        found.append(analysed(scores, group, columns, form="form", as_is=True).omnibus)
+    assert found[0]["lrt_joint_df"].to_list() == [4] * 8
+    assert_frame_equal(*found, rel_tol=1e-4, abs_tol=1e-3)

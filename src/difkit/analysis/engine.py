@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from difkit.analysis.purification import Purified, check_anchor, purify, replaced
-from difkit.analysis.stage import SHARED_COLUMNS, p_column, run_stage
+from difkit.analysis.stage import SHARED_COLUMNS, p_column, run_stage, skips_work
 from difkit.analysis.verdict.model import MODEL
 from difkit.analysis.verdict.rule import verdict_columns
 from difkit.arrays import Bools, Ints
@@ -158,9 +158,9 @@ def _purified(job: Job, method: Method, first: Columns) -> Purified:
         return np.any([columns[p_column(test, settings)] < settings.alpha for test in tests], axis=0)
 
     result = purify(stage, leaves, _trial(job), first, iterative=iterative, studied=start.studied)
-    # A method that reads responses may skip work until it is told that a stage is the last.
+    # A method may skip work until it is told that a stage is the last.
     unfinished = (result.stages == 1) | iterative
-    if method.from_responses and unfinished.any():
+    if skips_work(method, start, settings) and unfinished.any():
         last = replace(start, which=start.which[unfinished], anchors=result.anchors[unfinished])
         result = replace(result, columns=replaced(result.columns, stage(last), unfinished))
     return result

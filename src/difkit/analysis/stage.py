@@ -1,6 +1,7 @@
 """One stage of an analysis: some methods, run on one matching."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -39,10 +40,26 @@ def p_column(stem: str, settings: MethodSettings) -> str:
     return f"{stem}_p_adjusted" if settings.adjust else f"{stem}_p"
 
 
+def skips_work(method: Method, matching: Matching, settings: MethodSettings) -> bool:
+    """Return whether the method's results are incomplete in a stage that is not final."""
+    survey = matching.responses.survey
+    by_classes = settings.purify_on == "effect" and not settings.adjust
+    return bool(method.from_responses or (method.for_anchor and survey and survey.replicates and by_classes))
+
+
 def _from_tables(
     methods: Sequence[Method], matching: Matching, settings: MethodSettings, rest: bool
 ) -> dict[str, Columns]:
-    results = matching.compute_each(lambda table: _apply(methods, table, settings), len(methods), rest=rest)
+    if not matching.final:
+        methods = [
+            replace(m, from_tables=m.for_anchor) if skips_work(m, matching, settings) else m for m in methods
+        ]
+    results = matching.compute_each(
+        lambda table: _apply(methods, table, settings),
+        len(methods),
+        rest=rest,
+        own_cells=all(m.own_cells for m in methods),
+    )
     for columns in results:
         # An item that nobody answered is in no table.
         for name, unanswered in zip(SHARED_COLUMNS, (0, 0, np.int8(TOO_FEW)), strict=True):

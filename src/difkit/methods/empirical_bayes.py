@@ -37,7 +37,7 @@ def empirical_bayes(matching: Matching, settings: MethodSettings) -> Columns:
         return {"delta": found["mh_delta"], "se": np.where(usable, se, np.nan)}
 
     # The prior needs every item, whichever are being studied.
-    found = replace(matching, studied=None).compute(deltas)
+    found = replace(matching, studied=None).compute(deltas, own_cells=True)
     nothing = np.full(matching.anchors.shape, np.nan)
     with np.errstate(divide="ignore", invalid="ignore"):
         return posterior(found.get("delta", nothing), found.get("se", nothing))

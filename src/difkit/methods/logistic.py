@@ -5,6 +5,7 @@ X is the matching score and G is 1 for the reference group, so a positive b2 cou
 """
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from scipy.special import xlogy
@@ -33,6 +34,7 @@ from difkit.methods.fitting.regression import (
     matching_design,
     nagelkerke,
 )
+from difkit.methods.fitting.replicates import replicate_changes
 from difkit.methods.fitting.score_bins import CURVES, binned_curves
 from difkit.methods.method import Method, PValues
 from difkit.methods.status import NOT_CONVERGED, SEPARATED
@@ -57,7 +59,12 @@ def logistic(table: CountTable, _: MethodSettings) -> Columns:
     return by_observed_categories(table, _three_models)
 
 
-def _three_models(observed: Observed) -> Columns:
+def for_anchor(table: CountTable, _: MethodSettings) -> Columns:
+    """Do the same, but refit replicates only where the effect is large enough for a class above A."""
+    return by_observed_categories(table, partial(_three_models, classes_only=True))
+
+
+def _three_models(observed: Observed, classes_only: bool = False) -> Columns:
     table, scale = observed.table, Standardized.of(observed.table)
     x, reference = scale.in_both_groups(table)
     design = matching_design(table, x, reference, reference * x)
@@ -70,19 +77,28 @@ def _three_models(observed: Observed) -> Columns:
         status[separated] = SEPARATED
     status[~(fits[0].converged & fits[1].converged & fits[2].converged) | fits[2].exploded(2)] = NOT_CONVERGED
 
-    contrasts = _raw_scale(observed, fits[2], scale)
-    betas, model_based, covariances = [], [], []
-    for size, fit in enumerate(fits, start=2):
-        contrast = contrasts[:, :size, : fit.coefficients.shape[1]]
+    raw = _raw_scale(observed, fits[2], scale)
+    contrasts = [raw[:, :size, : fit.coefficients.shape[1]] for size, fit in enumerate(fits, start=2)]
+    betas, model_based = [], []
+    for contrast, fit in zip(contrasts, fits, strict=True):
         betas.append((contrast @ fit.coefficients[..., None])[..., 0])
         model_based.append(contrast @ fit.covariance @ contrast.swapaxes(1, 2))
-        covariances.append(_covariance(observed, fit, contrast, model_based[-1], separated))
+    sizes, covariances = _effect_sizes(table, fits, betas), model_based
+    if table.sampling is not None:
+        covariances = [
+            fit.design_covariance(observed, c, separated) for c, fit in zip(contrasts, fits, strict=True)
+        ]
+        moderate = (np.abs(betas[1][:, 2]) >= classes.ETS_MODERATE) | (
+            sizes["delta_r2_total"] >= classes.R2_MODERATE
+        )
+        wanted = (moderate | (not classes_only)) & (status != SEPARATED)
+        _refit_replicates(covariances, observed, fits, contrasts, wanted.nonzero()[0])
     fitted = observed.expected_score(fits[2].likelihood.probabilities(fits[2].coefficients))
     return {
         "status": status,
         **_tests(fits, betas, covariances, model_based, table.df),
         **_coefficients(betas, covariances, table.df),
-        **_effect_sizes(table, fits, betas),
+        **sizes,
         "curves": binned_curves(table, fitted.reshape(table.totals.shape)),
     }
 
@@ -115,30 +131,22 @@ def _raw_scale(observed: Observed, full: RegressionFit, scale: Standardized) -> 
     return contrasts
 
 
-def _covariance(
-    observed: Observed, fit: RegressionFit, contrast: Floats, model_based: Floats, separated: Ints
-) -> Floats:
-    """Return the covariance of the contrasts under the sampling design."""
-    table, sampling = observed.table, observed.table.sampling
-    if sampling is None:
-        return model_based
-    influence = fit.likelihood.influence(fit.coefficients, contrast @ fit.covariance)
-    covariance = sampling.covariance(observed.open_up(influence))
-    if sampling.replicates is not None:
-        counts = observed.close_up(table.counts + sampling.replicates).swapaxes(0, 1)
-        replicates = counts.shape[1]
-        stacked = CumulativeLogit.of(fit.likelihood.design, counts.reshape(len(counts), -1, counts.shape[-1]))
-        found = RegressionFit.of(stacked, np.tile(fit.coefficients, (replicates, 1)))
-        changes = found.coefficients.reshape(replicates, len(table), -1) - fit.coefficients
-        moves = contrast @ changes.transpose(1, 2, 0)
-        # Where a replicate lost a category or separates, its estimate is infinite, and the linearized one stands.
-        last = min(2, contrast.shape[1] - 1)
-        finite = found.converged & ~found.exploded(last) & stacked.counts.any(-1).all(0)
-        sound = finite.reshape(replicates, -1).all(0)
-        covariance[sound] = sampling.factor * (moves @ moves.swapaxes(1, 2))[sound]
-    # A group in which everyone agrees has no residuals, so a sandwich would call its estimate exact.
-    covariance[separated] = model_based[separated] * sampling.kish[separated, None, None]
-    return covariance
+def _refit_replicates(
+    covariances: list[Floats],
+    observed: Observed,
+    fits: list[RegressionFit],
+    contrasts: list[Floats],
+    rows: Ints,
+) -> None:
+    """Put the replicates' own spread in place of these rows' linearized covariances, where it is finite."""
+    sampling = observed.table.sampling
+    if sampling is None or sampling.replicates is None or not len(rows):
+        return
+    changes = replicate_changes(observed, list(zip(fits, (1, 2, 2), strict=True)), rows)
+    for covariance, contrast, change in zip(covariances, contrasts, changes, strict=True):
+        moves = contrast[rows] @ change.swapaxes(1, 2)
+        sound = ~np.isnan(moves).any((1, 2))
+        covariance[rows[sound]] = sampling.factor * (moves @ moves.swapaxes(1, 2))[sound]
 
 
 def _tests(
@@ -277,10 +285,12 @@ METHOD = Method(
     columns=COLUMNS,
     tables=(CURVES,),
     from_tables=logistic,
+    for_anchor=for_anchor,
     tests=tuple(_TESTS),
     classify=_classify,
     significance="lrt_joint",
     effect=("ets_lr", "jodoin_gierl"),
+    own_cells=True,
     weights=True,
     ordered=True,
 )

@@ -171,6 +171,7 @@ METHOD = Method(
     classify=_classify,
     significance="mh",
     effect=("ets_mh",),
+    own_cells=True,
     weights=True,
     ordered=True,
 )

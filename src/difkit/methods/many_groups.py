@@ -2,7 +2,7 @@
 
 Model 2 gives each group its own shift and Model 3 its own slope too (Magis, Raiche, Beland and Gerard, 2011).
 Groups meet only through a few common terms, so neither test forms a matrix of groups by groups, and the work
-grows in step with the number of groups.
+grows in step with the number of groups. Where the forms outnumber the groups, it is they that form no matrix.
 
 Under a sampling design a likelihood ratio is distributed as a weighted sum of chi-squares, and the weights are
 far from equal when the groups stand for populations of different sizes. So it gets Rao and Scott's (1984)
@@ -18,6 +18,7 @@ from difkit.arrays import Floats
 from difkit.columns import Columns
 from difkit.methods.distributions import chi2_test
 from difkit.methods.fitting.design import Design
+from difkit.methods.fitting.forms import FormDesign
 from difkit.methods.fitting.likelihood import CumulativeLogit
 from difkit.methods.fitting.newton import MOST_ITERATIONS
 from difkit.methods.fitting.regression import (
@@ -26,6 +27,7 @@ from difkit.methods.fitting.regression import (
     Standardized,
     by_observed_categories,
     first_guess,
+    matching_design,
     matching_terms,
     nagelkerke,
 )
@@ -40,6 +42,8 @@ DAMPING = 1e-8
 REDUNDANT = 1e-12
 SMALL_DECREMENT = 1e-5
 SMALL_RESIDUAL = 1e-14
+# A diverged form's step is mostly rounding error, and can be enormous.
+MOST_STEP = 5
 
 
 def omnibus_tests(table: CountTable, fewest: int) -> Columns:
@@ -85,6 +89,8 @@ def _comparable(table: CountTable, fewest: int) -> CountTable:
 def _separate_sets(table: CountTable) -> Floats:
     """Return the number of sets of groups that have no form in common. Only groups within a set are compared."""
     took = (table.by_form(table.totals) > 0).astype(float)
+    # Linking the groups gives the same sets as linking the forms, so the fewer are taken.
+    took = took.swapaxes(1, 2) if took.shape[1] < took.shape[2] else took
     links = took.swapaxes(1, 2) @ took
     laplacian = links.sum(-1)[..., None] * np.eye(links.shape[-1]) - links
     return took.any(1).sum(1) - np.linalg.matrix_rank(laplacian, tol=1e-6, hermitian=True)
@@ -92,9 +98,10 @@ def _separate_sets(table: CountTable) -> Floats:
 
 def _likelihood_ratios(observed: Observed) -> Columns:
     table = observed.table
-    x = Standardized.of(table).in_both_groups(table)[0]
     # Every group has the same terms, so the first group's serve.
-    design = Design.of(np.array(matching_terms(table, x))[:, : len(table.score)])
+    x = Standardized.of(table).in_both_groups(table)[0, : len(table.score)]
+    few_groups = table.totals.shape[1] <= table.form[-1] and not table.sampling
+    design = matching_design(table, x) if few_groups else Design.of(matching_terms(table, x))
     counts = observed.close_up(table.counts).reshape(-1, *table.totals.shape)
     pooled = CumulativeLogit.of(design, counts.sum(2))
     first = RegressionFit.of(pooled, first_guess(pooled))
@@ -161,10 +168,10 @@ class _Grouped:
         assert table.sampling
         flat = coefficients.reshape(-1, p)
         information = np.nan_to_num(self.likelihood.evaluate(flat)[2]).reshape(items, groups, p, p)
-        blocks = np.eye(groups)[:, None, :, None] * (self.own.T @ information @ self.own)[:, :, :, None]
+        blocks = _block_diagonal(self.own.T @ information @ self.own)
         shared = (self.own.T @ information).reshape(items, -1, p)
         explained = shared @ np.linalg.pinv(information.sum(1), rcond=REDUNDANT, hermitian=True)
-        usual = blocks.reshape(items, groups * terms, -1) - explained @ shared.swapaxes(1, 2)
+        usual = blocks - explained @ shared.swapaxes(1, 2)
 
         category, group, cell = table.sampling.entries
         # (item, entry) The observed category that each entry is in.
@@ -175,27 +182,56 @@ class _Grouped:
         influence[:, np.arange(len(group)), group] += scores @ self.own
         under_design = table.sampling.covariance_at_entries(influence.reshape(items, len(group), -1))
         # Each term on its own scale, since one group's weights may be a thousand times another's.
-        scale = (np.abs(blocks).sum((3, 4)).reshape(items, -1, 1) + DAMPING) ** -0.5
+        scale = (np.abs(blocks).sum(2, keepdims=True) + DAMPING) ** -0.5
         scale = scale * scale.swapaxes(1, 2)
         return np.linalg.pinv(usual * scale, rcond=REDUNDANT**0.5, hermitian=True) @ (under_design * scale)
 
     def _newton(self, point: Floats) -> tuple[Floats, Floats, Floats]:
-        """Return the log-likelihood, Newton's step and its decrement. Each group's own terms are solved out."""
+        """Return the log-likelihood, Newton's step and its decrement."""
         items, groups, p = point.shape
         value, gradient, information = self.likelihood.evaluate(point.reshape(-1, p))
         gradient = np.nan_to_num(gradient).reshape(items, groups, p, 1)
-        information = np.nan_to_num(information).reshape(items, groups, p, p)
-        damping = DAMPING * (1 + information[..., :1, :1])
+        information = np.nan_to_num(information).reshape(items, groups, p, -1)
+        solve = (
+            self._without_forms if isinstance(self.likelihood.design, FormDesign) else self._without_groups
+        )
+        step = solve(information, gradient, DAMPING * (1 + information[..., :1, :1]))
+        return value.reshape(items, groups).sum(1), step[..., 0], (gradient * step).sum((1, 2, 3))
+
+    def _without_groups(self, information: Floats, gradient: Floats, damping: Floats) -> Floats:
+        """Return Newton's step (item, group, p, 1), with each group's own terms solved out."""
         shared = information @ self.own
         # Each group's best move for a given pull on its coefficients.
         inverse = np.linalg.inv(self.own.T @ shared + damping * np.eye(self.own.shape[1])) @ self.own.T
         absorbed = shared @ inverse
         common = np.linalg.solve(
-            (information - absorbed @ information + damping * np.eye(p)).sum(1),
+            (information - absorbed @ information + damping * np.eye(len(self.own))).sum(1),
             (gradient - absorbed @ gradient).sum(1),
         )[:, None]
-        step = common + self.own @ (inverse @ (gradient - information @ common))
-        return value.reshape(items, groups).sum(1), step[..., 0], (gradient * step).sum((1, 2, 3))
+        return common + self.own @ (inverse @ (gradient - information @ common))
+
+    def _without_forms(self, information: Floats, gradient: Floats, damping: Floats) -> Floats:
+        """Return the same step, with the common terms solved out."""
+        (items, groups, p, kept), terms = information.shape, self.own.shape[1]
+        shared = (information @ self.own[:kept]).swapaxes(2, 3)
+        alone = _block_diagonal(shared @ self.own + damping * np.eye(terms))
+        shared, pull = shared.reshape(items, -1, p), gradient.sum(1)
+        inverse = self.likelihood.design.inverse(information.sum(1), self.likelihood.steps)
+        explained = shared @ inverse
+        moves = np.linalg.solve(
+            alone - explained @ shared.swapaxes(1, 2),
+            (self.own.T @ gradient).reshape(items, -1, 1) - explained @ pull,
+        )
+        common = (pull.swapaxes(1, 2) - moves.swapaxes(1, 2) @ shared) @ inverse
+        step = common[..., None] + self.own @ moves.reshape(items, groups, terms, 1)
+        longest = np.abs(step).max((1, 2), keepdims=True)
+        return step * (MOST_STEP / np.maximum(longest, MOST_STEP))
+
+
+def _block_diagonal(blocks: Floats) -> Floats:
+    """(item, group, term, term) in, (item, group x term, group x term) out."""
+    items, groups, terms, _ = blocks.shape
+    return (np.eye(groups)[:, None, :, None] * blocks[:, :, :, None]).reshape(items, groups * terms, -1)
 
 
 def _general_association(counts: Floats, sets: Floats) -> tuple[Floats, Floats]:

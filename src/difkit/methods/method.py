@@ -34,8 +34,12 @@ class Method:
     from_tables: Callable[[CountTable, MethodSettings], Columns] | None = None
     # This returns columns shaped (comparison, item).
     from_responses: Callable[[Matching, MethodSettings], Columns] | None = None
+    # A quicker `from_tables` under replicate weights, of whose results only the `effect` classes need be right.
+    for_anchor: Callable[[CountTable, MethodSettings], Columns] | None = None
     # Whether `from_tables` wants the matching score without the studied item.
     rest: bool = False
+    # Whether it can take a table whose rows have cells of their own, which is much quicker in an item bank.
+    own_cells: bool = False
     # Stems of the p-values, `STEM_p`, that studies can record.
     tests: tuple[str, ...] = ()
     # Returns the class columns from the other columns. All are shaped (comparison, item).

@@ -59,6 +59,7 @@ METHOD = Method(
     in_text="Dorans & Kulick, 1986",
     columns=COLUMNS,
     from_tables=standardization,
+    own_cells=True,
     tests=("std",),
     classify=_classify,
     weights=True,

@@ -52,7 +52,7 @@ def step_functioning(matching: Matching, _: MethodSettings) -> Columns:
 
     ordered = (top > 1).nonzero()[0]
     studied = ordered if matching.studied is None else np.intersect1d(ordered, matching.studied)
-    return replace(matching, studied=studied).compute(kernel) if len(studied) else {}
+    return replace(matching, studied=studied).compute(kernel, own_cells=True) if len(studied) else {}
 
 
 def _each_step(steps: Splits) -> Array:

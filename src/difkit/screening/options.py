@@ -77,5 +77,6 @@ def _by_score(responses: Responses, slab: Chunk) -> tuple[Array, ...]:
     n = sums.count_categories(slab.answers, order, starts, range(options))
     chosen: Array = n
     if slab.weight is not None:
-        chosen = sums.weigh_categories(slab.answers, order, starts, options, slab.weight[:, None])[..., 0]
+        weighed = sums.weigh_categories(slab.answers, order, starts, range(options), slab.weight[:, None])
+        chosen = weighed[..., 0]
     return total[order[starts]], np.add.reduceat(weights(slab)[order], starts), n, chosen

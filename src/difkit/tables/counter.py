@@ -45,9 +45,8 @@ class Counter:
     def _count(self, requests: Sequence[Request]) -> None:
         if new := [request for request in requests if request not in self._known]:
             weigh = _with_heads_and_squares if self.comparisons.responses.survey else None
-            self._known.update(
-                zip(new, tally(self.grid, self.comparisons.grouping, new, weigh=weigh), strict=True)
-            )
+            found = tally(self.grid, self.comparisons.grouping, new, weigh=weigh, heads=self.heads)
+            self._known.update(zip(new, found, strict=True))
 
     def _pool(self, requests: Sequence[Request]) -> None:
         """Where several pooled groups share an anchor, count each label once, and take it from the sum of all."""
@@ -120,8 +119,8 @@ class Counter:
             replace(self.comparisons, responses=replace(self.comparisons.responses, matched_on=OWN_SCORE))
         )
 
-    def design_tallies(self, requests: Sequence[Request], items: Ints) -> list[Tally]:
-        """Return tallies of some items by replicate or else by cluster.
+    def design_tallies(self, requests: Sequence[Request], items: Ints) -> tuple[list[Tally], Ints]:
+        """Return tallies by replicate or else by cluster, and where these items stand in them.
 
         They are large, so only the last are remembered, and all items are counted at once only if they fit.
         """
@@ -133,11 +132,11 @@ class Counter:
         count = partial(tally, self.grid, self.comparisons.grouping, weigh=weigh, by_cluster=not replicates)
         for_each_item = slots * replicates or min(slots * responses.survey.clusters, responses.n_examinees)
         if for_each_item * self.grid.categories * len(responses.items) > MOST_DESIGN_COUNTS:
-            return count(requests, items=items)
+            return count(requests, items=items), np.arange(len(items))
         with self._lock:
             # The next comparison often has the same reference group and anchor.
             self._design = {request: self._design.get(request) or count([request])[0] for request in requests}
-            return [whole._replace(counts=whole.counts[:, :, items]) for whole in self._design.values()]
+            return list(self._design.values()), items
 
     @cached_property
     def zones(self) -> Floats:
@@ -198,7 +197,8 @@ def _weight(chunk: Chunk) -> Floats:
 
 
 def _with_heads_and_squares(chunk: Chunk) -> Floats:
-    return _weight(chunk) ** np.array([1, 0, 2])
+    weight = _weight(chunk)
+    return np.hstack([weight, np.ones_like(weight), weight * weight])
 
 
 def _replicate_changes(chunk: Chunk) -> Floats:

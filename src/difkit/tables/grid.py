@@ -122,15 +122,8 @@ class OutsideGrid(Grid):
         return self.values[level]
 
     def strata(self, form: Ints, score: Floats, count_levels: Callable[[], Floats]) -> Ints:
-        """The strata are the score's values if they are whole and few, or else quantiles."""
-        at_level = count_levels()
-        total, values = at_level.sum(), self.values[at_level > 0]
-        strata = min(MOST_STRATA, max(1, total // EXAMINEES_IN_STRATUM))
-        if len(values) <= (total / 2 if (values == values.round()).all() else strata):
-            return np.arange(len(score))
-        rank = at_level.cumsum() - at_level / 2
-        quantile = (rank[self.values.searchsorted(score)] * strata // total).astype(int)
-        return np.unique(form * MOST_STRATA + quantile, return_inverse=True)[1]
+        stratum = outside_strata(self.values, count_levels())[self.values.searchsorted(score)]
+        return np.unique(form * (stratum.max() + 1) + stratum, return_inverse=True)[1]
 
     def _within_form(self) -> tuple[int, int]:
         return 1, len(self.values)
@@ -143,3 +136,13 @@ class OutsideGrid(Grid):
         above = np.minimum(values.searchsorted(ordered), len(values) - 1)
         level[order] = above - (np.abs(ordered - values[above - 1]) < values[above] - ordered)
         return code * len(values) + level
+
+
+def outside_strata(values: Floats, examinees: Floats) -> Ints:
+    """Return the stratum of each level (..., level): itself if the values are whole and few, or else a quantile."""
+    total, held = examinees.sum(-1, keepdims=True), examinees > 0
+    strata = (total // EXAMINEES_IN_STRATUM).clip(1, MOST_STRATA)
+    whole = ((values == values.round()) | ~held).all(-1, keepdims=True)
+    few = held.sum(-1, keepdims=True) <= np.where(whole, total / 2, strata)
+    rank = examinees.cumsum(-1) - examinees / 2
+    return np.where(few, np.arange(values.shape[-1]), (rank * strata / total).astype(int))

@@ -1,6 +1,6 @@
 """Lay tallies out as a count table, with the studied item put into or taken out of its own score."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
@@ -129,7 +129,7 @@ class Part:
         """Return the table, or None if nobody answered these items."""
         grid = self.counter.grid
         cells = self._cells()
-        layers = self._gather(self.batch.tallies, self.columns, cells)
+        layers = self._gather(cells)
         occupied = layers[WEIGHTED].reshape(-1, len(cells)).any(0) if len(cells) else np.zeros(0, bool)
         form, amount, level = grid.unpack(cells)
         score, blank, answered = self._covariates(form, amount, level)
@@ -173,15 +173,16 @@ class Part:
         cells = np.sort(cells, axis=None)
         return cells[run_starts(cells)]
 
-    def _gather(self, tallies: list[Tally], columns: Ints | slice, cells: Ints) -> Floats:
+    def _gather(self, cells: Ints) -> Floats:
         """Return the counts in `cells`: (layer, category, row, group, cell)."""
+        tallies = self.batch.tallies
         span, groups = 2 * self.counter.grid.size + 4 * self.categories, self.batch.pairs.shape[1]
         offsets = span * np.arange(len(tallies))
         keys = np.concatenate(
             [*(t.cells + offset for t, offset in zip(tallies, offsets, strict=True)), [2**62]]
         )
-        if not isinstance(columns, slice) and columns[-1] - columns[0] + 1 == len(columns):
-            columns = slice(columns[0], columns[-1] + 1)
+        first, last = self.columns[0], self.columns[-1]
+        columns = slice(first, last + 1) if last - first + 1 == len(self.columns) else self.columns
         counted = [tally.counts[:, : self.categories, columns] for tally in tallies]
         # The last slot is empty, and stands for every cell that a group does not occupy.
         slots = np.concatenate([*counted, np.zeros((1, *counted[0].shape[1:]), counted[0].dtype)])
@@ -240,14 +241,31 @@ class Part:
             units = max(responses.n_examinees, 2)
             effective = layers[WEIGHTED].sum((0, 3)) ** 2 / np.maximum(layers[SQUARES].sum((0, 3)), 1e-300)
             return Sampling(heads, kish, effective.round() - 1, units / (units - 1), layers[SQUARES])
-        tallies = self.counter.design_tallies(self.batch.requests, self.columns)
+        tallies, columns = self.counter.design_tallies(self.batch.requests, self.columns)
         if survey.replicates:
-            changes = self._gather(tallies, slice(None), cells) * scale
             zones = self.counter.zones[[label for label, _ in self.batch.requests]]
             df = np.tile(zones.round() - 1, (len(heads), 1))
-            return Sampling(heads, kish, df, survey.replicate_factor, layers[SQUARES], replicates=changes)
+            sampling = Sampling(heads, kish, df, survey.replicate_factor, layers[SQUARES])
+            changes = self._at_entries(tallies, columns, cells, sampling.entries)
+            changes *= scale
+            return replace(sampling, replicates=changes)
+        tallies = [whole._replace(counts=whole.counts[:, :, columns]) for whole in tallies]
         split, df = self._by_cluster(tallies, cells, scale[:, 0], survey.strata)
         return Sampling(heads, kish, df, cluster_factor(survey), layers[SQUARES], split)
+
+    def _at_entries(
+        self, tallies: list[Tally], columns: Ints, cells: Ints, entries: tuple[Ints, ...]
+    ) -> Floats:
+        """Return the counts at some occupied (category, group, cell): (row, entry, layer)."""
+        category, group, cell = entries
+        counted_in = cells[cell] - self.direction * category
+        counts = np.empty((len(columns), len(cell), tallies[0].counts.shape[-1]))
+        for place, tally in enumerate(tallies):
+            own = group == place
+            counts[:, own] = tally.counts[
+                tally.cells.searchsorted(counted_in[own]), category[own], columns[:, None]
+            ]
+        return counts
 
     def _by_cluster(
         self, tallies: list[Tally], cells: Ints, scale: Floats, strata: Ints | None

@@ -10,7 +10,8 @@ import numpy as np
 from difkit import progress
 from difkit.arrays import Array, Bools, Ints
 from difkit.columns import Columns, place
-from difkit.data.responses import Comparisons, Responses
+from difkit.data.responses import BankScore, Comparisons, Responses
+from difkit.tables.bank import MOST_TAKERS, BankPart, Shelves
 from difkit.tables.counter import Counter
 from difkit.tables.layout import MANY_CATEGORIES, Batch, Part
 from difkit.tables.table import CountTable
@@ -53,19 +54,27 @@ class Matching:
     def responses(self) -> Responses:
         return self.counter.comparisons.responses
 
-    def compute(self, kernel: Callable[[CountTable], Columns], *, rest: bool = False) -> Columns:
+    def compute(
+        self, kernel: Callable[[CountTable], Columns], *, rest: bool = False, own_cells: bool = False
+    ) -> Columns:
         """Apply `kernel` to every table, and return its columns shaped (comparison, item, ...).
 
-        The studied item is part of its own matching score; with `rest`, it never is.
+        The studied item is part of its own matching score; with `rest`, it never is. `own_cells` says that the
+        kernel can take a table that has them.
         """
-        return self.compute_each(lambda table: [kernel(table)], 1, rest=rest)[0]
+        return self.compute_each(lambda table: [kernel(table)], 1, rest=rest, own_cells=own_cells)[0]
 
     def compute_each(
-        self, kernel: Callable[[CountTable], Sequence[Columns]], sets: int, *, rest: bool
+        self,
+        kernel: Callable[[CountTable], Sequence[Columns]],
+        sets: int,
+        *,
+        rest: bool,
+        own_cells: bool = False,
     ) -> list[Columns]:
         """Do as `compute`, for a kernel that returns several sets of columns."""
 
-        def work(part: Part) -> tuple[Ints, Sequence[Columns]]:
+        def work(part: Part | BankPart) -> tuple[Ints, Sequence[Columns]]:
             table = part.table()
             if table is None:
                 return np.zeros(0, int), [{}] * sets
@@ -74,7 +83,7 @@ class Matching:
 
         results: list[Columns] = [{} for _ in range(sets)]
         done, shape, size = 0, self.anchors.shape, self.anchors.size
-        for rows, found in in_threads(work, self._parts(rest)):
+        for rows, found in in_threads(work, self._parts(rest, own_cells)):
             for columns, part in zip(results, found, strict=True):
                 if len(rows) == size:
                     columns |= part
@@ -84,11 +93,27 @@ class Matching:
             progress.advance("Fitting", done, size)
         return [{name: v.reshape(shape + v.shape[1:]) for name, v in columns.items()} for columns in results]
 
-    def _parts(self, rest: bool) -> Iterator[Part]:
+    def _parts(self, rest: bool, own_cells: bool) -> Iterator[Part | BankPart]:
         items = np.arange(self.anchors.shape[1]) if self.studied is None else np.unique(self.studied)
-        if self.responses.matched_on.from_items:
-            yield from self._split(items, items, rest)
-            return
+        responses, score = self.responses, self.responses.matched_on
+        if score.from_items:
+            return self._split(items, items, rest)
+        if own_cells and isinstance(score, BankScore) and not (responses.survey or responses.forms):
+            return self._bank_parts(score, items)
+        return self._panel_parts(items)
+
+    def _bank_parts(self, bank: BankScore, items: Ints) -> Iterator[Part | BankPart]:
+        shelves = Shelves(self.comparisons)
+        for item in items.tolist():
+            takers = bank.takers(item)
+            yield from (
+                shelves.add(item, takers)
+                if len(takers) <= MOST_TAKERS
+                else self._panel_parts(np.array([item]))
+            )
+        yield from shelves.rest()
+
+    def _panel_parts(self, items: Ints) -> Iterator[Part]:
         for some, counter in self.counter.panels(items):
             panel = replace(self, counter=counter, anchors=np.ones((len(self.which), len(some)), bool))
             yield from panel._split(np.arange(len(some)), some, rest=False)

@@ -37,7 +37,7 @@ class Sampling:
     # (category, row, group, cell) Sums of squared weights.
     squares: Floats
     clusters: ClusterCounts | None = None
-    # (replicate, category, row, group, cell) Each replicate's counts minus the table's.
+    # (row, entry, replicate) Each replicate's counts minus the table's, at the `entries`.
     replicates: Floats | None = None
 
     def covariance(self, influence: Floats) -> Floats:
@@ -63,6 +63,13 @@ class Sampling:
         """The (category, group, cell) that hold anybody, in any row. With many categories, few do."""
         return np.nonzero(self.squares.any(1))
 
+    @property
+    def entry_numbers(self) -> Ints:
+        """(category, group, cell) Each entry's number, and 0 elsewhere."""
+        numbers = np.zeros(self.squares[:, 0].shape, np.intp)
+        numbers[self.entries] = np.arange(len(self.entries[0]))
+        return numbers
+
     def at_entries(self, counts: Floats) -> Floats:
         """(..., category, row, group, cell) in, (..., row, entry) out."""
         category, group, cell = self.entries
@@ -73,14 +80,11 @@ class Sampling:
     def _by_unit(self, influence: Floats) -> Floats:
         """Return what each sampling unit or replicate adds to the estimates: (row, unit, q)."""
         if self.replicates is not None:
-            return self._changes @ influence
+            return self.replicates.swapaxes(1, 2) @ influence
         if self.clusters is None:
             return np.sqrt(self.at_entries(self.squares))[..., None] * influence
-        split, (category, group, cell) = self.clusters, self.entries
+        split, entry = self.clusters, self.entry_numbers.reshape(len(self.squares), -1)
         slot, own = np.nonzero(split.counts.any(1).T)
-        cells = self.squares.shape[-1]
-        entry = np.zeros((len(self.squares), self.squares.shape[2] * cells), np.intp)
-        entry[category, group * cells + cell] = np.arange(len(cell))
         slots = split.counts[own, :, slot].T[..., None] * influence[:, entry[own, split.place[own, slot]]]
         starts = run_starts(split.cluster[slot])
         totals = np.add.reduceat(slots, starts, axis=1)
@@ -90,14 +94,9 @@ class Sampling:
             else within_strata(totals, split.cluster[slot[starts]], split.strata)
         )
 
-    @cached_property
-    def _changes(self) -> Floats:
-        """(row, replicate, entry)"""
-        assert self.replicates is not None
-        return self.at_entries(self.replicates).swapaxes(0, 1)
-
     def rows(self, which: Ints) -> Self:
         """Return the design of the rows at these indices."""
+        kept = self.at_entries(self.squares)[which].any(0)
         return replace(
             self,
             cell_heads=self.cell_heads[which],
@@ -105,7 +104,7 @@ class Sampling:
             df=self.df[which],
             squares=self.squares[:, which],
             clusters=self.clusters and replace(self.clusters, counts=self.clusters.counts[:, which]),
-            replicates=None if self.replicates is None else self.replicates[:, :, which],
+            replicates=None if self.replicates is None else self.replicates[which[:, None], kept],
         )
 
 

@@ -80,18 +80,20 @@ def _count_pieces(scores: Array, order: Ints, pieces: Ints, categories: range) -
     return sums.view(np.uint8)
 
 
-def weigh_categories(scores: Array, order: Ints, starts: Ints, categories: int, weights: Floats) -> Floats:
+def weigh_categories(scores: Array, order: Ints, starts: Ints, counted: range, weights: Floats) -> Floats:
     """Return the same counts under each column of `weights`: (run, category, item, weight)."""
-    lengths = run_lengths(starts, len(scores))
-    sums = np.empty((len(starts), categories, scores.shape[1], weights.shape[1]))
+    lengths, width = run_lengths(starts, len(scores)), len(counted) * scores.shape[1]
+    sums = np.empty((len(starts), width, weights.shape[1]))
+    categories = np.array(counted, scores.dtype)[:, None]
     # Runs of one length make one stack of matrix products.
-    for length in np.unique(lengths):
-        which = (lengths == length).nonzero()[0]
-        members = order[starts[which, None] + np.arange(length)]
-        answers, weighed = scores[members].swapaxes(1, 2), weights[members]
-        for category in range(categories):
-            sums[which, category] = (answers == category).astype(float) @ weighed
-    return sums
+    by_length, firsts = runs(lengths)
+    for which in np.split(by_length, firsts[1:]):
+        members = order.take(starts[which, None] + np.arange(lengths[which[0]]))
+        answers = scores.take(members, axis=0)
+        marks = answers if counted == range(1, 2) else answers[:, :, None] == categories
+        marks = marks.reshape(*members.shape, width).astype(float)
+        sums[which] = marks.swapaxes(1, 2) @ weights.take(members, axis=0)
+    return sums.reshape(len(starts), len(counted), scores.shape[1], -1)
 
 
 def run_lengths(starts: Ints, total: int) -> Ints:
@@ -117,11 +119,27 @@ def _add_by_key(parts: Sequence[tuple[Array, ...]]) -> tuple[Array, ...]:
     keys = np.sort(np.concatenate([part[0] for part in parts]))
     keys = keys[run_starts(keys)]
     totals = [np.zeros((len(keys), *values.shape[1:]), values.dtype) for values in parts[0][1:]]
+    seen = np.zeros(len(keys), bool)
     for part_keys, *arrays in parts:
         where = keys.searchsorted(part_keys)
+        again = seen[where].nonzero()[0]
+        seen[where] = True
         for total, values in zip(totals, arrays, strict=True):
-            total[where] += values
+            if 2 * len(again) > len(where):
+                total[where] += values
+            else:
+                # In a file that is sorted by group, most keys are new.
+                before = total[where[again]]
+                total[where] = values
+                total[where[again]] += before
     return keys, *totals
+
+
+def into_bins(values: Floats, bins: Ints, count: int) -> Floats:
+    """Add up (..., row, cell) into (..., row, bin), where each row has `bins` (row, cell) of its own."""
+    keys = (bins + count * np.arange(len(bins))[:, None]).ravel()
+    sums = [np.bincount(keys, layer, count * len(bins)) for layer in values.reshape(-1, len(keys))]
+    return np.array(sums, float).reshape(*values.shape[:-1], count)
 
 
 def item_moments(counts: Floats) -> tuple[Floats, Floats]:

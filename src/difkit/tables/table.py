@@ -8,7 +8,7 @@ import numpy as np
 
 from difkit.arrays import Floats, Ints
 from difkit.tables.sampling import Sampling
-from difkit.tables.sums import run_starts
+from difkit.tables.sums import into_bins, run_starts
 
 REFERENCE, FOCAL = 0, 1
 
@@ -18,6 +18,8 @@ class CountTable:
     """Counts for some rows that share their cells and their top score. A row is one item in one comparison.
 
     Cells are sorted by form, then amount answered, then score. A cell may be empty in some rows.
+
+    In an item bank the rows may have `own_cells` instead, for a method that declares it can take them.
     """
 
     # (category, row, group, cell). Weights are scaled so that a row adds up to its number of examinees.
@@ -25,13 +27,14 @@ class CountTable:
     # (row,)
     comparison: Ints
     item: Ints
-    # (cell,) The matching score X, prorated where there are blanks.
+    # (cell,) The matching score X, prorated where there are blanks. With own cells (row, 1, cell), ascending.
     score: Floats
     # (cell,) The share of the form's matching items left blank.
     blank: Floats
     # (cell,) Numbered from 0 within this table.
     form: Ints
     # (cell,) Mantel-Haenszel's strata, numbered from 0. Only a fine score puts several cells in one.
+    # With own cells (row, cell).
     stratum: Ints
     # (row,) The number of items in the matching score; 0 for an outside score.
     length: Ints
@@ -49,9 +52,15 @@ class CountTable:
         """(row, group, cell) Examinees in each cell."""
         return self.counts[0] + self.counts[1] if len(self.counts) == 2 else self.counts.sum(0)
 
+    @property
+    def own_cells(self) -> bool:
+        return self.score.ndim > 1
+
     @cached_property
     def in_cell(self) -> Floats:
-        """(cell,) Responses in each cell, over all rows and groups."""
+        """The responses at each of `score`, over all groups and the rows that share it."""
+        if self.own_cells:
+            return self.totals.sum(1, keepdims=True)
         flat = self.totals.reshape(-1, len(self.score))
         return np.ones(len(flat)) @ flat
 
@@ -68,6 +77,8 @@ class CountTable:
     @cached_property
     def by_stratum(self) -> Floats:
         """(category, row, group, stratum) The counts in Mantel-Haenszel's strata."""
+        if self.own_cells:
+            return into_bins(self.counts.swapaxes(1, 2), self.stratum, self.stratum.max() + 1).swapaxes(1, 2)
         if self.stratum[-1] + 1 == len(self.stratum):
             return self.counts
         return np.add.reduceat(self.counts, run_starts(self.stratum), axis=-1)
@@ -96,6 +107,8 @@ class CountTable:
             counts=self.counts[:, which],
             comparison=self.comparison[which],
             item=self.item[which],
+            score=self.score[which] if self.own_cells else self.score,
+            stratum=self.stratum[which] if self.own_cells else self.stratum,
             length=self.length[which],
             item_variance=None if self.item_variance is None else self.item_variance[which],
             sampling=self.sampling and self.sampling.rows(which),

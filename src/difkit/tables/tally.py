@@ -39,6 +39,7 @@ def tally(
     requests: Sequence[Request],
     *,
     weigh: Weigh | None = None,
+    heads: int | None = None,
     items: Ints | None = None,
     by_cluster: bool = False,
 ) -> list[Tally]:
@@ -46,6 +47,7 @@ def tally(
 
     Only `items` are counted, if given; the score always comes from the whole anchor. With `by_cluster`, a
     cell's code is raised by the cluster's number times the grid's size.
+    `heads` is the layer that counts examinees, if any.
     """
     responses = grid.responses
     clusters = responses.survey.clusters if by_cluster and responses.survey else 1
@@ -56,8 +58,8 @@ def tally(
     one_anchor = len({anchor for _, anchor in requests}) == 1
     rounds = _rounds(requests, len(responses.groupings[grouping].labels))
 
-    # Without blanks or weights, the zeros are whoever is left.
-    categories = range(0 if responses.has_blanks or weigh else 1, grid.categories)
+    # Without blanks, the zeros are whoever is left. Only a count of heads says for sure that nobody is.
+    categories = range(0 if responses.has_blanks or heads is None else 1, grid.categories)
 
     def count(chunk: Chunk, request: Ints) -> tuple[Array, ...]:
         leading = request.astype(key_type)
@@ -71,8 +73,8 @@ def tally(
             counts = sums.count_categories(scores, order, starts, categories)
             return cells, sums.run_lengths(starts, len(chunk))[:, None], counts[..., None]
         weights = weigh(chunk)
-        sizes = np.add.reduceat(weights[order], starts)
-        return cells, sizes, sums.weigh_categories(scores, order, starts, grid.categories, weights)
+        sizes = np.add.reduceat(weights.take(order, axis=0), starts)
+        return cells, sizes, sums.weigh_categories(scores, order, starts, categories, weights)
 
     def count_block(block: Chunk) -> list[tuple[Array, ...]]:
         return [count(*picked) for picked in _pick(block, block.groups[:, grouping], rounds)]
@@ -83,11 +85,13 @@ def tally(
     most = min(MOST_BLOCK_EXAMINEES, max(256, BLOCK_RESPONSES // (len(responses.items) + 8 * (layers - 1))))
     if layers > FEW_LAYERS:
         # Short blocks' tallies are slow to add up, so a block is filled with the groups that are wanted.
-        responses = _only(responses, grouping, rounds[0] >= 0)
+        responses = _only(responses, grouping, rounds[0] >= 0, items)
     parts = chain.from_iterable(in_threads(count_block, blocks(responses, most)))
     keys, sizes, counts = sums.add_up(parts) or (np.zeros(0, int), np.zeros((0, layers)), none)
     if categories.start:
-        zeros = sizes[:, None, None].astype(np.int32) - np.einsum("skil->sil", counts)[:, None]
+        zeros = sizes[:, None, None].astype(counts.dtype) - np.einsum("skil->sil", counts)[:, None]
+        if weigh:
+            zeros = np.where(zeros[..., heads, None] > 0, np.abs(zeros), 0)
         counts = np.concatenate([zeros, counts], axis=1)
     edges = keys.searchsorted(np.arange(len(requests) + 1) * span).tolist()
     cells = keys % span
@@ -104,9 +108,16 @@ def _rounds(requests: Sequence[Request], labels: int) -> Ints:
     return np.array(list(zip_longest(*wanted, [], fillvalue=-1)), np.int32)
 
 
-def _only(responses: Responses, grouping: int, wanted: Bools) -> Responses:
-    picked = (chunk.rows(wanted[chunk.groups[:, grouping]].nonzero()[0]) for chunk in responses.chunks())
-    return replace(responses, chunks=lambda: picked)
+def _only(responses: Responses, grouping: int, groups: Bools, items: Ints | None) -> Responses:
+    """Return those who are in these groups, and answered any of these items."""
+
+    def picked(chunk: Chunk) -> Chunk:
+        wanted = groups[chunk.groups[:, grouping]]
+        if items is not None and responses.has_blanks:
+            wanted &= chunk.scores.take(items, axis=1).max(1) >= 0
+        return chunk if wanted.all() else chunk.rows(wanted.nonzero()[0])
+
+    return replace(responses, chunks=lambda: map(picked, responses.chunks()))
 
 
 def _pick(block: Chunk, labels: Ints, rounds: Ints) -> Iterator[tuple[Chunk, Ints]]:

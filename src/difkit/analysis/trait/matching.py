@@ -43,7 +43,9 @@ class TraitMatching(Matching):
     # Out: the counters of their estimates.
     estimated: Callable[[int, bytes, int | None], _Counters | None]
 
-    def compute_each(self, kernel: Kernel, sets: int, *, rest: bool) -> list[Columns]:
+    def compute_each(
+        self, kernel: Kernel, sets: int, *, rest: bool, own_cells: bool = False
+    ) -> list[Columns]:
         """A score without the studied item is a total, as it is without the model."""
         if rest:
             return super().compute_each(kernel, sets, rest=True)

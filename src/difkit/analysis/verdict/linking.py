@@ -73,7 +73,7 @@ def median(values: Floats, among: Bools) -> Floats:
     count = among.sum(1, keepdims=True)
     ordered = np.sort(np.where(among, values, np.inf), axis=1)
     middle = np.take_along_axis(ordered, np.concatenate([(count - 1) // 2, count // 2], 1), 1)
-    return np.where(count > 0, middle.mean(1, keepdims=True), 0)
+    return np.where(count > 0, (middle[:, :1] + middle[:, 1:]) / 2, 0)
 
 
 # An item without estimates, or a comparison without a link, gives numbers that are never used.

@@ -83,15 +83,16 @@ def _effects(observed: Observed) -> Columns:
 
     # A curve over estimated scores is flatter than over true ones, and so is a gap between two curves.
     slope = path.slope_at(best_known)
-    blur = path.mean(slope**2 * scores.variance * (1 / scores.reliability - 1)) / scale.spread**2
+    centre, sd = scale.centre.ravel(), scale.spread.ravel()
+    blur = path.mean(slope**2 * scores.variance * (1 / scores.reliability - 1)) / sd**2
     sharpen = (1 - np.minimum(FLATTENING * blur, MOST_FLATTENING)) ** -0.5
     above = likelihood.probabilities(fit.coefficients)
     difference, rate, typical = _difference(observed, above, x, path, height, tilt)
     spread = np.vecdot(observed.over_steps(above * (1 - above)), table.totals.reshape(len(table), -1))
     steepness = sharpen * path.mean(slope * path.unit)
     # Each item's rest score has its own mean and SD, but an outside score is the same for all.
-    unit = np.ones(len(table)) if table.length.any() else scale.spread * path.mean(path.unit)
-    origin = 0 if table.length.any() else scale.centre + scale.spread * path.mean(path.origin)
+    unit = np.ones(len(table)) if table.length.any() else sd * path.mean(path.unit)
+    origin = 0 if table.length.any() else centre + sd * path.mean(path.origin)
     apart = [(path.share * values).sum((1, 2)) for values in (path.origin, path.unit)]
     blanks = table.totals @ table.blank / table.margins.sum(0)
     return {
@@ -155,14 +156,8 @@ def _covariances(
 
     The sampling error of the groups' means and reliabilities is shared by all items, and so cancels in linking.
     """
-    directions = contrast @ fit.covariance
-    covariance = of_fit = directions @ contrast.swapaxes(1, 2)
-    if (sampling := observed.table.sampling) is not None:
-        covariance = sampling.covariance(
-            observed.open_up(fit.likelihood.influence(fit.coefficients, directions))
-        )
-        covariance[separated] = of_fit[separated] * sampling.kish[separated, None, None]
-    return of_fit, covariance
+    of_fit = contrast @ fit.covariance @ contrast.swapaxes(1, 2)
+    return of_fit, fit.design_covariance(observed, contrast, separated) if observed.table.sampling else of_fit
 
 
 def _difference(
@@ -173,8 +168,8 @@ def _difference(
     Also that difference's derivative by the line's height, and the u on which the derivative centres.
     """
     table = observed.table
-    cells, forms = len(table.score), table.form if table.form[-1] else slice(None)
-    u = (x[cells:] - path.origin[:, FOCAL, forms]) / path.unit[:, FOCAL, forms]
+    cells, forms = len(table.form), table.form if table.form[-1] else slice(None)
+    u = (x[..., cells:] - path.origin[:, FOCAL, forms]) / path.unit[:, FOCAL, forms]
     own = above[..., cells:]
     raised = own * np.exp((height[:, None] + tilt[:, None] * u).clip(-50, 50))
     raised /= raised + (1 - own)
@@ -213,6 +208,7 @@ MODEL = Method(
     ),
     from_tables=true_score_regression,
     rest=True,
+    own_cells=True,
     weights=True,
     ordered=True,
 )

@@ -16,7 +16,7 @@ class Design:
 
     # (term, cell) The first is the constant 1.
     terms: Floats
-    # (pair, cell) The products of those pairs of terms that are not zero everywhere, and last a row of zeros.
+    # (pair, cell) The products of those pairs of terms that are not zero everywhere, after a row of zeros.
     products: Floats
     # (term, term) Each pair's row.
     pair: Ints
@@ -24,12 +24,13 @@ class Design:
     @classmethod
     def of(cls, columns: ArrayLike) -> Self:
         terms = np.asarray(columns)
-        size, order = np.abs(terms), np.arange(len(terms))
-        first, second = ((size @ size.T > 0) & (order[:, None] <= order)).nonzero()
-        pair = np.full((len(terms), len(terms)), len(first))
-        pair[first, second] = pair[second, first] = np.arange(len(first))
-        products = np.zeros((len(first) + 1, terms.shape[1]))
-        for product, one, other in zip(products, first.tolist(), second.tolist(), strict=False):
+        size, order = np.abs(terms).reshape(len(terms), -1), np.arange(len(terms))
+        # In this order, the leading terms have the leading pairs.
+        first, second = ((size @ size.T > 0) & (order[:, None] >= order)).nonzero()
+        pair = np.zeros((len(terms), len(terms)), np.intp)
+        pair[first, second] = pair[second, first] = np.arange(1, len(first) + 1)
+        products = np.zeros((len(first) + 1, *terms.shape[1:]))
+        for product, one, other in zip(products[1:], first.tolist(), second.tolist(), strict=True):
             np.multiply(terms[one], terms[other], out=product)
         return cls(terms, products, pair)
 
@@ -38,7 +39,12 @@ class Design:
 
     def first(self, terms: int) -> Self:
         """Return the design of the leading terms."""
-        return type(self)(self.terms[:terms], self.products, self.pair[:terms, :terms].copy())
+        pair = self.pair[:terms, :terms].copy()
+        return type(self)(self.terms[:terms], self.products[: pair.max() + 1], pair)
+
+    def rows(self, which: Ints) -> Self:
+        """Return the design of the rows at these indices."""
+        return self
 
     def predict(self, coefficients: Floats) -> Floats:
         """(..., term) in, (..., cell) out."""
@@ -63,4 +69,21 @@ class Design:
     def leverages(self, weights: Floats) -> Floats:
         """(row, cell) in, each cell's leverage for a unit of weight out."""
         inverse = np.linalg.pinv(self.squares(weights), rcond=1e-13, hermitian=True)
-        return ((inverse @ self.terms) * self.terms).sum(-2)
+        terms = self.terms.swapaxes(0, -2)
+        return ((inverse @ terms) * terms).sum(-2)
+
+
+class RowDesign(Design):
+    """Covariates of each row's own: `terms` and `products` are (term, row, cell) and (pair, row, cell)."""
+
+    def rows(self, which: Ints) -> Self:
+        return type(self)(self.terms.take(which, 1), self.products.take(which, 1), self.pair)
+
+    def predict(self, coefficients: Floats) -> Floats:
+        return (coefficients[..., None, :] @ self.terms.swapaxes(0, 1))[..., 0, :]
+
+    def project(self, values: Floats) -> Floats:
+        return (self.terms.swapaxes(0, 1) @ values[..., None])[..., 0]
+
+    def squares(self, weights: Floats) -> Floats:
+        return (self.products.swapaxes(0, 1) @ weights[..., None])[..., 0].take(self.pair, axis=-1)

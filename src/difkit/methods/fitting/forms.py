@@ -20,7 +20,7 @@ from difkit.tables.sums import run_starts
 class FormDesign:
     """Like a `Design` of 1, x, an intercept and a slope for each form after the first, and further terms."""
 
-    # Without the forms' terms. Its cells are one group's and then the other's.
+    # Without the forms' terms. Its cells are those of each group in turn.
     common: Design
     # (cell,) Of one group; sorted.
     form: Ints
@@ -29,17 +29,26 @@ class FormDesign:
     def terms(self) -> Floats:
         return self.common.terms
 
+    @property
+    def groups(self) -> int:
+        return int(self.terms.shape[1]) // len(self.form)
+
     def __len__(self) -> int:
         return len(self.common) + 2 * int(self.form[-1])
 
     def first(self, terms: int) -> Self:
         return replace(self, common=self.common.first(terms - len(self) + len(self.common)))
 
+    def rows(self, which: Ints) -> Self:
+        return self
+
     def predict(self, coefficients: Floats) -> Floats:
         end = 2 + 2 * self.form[-1]
         own = coefficients[..., :end].copy()
         own[..., :2] = 0
-        intercepts, slopes = (np.tile(own[..., term::2].take(self.form, -1), 2) for term in range(2))
+        intercepts, slopes = (
+            np.tile(own[..., term::2].take(self.form, -1), self.groups) for term in range(2)
+        )
         common = np.delete(coefficients, slice(2, end), axis=-1)
         return common @ self.terms + intercepts + slopes * self.terms[1]
 
@@ -56,7 +65,7 @@ class FormDesign:
         return (gradient[:, None] @ self.inverse(information, steps))[:, 0]
 
     def leverages(self, weights: Floats) -> Floats:
-        inverse, form = self.inverse(self.squares(weights), 1), np.tile(self.form, 2)
+        inverse, form = self.inverse(self.squares(weights), 1), np.tile(self.form, self.groups)
         # The first form has no terms of its own.
         whiten, shared = (np.insert(part, 0, 0, axis=1)[:, form] for part in (inverse.whiten, inverse.shared))
         own = np.vecdot(whiten, self.terms[:2].T[:, None])
@@ -66,7 +75,7 @@ class FormDesign:
     def _over_terms(self, values: Floats) -> Floats:
         """(..., k, cell) in, the sums of values x each term (..., term, k) out."""
         cells, x = len(self.form), self.terms[1, : len(self.form)]
-        both, starts = values[..., :cells] + values[..., cells:], run_starts(self.form)
+        both, starts = values.reshape(*values.shape[:-1], -1, cells).sum(-2), run_starts(self.form)
         own = np.stack([np.add.reduceat(part, starts, axis=-1)[..., 1:] for part in (both, both * x)], -1)
         common = values @ self.terms.T
         sums = common[..., :2], own.reshape(*values.shape[:-1], -1), common[..., 2:]

@@ -40,12 +40,12 @@ class TrueScores:
         A model that holds the share of blanks constant needs the groups' moments `at_equal_blanks` too. Otherwise
         examinees who omit what they would miss have their lower ability counted twice.
         """
-        centre = table.score[len(table.score) // 2]
+        centre = table.score[..., len(table.form) // 2, None]
         x, blank = table.score - centre, table.blank
         size = np.maximum(table.by_form(table.totals), 1e-100)
 
-        def means(*values: Floats) -> Floats:
-            return table.by_form(np.array(values)[:, None, None] * table.totals) / size
+        def means(*values: Floats) -> list[Floats]:
+            return [table.by_form(each * table.totals) / size for each in values]
 
         def pooled(values: Floats) -> Floats:
             return (size * values).sum(1, keepdims=True) / size.sum(1, keepdims=True)

@@ -39,7 +39,7 @@ class CumulativeLogit:
         return len(self.trials)
 
     def rows(self, which: Ints) -> Self:
-        return type(self)(self.design, self.counts.take(which, 1), self.trials.take(which, 1))
+        return type(self)(self.design.rows(which), self.counts.take(which, 1), self.trials.take(which, 1))
 
     def first(self, terms: int) -> Self:
         """Return the model with only the design's leading terms."""
@@ -79,6 +79,15 @@ class CumulativeLogit:
             return value[0], gradient[0], information[0]
         return self._join_steps(coefficients, value, gradient, information)
 
+    def gradient(self, coefficients: Floats) -> Floats:
+        """Return the gradient alone, at half the cost."""
+        odds = self._against(coefficients)
+        np.exp(odds, out=odds)
+        odds += 1
+        expected = np.divide(self.trials, odds, out=odds)
+        gradients = self.design.project(np.subtract(self.counts[1:], expected, out=expected))
+        return gradients[0] if self.steps == 1 else self._joint_gradient(gradients, *self._gaps(coefficients))
+
     def solve(self, information: Floats, gradient: Floats) -> Floats:
         """Return Newton's step."""
         return self.design.solve(information, gradient, self.steps)
@@ -114,13 +123,23 @@ class CumulativeLogit:
         logits = self.design.predict(-self.by_step(coefficients))
         return logits.clip(-MOST_LOGIT, MOST_LOGIT, logits)
 
+    def _gaps(self, coefficients: Floats) -> tuple[Floats, Floats]:
+        """Return the gaps between thresholds, and the examinees in the categories between them: (row, gap)."""
+        return -np.diff(coefficients[:, : self.steps]), self.counts[1:-1].sum(-1).T
+
+    def _joint_gradient(self, gradients: Floats, gaps: Floats, middle: Floats) -> Floats:
+        gradient = np.concatenate([gradients[..., 0].T, gradients[..., 1:].sum(0)], axis=1)
+        pull = middle / np.expm1(gaps)
+        gradient[:, : self.steps - 1] += pull
+        gradient[:, 1 : self.steps] -= pull
+        return gradient
+
     def _join_steps(
         self, coefficients: Floats, values: Floats, gradients: Floats, informations: Floats
     ) -> tuple[Floats, Floats, Floats]:
         """Add up the steps' logistic regressions, and the term in the gaps between thresholds."""
         steps, (rows, p) = self.steps, coefficients.shape
         k = np.arange(steps)
-        gradient = np.concatenate([gradients[..., 0].T, gradients[..., 1:].sum(0)], axis=1)
         information = np.zeros((rows, p, steps - 1 + informations.shape[-1]))
         information[:, k, k] = informations[..., 0, 0].T
         information[:, :steps, steps:] = informations[..., 0, 1:].swapaxes(0, 1)
@@ -128,11 +147,9 @@ class CumulativeLogit:
         information[:, steps:, steps:] = informations[..., 1:, 1:].sum(0)
 
         # Thresholds out of order give NaN, and the solver halves that step.
-        gaps, middle = -np.diff(coefficients[:, :steps]), self.counts[1:-1].sum(-1).T
-        rate = 1 / np.expm1(gaps)
-        pull, bend = middle * rate, middle * rate * (1 + rate)
-        gradient[:, : steps - 1] += pull
-        gradient[:, 1:steps] -= pull
+        gaps, middle = self._gaps(coefficients)
+        gradient, rate = self._joint_gradient(gradients, gaps, middle), 1 / np.expm1(gaps)
+        bend = middle * rate * (1 + rate)
         lower, upper = k[:-1], k[1:]
         for one, other in ((lower, upper), (upper, lower)):
             information[:, one, one] += bend

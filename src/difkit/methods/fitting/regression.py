@@ -7,9 +7,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from difkit.arrays import Bools, Floats, Ints
+from difkit.arrays import Array, Bools, Floats, Ints
 from difkit.columns import Columns, place
-from difkit.methods.fitting.design import Design
+from difkit.methods.fitting.design import Design, RowDesign
 from difkit.methods.fitting.forms import FormDesign, FormInverse
 from difkit.methods.fitting.likelihood import CumulativeLogit
 from difkit.methods.fitting.newton import maximize
@@ -32,7 +32,7 @@ class Observed:
     # (observed category, row) The score that each stands for.
     scores: Ints
 
-    def close_up(self, counts: Floats) -> Floats:
+    def close_up(self, counts: Array) -> Array:
         """(..., category, row, group, cell) in, (..., observed category, row, group x cell) out."""
         if len(self.scores) < counts.shape[-4]:
             counts = counts[..., self.scores, np.arange(len(self.table)), :, :]
@@ -72,26 +72,29 @@ def by_observed_categories(table: CountTable, kernel: Callable[[Observed], Colum
 class Standardized(NamedTuple):
     """The solver sees the matching score standardized, which keeps its matrices well conditioned."""
 
-    centre: float
-    spread: float
+    # (1,), or with own cells (row, 1, 1).
+    centre: Floats
+    spread: Floats
 
     @classmethod
     def of(cls, table: CountTable) -> "Standardized":
-        share = table.in_cell / table.in_cell.sum()
-        centre = share @ table.score
-        return cls(centre, np.sqrt(share @ (table.score - centre) ** 2) or 1.0)
+        share = table.in_cell / table.in_cell.sum(-1, keepdims=True)
+        centre = np.vecdot(share, table.score)[..., None]
+        spread = np.sqrt(np.vecdot(share, (table.score - centre) ** 2))[..., None]
+        return cls(centre, spread + (spread == 0))
 
     def in_both_groups(self, table: CountTable) -> Floats:
-        """Return the standardized score and G, (2, group x cell)."""
-        terms = np.zeros((2, 2, len(table.score)))
-        terms[0], terms[1, REFERENCE] = (table.score - self.centre) / self.spread, 1
-        return terms.reshape(2, -1)
+        """Return the standardized score and G: (2, group x cell), or with own cells (2, row, group x cell)."""
+        rows = table.score.shape[:-2]
+        terms = np.zeros((2, *rows, 2, len(table.form)))
+        terms[0], terms[1, ..., REFERENCE, :] = (table.score - self.centre) / self.spread, 1
+        return terms.reshape(2, *rows, -1)
 
 
 def matching_design(table: CountTable, x: Floats, *further: Floats) -> Design | FormDesign:
     """Return the design of `matching_terms` and then any further terms."""
     if table.form[-1] < MANY_FORMS:
-        return Design.of([*matching_terms(table, x), *further])
+        return (RowDesign if table.own_cells else Design).of([*matching_terms(table, x), *further])
     one_form = replace(table, form=np.zeros_like(table.form))
     return FormDesign(Design.of([*matching_terms(one_form, x), *further]), table.form)
 
@@ -101,12 +104,12 @@ def matching_terms(table: CountTable, x: Floats) -> list[Floats]:
 
     `x` and each term are (group x cell,).
     """
-    terms = [np.ones(len(x)), x]
+    terms, groups = [np.ones(x.shape), x], x.shape[-1] // len(table.form)
     for form in range(1, table.form[-1] + 1):
-        taken = np.tile(table.form == form, 2) * 1.0
+        taken = np.tile(table.form == form, groups) * 1.0
         terms += [taken, taken * x]
     if table.blank.any():
-        terms.append(np.tile(table.blank, 2))
+        terms.append(np.tile(table.blank, groups))
     return terms
 
 
@@ -137,7 +140,7 @@ def nagelkerke(fitted: Floats, null: Floats, examinees: Floats) -> Floats:
 def first_guess(likelihood: CumulativeLogit) -> Floats:
     """Return starting values from the item's correlation with x, as if x were normal. They save two iterations."""
     one, x = likelihood.design.terms[:2]
-    size, total, squares = (likelihood.counts @ np.array([one, x, x * x]).T).transpose(2, 0, 1)
+    size, total, squares = (np.vecdot(likelihood.counts, power) for power in (one, x, x * x))
     examinees = size.sum(0)
     share, scores = size / examinees, np.arange(len(size))
     mean, mean_score = total.sum(0) / examinees, scores @ share
@@ -186,6 +189,18 @@ class RegressionFit:
         with_score, own = (score @ self.covariance)[:, 0], np.array([at.score, *at.form_slopes])
         added = self.covariance.diagonal(axis1=1, axis2=2)[:, own] + 2 * with_score[:, own]
         return np.abs(with_score[:, at.score, None] + (own > at.score) * added) < EXPLODED_VARIANCE
+
+    def design_covariance(self, observed: Observed, contrast: Floats, separated: Ints) -> Floats:
+        """Return the linearized covariance of the contrasts (row, q, p) under the table's sampling design."""
+        sampling, directions = observed.table.sampling, contrast @ self.covariance
+        assert sampling is not None
+        covariance = sampling.covariance(
+            observed.open_up(self.likelihood.influence(self.coefficients, directions))
+        )
+        # A group in which everyone agrees has no residuals, so a sandwich would call its estimate exact.
+        of_fit = directions[separated] @ contrast[separated].swapaxes(1, 2)
+        covariance[separated] = of_fit * sampling.kish[separated, None, None]
+        return covariance
 
     def start_for(self, larger: CumulativeLogit) -> Floats:
         """Return starting values for a model that has these terms and perhaps more."""
