@@ -1,6 +1,7 @@
-"""Run every benchmark, and print the tables of docs/speed.md.
+"""Run the benchmarks, and print their tables.
 
-python benchmarks/run.py [small] [large] [huge]
+python benchmarks/run.py headline                  the table of docs/speed.md
+python benchmarks/run.py [small] [large] [huge]    every timing, beside its target
 
 It needs the `test` extra. The comparisons with R need Rscript (or the RSCRIPT variable) with sirt and mirt.
 """
@@ -14,7 +15,8 @@ from pathlib import Path
 if __name__ == "__main__":
     machine = f"{platform.system()} on {platform.machine()}, {os.cpu_count()} cores"
     print(f"{machine}, Python {platform.python_version()}")
-    for script in sorted(Path(__file__).parent.glob("speed_*.py")):
+    pattern = "headline.py" if "headline" in sys.argv[1:] else "speed_*.py"
+    for script in sorted(Path(__file__).parent.glob(pattern)):
         print(f"\n## {script.stem.removeprefix('speed_').capitalize()}", flush=True)
         # A process each, so that one's memory does not slow the next.
         subprocess.run([sys.executable, script, *sys.argv[1:]], check=True)

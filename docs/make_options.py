@@ -14,15 +14,12 @@ PAGE = Path(__file__).with_name("options.md")
 INTRODUCTION = """\
 # Options
 
-Each option is also a Python keyword, with underscores: `--purify-on significance` is
-`purify_on="significance"`. An option that may be repeated takes a list. In Python, `result.save` takes the paths of
-`--out` and the options for reports.
+Each option is also a [Python keyword](python.md).
 
 - `SPEC` is a comma-separated list of names, globs (`Q*`) and ranges (`Q1:Q40`). Quote a glob in the shell.
 - `--out PATH` may be repeated, and its extension picks the format: see [reports](reports.md).
 - `--all` lists every item or condition in the terminal.
-- The exit status is 0, or 1 if only some tests or subsets failed, or 2 for bad input (`difkit.InputError` in
-  Python), or 130 after Ctrl-C.
+- The exit status is 0, or 1 if only some tests or subsets failed, or 2 for bad input, or 130 after Ctrl-C.
 """
 
 

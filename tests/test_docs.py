@@ -47,6 +47,11 @@ def test_links_lead_somewhere(page):
             )
 
 
+def test_the_readme_lists_every_page():
+    listed = set(re.findall(r"\(docs/([\w-]+\.md)", PAGES[0].read_text("utf-8")))
+    assert listed == {page.name for page in PAGES[1:]}
+
+
 def test_the_options_page_and_the_signatures_are_current(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "docs")
     for path, text in runpy.run_path(str(ROOT / "docs" / "make_options.py"))["generated"]().items():
