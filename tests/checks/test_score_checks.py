@@ -160,6 +160,15 @@ def test_options_with_a_full_stop_or_in_another_alphabet(right, wrong, key):
     assert marked.items.equals(difkit.analyze(sound, group="group").items)
 
 
+@pytest.mark.parametrize(
+    ("wrong", "right"), [("0%", "100%"), ("0.00 / 1", "1.00 / 1"), ("-0.25", "1"), ("non", "oui")]
+)
+def test_the_first_of_two_choices_does_not_turn_the_findings_round(wrong, right):
+    sound = table(answers())
+    faulty = sound.with_columns(pl.col("^Q.*$").replace_strict({1: right, 0: wrong}))
+    assert_mended(faulty, sound, "whole number")
+
+
 def test_a_slider_may_run_from_0_to_100():
     rng = np.random.default_rng(0)
     scores = (50 + 25 * rng.normal(size=(N, 1)) + 15 * rng.normal(size=(N, 6))).round().clip(0, 100)

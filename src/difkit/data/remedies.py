@@ -38,8 +38,8 @@ def without_rows(column: str, codes: Sequence[str], settings: ReadSettings) -> R
 
 
 def as_right(codes: Sequence[str], seen: Mapping[str, int]) -> list[Remedy]:
-    """Return both choices for two codes, of which the data cannot tell the right one. `seen` counts each."""
-    total = sum(seen[code] for code in codes)
+    """Return a choice for each code that may be the right one of the two that `seen` counts."""
+    total = sum(seen.values())
     return [
         Remedy(
             f"If {code} is the right answer or the yes, given {seen[code] / total:.0%} of the time",

@@ -34,7 +34,8 @@ _NINES = re.compile("9+")
 _TWO_DIGITS = re.compile(r"[12379]?\d")
 _NUMBERED = re.compile(r"\(?(\d\d?)(?:$|[ .:=)-]+[^\d .:=)-])")
 _LOW_END = re.compile(r"\b(no|not|none|never|dis\w+|poor)\b")
-_RIGHT_WORDS = frozenset({"y", "yes", "t", "r", "right", "correct", "1", "+"})
+_RIGHT_WORD = re.compile(r"y|yes|t|r|right|correct[oa]?|[1+✓✔]|oui|vrai|ja|richtig|s[iíì]m?|да")
+_MARK = re.compile(r"-?\d+(\.\d+)?")
 
 
 class Advice:
@@ -174,7 +175,7 @@ class Advice:
         )
         aside = f", and {listing(blanks)} is a blank" if changes else ""
         if len(words) == 2:
-            choices = as_right(sorted(words, key=_RIGHT_WORDS.__contains__, reverse=True), self.seen)
+            choices = as_right(_likelier_right(words), {word: self.seen[word] for word in words})
             return [Remedy(choice.label + aside, choice.settings | changes) for choice in choices]
         # Single letters are options, whose order differs from item to item.
         ordered = in_order(self.sample, self.pool, words) if max(map(len, words)) > 3 else []
@@ -247,6 +248,14 @@ class Advice:
             code: scores[code] for code in sorted(scores, key=in_natural_order)
         }
         return Remedy(label, {"recode": as_recode(every)})
+
+
+def _likelier_right(words: Sequence[str]) -> list[str]:
+    """Put the likelier of two codes first. Of two marks, such as 0% and 100%, the lower cannot be the right one."""
+    marks = {word: float(found[0]) for word in words if (found := _MARK.match(word))}
+    if len(marks) == 2 and min(marks.values()) <= 0 < max(marks.values()):
+        return [max(marks, key=marks.__getitem__)]
+    return sorted(words, key=lambda word: not _RIGHT_WORD.fullmatch(word))
 
 
 def _as_numbers(codes: Sequence[str]) -> dict[str, float]:
