@@ -9,33 +9,13 @@ import pytest
 
 import difkit
 from difkit.report.analysis import comparison, report, write_up
-from difkit.report.model.document import Beside, Card, Folded, Heading, Table, Technical
+from difkit.report.model.document import Card, Heading, Table, Technical
 from difkit.report.model.figure import Boxes
-from difkit.report.render import page, terminal
+from difkit.report.render import page
 from difkit.settings.reporting import ReportSettings
 
+from reading import blocks_of, card, text_of
 from support import as_frame, exam
-
-
-def blocks_of(result):
-    return report.document(result, ReportSettings()).blocks
-
-
-def flat(blocks):
-    """Yield the blocks of the committee's copy, and of any card."""
-    for block in blocks:
-        if isinstance(block, Card | Folded):
-            yield from flat(block.blocks)
-        elif not isinstance(block, Technical):
-            yield from block.words if isinstance(block, Beside) else [block]
-
-
-def text_of(blocks):
-    return " ".join(terminal.render(flat(blocks)).split())
-
-
-def card(result, item):
-    return text_of([block for block in blocks_of(result) if isinstance(block, Card) and block.item == item])
 
 
 def changed(result, item, **columns):
@@ -169,7 +149,7 @@ def test_a_questionnaire_has_its_own_words(ratings):
     for phrase in (
         "the ref group endorses Q1 more than the foc group",
         "score at or above the cut-off of 20",
-        "Taking each other item alone, the flag holds with 7 of 7",
+        "the flag holds with 7 of the 7 other items",
     ):
         assert phrase in text
     assert "pass mark of 20" in result.summary(wording="exam").replace("\n", " ")

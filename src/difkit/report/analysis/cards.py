@@ -10,6 +10,7 @@ from difkit.report.analysis.comparison import (
     FLAGS,
     SEVERITY_WORDS,
     Comparison,
+    Finding,
     Item,
     Row,
     crosses,
@@ -49,7 +50,6 @@ _DECIDING = {
     "mcfadden": "delta_mcfadden_total",
     "crane": "beta1_change_pct",
 }
-_UNADJUSTED = " Unlike the verdict they take one variable at a time, so another's DIF can also part them."
 _UNFLAGGED = {
     "ruled_out": ("Cleared.", "The data rule out moderate DIF."),
     "inconclusive": ("The data cannot tell.", "Moderate DIF is neither shown nor ruled out."),
@@ -64,12 +64,7 @@ def section(items: Sequence[Item], decided: Decided) -> Iterator[Block]:
     listed = flagged[:MOST_LISTED]
     if flagged:
         yield Heading("Items to review")
-        yield Paragraph(
-            f"A flag is a reason to read the item, not proof of bias. {items[0].findings[0][0].say('ask')} In each "
-            "plot the marks are what the groups really did, larger where there are more people, and the lines "
-            "are the fitted trend. On a fair item the lines coincide."
-            + (_UNADJUSTED if items[0].findings[0][0].record.settings.covariate else "")
-        )
+        yield Paragraph(" ".join(_how_to_read([finding for item in flagged for finding in item.flags])))
     if len(flagged) > MOST_LISTED:
         yield Paragraph(f"These are the first {MOST_LISTED} of {len(flagged):,} flagged items.", "warning")
     yield decided.review()
@@ -77,6 +72,23 @@ def section(items: Sequence[Item], decided: Decided) -> Iterator[Block]:
     for place, item in enumerate([*flagged, *(item for item in items if not item.flags)]):
         blocks = Later(partial(_blocks, item, decided, 1 if crowded else _MOST_TOLD))
         yield Card(item.name, blocks, item.test, _badge(item), item.grade or "", listed=place < len(listed))
+
+
+def _how_to_read(flags: Sequence[Finding]) -> Iterator[str]:
+    settings = [view.record.settings for view, _ in flags]
+    yield f"A flag is a reason to read the item, not proof of bias. {flags[0][0].say('ask')}"
+    if any(row.get("anchors_tried") for _, row in flags):
+        yield "On a short scale much depends on which items are taken as fair, so each was tried alone as the anchor."
+    yield (
+        "In each plot the marks are what the groups really did, larger where there are more people, and the lines "
+        "are the fitted trend."
+    )
+    if any(each.covariate for each in settings):
+        yield "Unlike the verdict they take one variable at a time, so DIF on another can also part them."
+    else:
+        yield "On a fair item the lines coincide."
+    if any(each.form for each in settings):
+        yield "They can zigzag, because the mix of forms differs from one score to the next."
 
 
 def _badge(item: Item) -> str:
@@ -112,8 +124,8 @@ def _parts(view: Comparison, row: Row) -> Iterator[Block]:
 
 def _other_comparisons(item: Item, told: Sequence[Comparison]) -> Iterator[Block]:
     rest = [(view, row) for view, row in item.findings if view not in told]
-    if more := [f"{view.contrast} ({row['severity']})" for view, row in item.flags if view not in told]:
-        yield Paragraph(f"Also flagged: {in_words(more, len(more))}.")
+    if more := [_in_short(view, row) for view, row in item.flags if view not in told]:
+        yield Paragraph(f"Also flagged: {'; '.join(more)}.")
     if not rest:
         return
     blocks: list[Block] = [verdicts.listing([(item, finding) for finding in item.findings], on_card=True)]
@@ -127,6 +139,14 @@ def _other_comparisons(item: Item, told: Sequence[Comparison]) -> Iterator[Block
         yield from blocks
 
 
+def _in_short(view: Comparison, row: Row) -> str:
+    """One item's flags can lean both ways, so each says which."""
+    way = "depends on the score"
+    if row["favors"] is not None:
+        way = view.say("favours", name=view.name(row["favors"]))
+    return f"{view.contrast} ({row['severity']}, {way})"
+
+
 def _words(view: Comparison, row: Row, several: bool) -> Iterator[Block]:
     lead, *sentences = _flagged(view, row) if row["severity"] in FLAGS else _unflagged(view, row)
     yield Paragraph(lead, "lead")
@@ -134,6 +154,8 @@ def _words(view: Comparison, row: Row, several: bool) -> Iterator[Block]:
     facts = list(_facts(view, row)) if row["effect"] is not None else []
     if several:
         facts.insert(0, ("Comparison", f"{view.contrast}: {row['severity']}, {findings.short_finding(row)}"))
+    if view.part_name.scale:
+        facts.insert(0, ("Scale", view.part_name.scale))
     yield Facts(facts)
 
 
@@ -150,10 +172,12 @@ def _flagged(view: Comparison, row: Row) -> Iterator[str]:
     if row["favors"] is None:
         yield f"{'Which group scores higher' if crosses(row) else 'The gap'} depends on the score."
     else:
-        yield view.say("lead", row, row["favors"])
+        yield view.say(
+            "lead_behind" if view.pooled and row["favors"] == row["reference"] else "lead", row, row["favors"]
+        )
         yield from _amount(view, row)
     if crosses(row):
-        yield f"The curves cross at a score of about {round(row['crossing_score'] + view.codes(row), 1):g}."
+        yield f"The curves cross at {_crossing_point(view, row)}."
         yield view.say("crossing", row, row["favors_high"])
     elif varies(row) and row["favors_high"] is not None:
         yield view.say("leaning_tilts", row, row["favors_high"], items="this item")
@@ -162,13 +186,15 @@ def _flagged(view: Comparison, row: Row) -> Iterator[str]:
         yield "Group and score predict the answers almost perfectly, so the size is only a cautious estimate."
     if row.get("firm") is False:
         yield "Among so many items, this flag may be chance."
-    if row.get("anchors_tried"):
-        yield (
-            "On a short scale much depends on which items are taken as fair. Taking each other item alone, the "
-            f"flag holds with {row['anchors_agreeing']} of {row['anchors_tried']}."
-        )
     if view.record.settings.verdict == "corrected" and {row[rule] for rule in HIGHEST_OF} - {None} == {"A"}:
         yield _why_rules_differ(view, row)
+
+
+def _crossing_point(view: Comparison, row: Row) -> str:
+    at = f"{round(row['crossing_score'] + view.codes(row), 1):g}"
+    if view.record.procedure.matched_on == "irt":
+        return f"an estimate of about {at} SD"
+    return f"a score of about {at}" + (", with answers counted from 0" if view.counts_from_zero else "")
 
 
 def _why_rules_differ(view: Comparison, row: Row) -> str:
@@ -215,6 +241,11 @@ def _facts(view: Comparison, row: Row) -> Iterator[tuple[str, str]]:
         yield "Its change", f"{as_text(row['crossing_effect'], '+.2f')} for each SD of {view.say('trait')}"
     if statistic := _DECIDING.get(view.record.settings.verdict):
         yield title(statistic), f"{as_text(row[statistic], '.3g')}, which this rule classes"
+    if row.get("anchors_tried"):
+        yield (
+            "Single anchors",
+            f"the flag holds with {row['anchors_agreeing']} of the {row['anchors_tried']} other items",
+        )
     by_class = defaultdict(list)
     for rule in HIGHEST_OF:
         if row[rule]:
@@ -223,4 +254,4 @@ def _facts(view: Comparison, row: Row) -> Iterator[tuple[str, str]]:
     if row.get("ets_label"):
         classes.append(f"ETS label {row['ets_label']}")
     if classes:
-        yield "Published rules", "; ".join(classes)
+        yield "Published rules", "; ".join(classes) + view.unadjusted

@@ -1,7 +1,7 @@
 """An analysis seen one comparison of groups at a time, or one item at a time, and what the groups are called."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -17,7 +17,7 @@ from difkit.data.names import select
 from difkit.errors import InputError
 from difkit.methods.method import Method
 from difkit.report.analysis import phrases
-from difkit.report.model.document import address
+from difkit.report.model.document import address, item_title
 
 Row = dict[str, Any]
 SIDES = ("reference", "focal")
@@ -137,6 +137,11 @@ class Comparison:
         return rule is None or rule.effect is not None
 
     @property
+    def unadjusted(self) -> str:
+        """What follows the name of a statistic that, unlike the verdict, ignores the covariates."""
+        return " (one variable at a time)" if self.record.settings.covariate else ""
+
+    @property
     def withheld(self) -> bool:
         return bool(self.about.get("withheld"))
 
@@ -166,7 +171,9 @@ class Comparison:
     def wording_for(self, row: Row) -> str:
         if self.wording == "exam":
             return "ordered" if is_ordered(row) else "exam"
-        return "reversed" if row["item"] in self._reversed else "questionnaire"
+        if row["item"] in self._reversed:
+            return "reversed"
+        return "questionnaire" if is_ordered(row) else "yes_no"
 
     def part(self, table: pl.DataFrame) -> pl.DataFrame:
         """Return this comparison's rows of one of the record's tables."""
@@ -190,13 +197,23 @@ class Comparison:
 
     def codes(self, row: Row | None = None) -> int:
         """Return what the file's own codes add to the matching score, or to an item's, which includes the item."""
-        if (
-            not self.record.lowest_code
-            or self.record.procedure.matched_on != "total"
-            or self.record.settings.form
-        ):
+        if self.record.procedure.matched_on != "total" or self.counts_from_zero:
             return 0
-        return self.record.lowest_code * (self._anchor_length + (row is not None and not row["anchor_lr"]))
+        return self.record.lowest_code * self.items_in_score(row)
+
+    @property
+    def counts_from_zero(self) -> bool:
+        """Whether matching scores are not in the file's own codes, which add more to a longer form's."""
+        record = self.record
+        return bool(record.lowest_code and record.settings.form) and record.procedure.matched_on == "total"
+
+    def items_in_score(self, row: Row | None = None) -> int:
+        """Return how many items the curves' matching score has, or an item's."""
+        return self._anchor_length + (row is not None and not row["anchor_lr"])
+
+    @cached_property
+    def scored_items(self) -> int:
+        return sum(map(self.is_scored, self.items))
 
     @cached_property
     def _anchor_length(self) -> int:
@@ -231,8 +248,15 @@ class Comparison:
 
     @cached_property
     def curves(self) -> dict[str, list[Row]]:
+        return self._by_item(self.record.curves)
+
+    @cached_property
+    def options(self) -> dict[str, list[Row]]:
+        return self._by_item(self.record.distractors)
+
+    def _by_item(self, table: pl.DataFrame | None) -> dict[str, list[Row]]:
         by_item = defaultdict(list)
-        for row in self.rows(self.record.curves):
+        for row in self.rows(table):
             by_item[row["item"]].append(row)
         return by_item
 
@@ -260,6 +284,10 @@ class Item:
         return max(filter(None, (row["severity"] for _, row in self.findings)), default=None)
 
     @property
+    def title(self) -> str:
+        return item_title(self.name, self.test)
+
+    @property
     def text(self) -> str:
         view = self.findings[0][0]
         return view.whole.texts.get(self.name) or view.record.texts.get(self.name, "")
@@ -274,6 +302,21 @@ def comparisons(record: AnalysisRecord) -> list[Comparison]:
             for about in part.comparisons.to_dicts()
         ]
     return views
+
+
+def one_contrast(views: Iterable[Comparison]) -> bool:
+    """Return whether the same two groups are compared throughout, as in the scales of a questionnaire."""
+    return len({view.contrast for view in views}) == 1
+
+
+def row_names(views: Sequence[Comparison]) -> tuple[str, list[str]]:
+    """Return a heading and what a table's rows call these comparisons, without what they all share."""
+    if views[0].part_name.title and one_contrast(views):
+        parts = [view.part_name for view in views]
+        return "Test" if parts[0].test else "Scale" if parts[0].scale else "Part", [
+            part.title for part in parts
+        ]
+    return "Comparison", [view.title for view in views]
 
 
 def by_part(views: Sequence[Comparison]) -> list[list[Comparison]]:

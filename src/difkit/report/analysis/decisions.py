@@ -24,6 +24,7 @@ from difkit.report.model.document import (
     as_text,
     counted,
     in_words,
+    item_title,
 )
 
 FORMAT_VERSION = 1
@@ -125,12 +126,12 @@ class Decided:
     def sentences(self) -> Iterator[str]:
         flagged = [item for item in self.items if item.flags]
         if self.record.decisions and flagged:
-            waiting = [item.name for item in flagged if self.word(item) not in CHOICES]
+            waiting = [item.title for item in flagged if self.word(item) not in CHOICES]
             yield f"Already reviewed: {len(flagged) - len(waiting):,} of the {counted(len(flagged), 'flagged item')}."
             if waiting:
                 yield f"Still to review: {in_words(waiting)}."
         if self.others:
-            names = in_words([entry.item for entry in self.others])
+            names = in_words([item_title(entry.item, entry.test) for entry in self.others])
             yield f"The decisions on {names} fit no one item of this analysis."
 
     def section(self) -> Iterator[Block]:

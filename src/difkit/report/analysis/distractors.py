@@ -2,9 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import groupby
-from operator import itemgetter
-from weakref import WeakKeyDictionary
 
 from difkit.analysis.followups.distractors import OMITTED
 from difkit.report.analysis.comparison import FLAGS, Comparison, Row
@@ -24,14 +21,12 @@ from difkit.report.model.figure import (
 from difkit.screening.options import OTHER
 
 _MOST_IN_BRIEF = 6
-# Every card asks, so each comparison's rows are sorted out once.
-_BY_ITEM: WeakKeyDictionary[Comparison, dict[str, list[Row]]] = WeakKeyDictionary()
 _SUBJECTS = {OMITTED: "leaving it blank", OTHER: "giving a rarer answer"}
 
 
 def on_card(view: Comparison, row: Row) -> Iterator[Block]:
     """Yield the options of an item that is flagged, or that has a flagged option."""
-    options = _options(view, row)
+    options = view.options[row["item"]]
     drawing = [option for option in options if option["flagged"]]
     if not options or options[0]["share_focal"] is None or not (drawing or row["severity"] in FLAGS):
         return
@@ -56,20 +51,13 @@ def in_brief(views: Sequence[Comparison]) -> Iterator[Block]:
         f"{view.titled(row['item'])}: {_finding(view, option)}"
         for view in views
         for row in view.flagged
-        for option in _options(view, row)
+        for option in view.options[row["item"]]
         if option["flagged"]
     ]
     if len(lines) > _MOST_IN_BRIEF:
         lines[_MOST_IN_BRIEF:] = [f"The report's cards have {len(lines) - _MOST_IN_BRIEF} more such options."]
     if lines:
         yield Bullets(lines)
-
-
-def _options(view: Comparison, row: Row) -> list[Row]:
-    if view not in _BY_ITEM:
-        rows = view.rows(view.record.distractors)
-        _BY_ITEM[view] = {item: list(options) for item, options in groupby(rows, itemgetter("item"))}
-    return _BY_ITEM[view].get(row["item"], [])
 
 
 def _finding(view: Comparison, option: Row) -> str:

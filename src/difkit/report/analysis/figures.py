@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from difkit.report.analysis import phrases
 from difkit.report.analysis.comparison import (
     FLAGS,
     SEVERITY_WORDS,
@@ -87,7 +86,7 @@ def _effect_label(view: Comparison) -> str:
 
 
 def _towards(view: Comparison, name: str, letters: int = 24) -> str:
-    return phrases.say(view.wording, "favours", ahead=shortened(name, letters))
+    return view.say("favours", name=shortened(name, letters))
 
 
 def _bands(view: Comparison, limit: float, upright: bool) -> Iterator[Mark]:
@@ -239,13 +238,17 @@ def _tip(row: Row, sign: float) -> float:
     return float(max(sign * (row[end] or 0) for end in _EFFECT_AND_INTERVAL))
 
 
-def _score_axis(view: Comparison) -> Axis:
+def _score_axis(view: Comparison, row: Row | None = None) -> Axis:
     if view.record.procedure.matched_on == "outside":
         return Axis(f"Matching score ({shortened(str(view.record.settings.match))})")
     if view.record.procedure.matched_on == "irt":
         return Axis(f"Estimate of {view.say('trait')} (SD)")
-    recoded = view.record.lowest_code and view.record.procedure.matched_on == "total" and not view.codes()
-    return Axis("Matching score (answers counted from 0)" if recoded else "Matching score")
+    if view.counts_from_zero:
+        return Axis("Matching score (answers counted from 0)")
+    # A purified score stops short of the total.
+    if not view.record.settings.form and (used := view.items_in_score(row)) < view.scored_items:
+        return Axis(f"Matching score ({used:,} of the {view.scored_items:,} items)")
+    return Axis("Matching score")
 
 
 def item_plot(view: Comparison, row: Row, title: str = "") -> Plot:
@@ -274,10 +277,10 @@ def item_plot(view: Comparison, row: Row, title: str = "") -> Plot:
     step = math.ceil(top / 6) if is_ordered(row) else 0.25
     ticks = [(lowest + n * step, format(lowest + n * step, form)) for n in range(int(top / step) + 1)]
     y = Axis(view.say("item_axis", row), limits, ticks, grid=True)
-    return Plot([*marks, *(_named(view) if title else ())], _score_axis(view), y, title, 190)
+    return Plot([*marks, *(group_labels(view) if title else ())], _score_axis(view, row), y, title, 190)
 
 
-def _named(view: Comparison) -> list[Mark]:
+def group_labels(view: Comparison) -> list[Mark]:
     """Return the groups' names along a plot's top, since one legend cannot serve several comparisons."""
     return [
         Label(-math.inf, math.inf, f"● {shortened(view.reference, 18)}", REFERENCE, "start", (4, -5)),
@@ -318,7 +321,7 @@ def _total_plots(view: Comparison) -> Iterator[Plot]:
         label = shortened(name) if view.alone else ""
         curves.append(Line(scores, [row[f"expected_{side}"] for row in rows], color, label, dash))
     if not view.alone:
-        curves += _named(view)
+        curves += group_labels(view)
     total = Axis("Expected total score", grid=True)
     yield Plot(curves, _score_axis(view), total, "The two test curves" if view.alone else view.title, 200)
     gaps = [row["expected_reference"] - row["expected_focal"] for row in rows]

@@ -1,11 +1,12 @@
 """What an analysis found, in sentences that a teacher can follow."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from statistics import median, median_low
 
+from difkit.report.analysis import phrases
 from difkit.report.analysis.comparison import SEVERITY_WORDS, Comparison, Item, Row, crosses, is_close
-from difkit.report.model.document import NO_VALUE, as_text, counted, in_words
+from difkit.report.model.document import NO_VALUE, as_text, counted, in_words, item_title
 
 # Status: (for a table, for a sentence, whose field is the procedure).
 STATUS_WORDS = {
@@ -53,10 +54,27 @@ def _no_flags(items: Sequence[Item]) -> str:
     judged = sum(item.grade is not None for item in items)
     among = counted(judged, "item") + ("" if judged == len(items) else " that could be judged")
     thin = sum(any(row["evidence"] == "inconclusive" for _, row in item.findings) for item in items)
+    if _cannot_clear(view for item in items for view, _ in item.findings):
+        return f"None of the {among} is flagged."
     if thin < judged / 2:
         return f"None of the {among} shows moderate or large DIF."
     which = f"the {among}" if thin == judged else f"{thin:,} of the {among}"
     return f"The data cannot tell whether {which} are fair. None is flagged."
+
+
+def _cannot_clear(views: Iterable[Comparison]) -> bool:
+    """Return whether any verdict follows a rule that has no interval."""
+    return any(row["evidence"] == "not_flagged" for view in set(views) for row in view.items)
+
+
+def rule(views: Sequence[Comparison]) -> Iterator[str]:
+    """Name a published rule that gave the verdict, since its flags can be far fewer than difkit's own."""
+    verdicts = dict.fromkeys(view.record.settings.verdict for view in views)
+    if list(verdicts) != ["corrected"]:
+        names = phrases.read("wording")["rules"]
+        yield f"The classes follow {in_words([names[verdict] for verdict in verdicts])}."
+    if _cannot_clear(views):
+        yield "An item that is not flagged may still have moderate DIF."
 
 
 def _typical(views: Sequence[Comparison]) -> str:
@@ -148,7 +166,9 @@ def unjudged(views: Sequence[Comparison]) -> Iterator[str]:
         for row in view.items:
             if row["severity"] is None and row["evidence"] != "withheld":
                 reason = why_unjudged(view, row)
-                names[reason][row["item"]] = places[reason][view.title] = None
+                names[reason][item_title(row["item"], view.part_name.test)] = places[reason][view.title] = (
+                    None
+                )
     for reason, some in names.items():
         titles = list(places[reason])
         where = f" in {counted(len(titles), 'comparison')}" if len(titles) > 1 else f" ({titles[0]})"

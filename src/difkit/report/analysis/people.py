@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from difkit.analysis.record import AnalysisRecord
 from difkit.report.analysis.comparison import SIDES, Comparison, comparisons
+from difkit.report.analysis.figures import group_labels
 from difkit.report.analysis.tables import keyed
 from difkit.report.model.document import Block, Column, Heading, Paragraph, Table, as_text, counted
 from difkit.report.model.figure import Axis, Figure, Line, Mark, Plot, Points, Rule, series_style
@@ -48,7 +49,7 @@ def _in_words(view: Comparison) -> str:
     if row["difference_adjusted"] is None:
         return f"{before} It is not adjusted, because the data cannot say which items are fair."
     if not row["n_adjusted"]:
-        return f"{before} No item needed its own parameters in this comparison."
+        return f"{before} No item is adjusted for in this comparison."
     people = counted(view.about["n_reference"] + view.about["n_focal"], view.say("person"))
     return (
         f"{before} With each group's own parameters for {counted(row['n_adjusted'], 'item')}, that becomes "
@@ -79,8 +80,10 @@ def _plot(view: Comparison, titled: bool) -> Plot:
     reach = _LEAST_REACH
     for index, side in enumerate(SIDES):
         x, y = ([band[f"{name}_{side}"] for band in bands] for name in ("theta", "change"))
-        (color, shape, dash), label = series_style(index), side if titled else view.name(view.about[side])
+        (color, shape, dash), label = series_style(index), "" if titled else view.name(view.about[side])
         marks += [Line(x, y, color, label, dash), Points(x, y, color, label, shape)]
         reach = max(reach, *(1.1 * abs(change or 0) for change in y))
+    if titled:
+        marks += group_labels(view)
     change = Axis("Change (SD)", (-reach, reach), grid=True)
     return Plot(marks, Axis("IRT estimate before (SD)"), change, view.title if titled else "")

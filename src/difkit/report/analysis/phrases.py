@@ -9,7 +9,7 @@ from typing import Any
 from difkit.analysis.record import AnalysisRecord
 from difkit.errors import respelled
 
-_USUAL = {"ordered": "exam", "reversed": "questionnaire"}
+_USUAL = {"ordered": "exam", "reversed": "questionnaire", "yes_no": "questionnaire"}
 
 
 @cache

@@ -34,6 +34,7 @@ from difkit.report.analysis.comparison import (
     flagged_items,
     item_names,
     items_of,
+    one_contrast,
     worst_first,
 )
 from difkit.report.analysis.decisions import Decided, read_decisions
@@ -86,6 +87,13 @@ def annotations(record: AnalysisRecord, settings: ReportSettings) -> dict[str, o
 
 def figure(record: AnalysisRecord, name: str | None) -> Figure:
     """Return the overview, an item's curves, "test-curves" or "people"."""
+    found = _figure(record, name)
+    if missing := [failure.name.title for failure in record.failures]:
+        return replace(found, title=f"{found.title} (not analysed: {in_words(missing, 4)})")
+    return found
+
+
+def _figure(record: AnalysisRecord, name: str | None) -> Figure:
     views, items = comparisons(record), item_names(record)
     if name is not None and name in items:
         return figures.item_figure(views, name)
@@ -121,7 +129,7 @@ def summary(record: AnalysisRecord, all_items: bool) -> list[Block]:
     if decided.on:
         blocks.append(Folded("Decisions", [decided.table(decided.on)], screen_only=not all_items))
     if all_items or len(views) <= 3:
-        blocks += _each_part(views, lambda part: technical.method_findings(part, all_items))
+        blocks += _each_part(views, lambda part: technical.method_findings(part, all_items, terminal=True))
         blocks += _sections(views, [tables.omnibus], brief=True)
     blocks += _sections(views, SECTIONS, brief=True)
     blocks += [Heading("Who was compared"), sample.in_brief(views, item_names(record), all_items)]
@@ -147,7 +155,7 @@ def document(record: AnalysisRecord, settings: ReportSettings) -> Document:
         *adjusted.section(views),
         *reviewers.section(views),
         *manual.section(record),
-        *_each_part(views, lambda part: technical.method_findings(part, False) if len(part) <= 3 else ()),
+        *_each_part(views, lambda part: technical.method_findings(part) if len(part) <= 3 else ()),
         *_sections(views, SECTIONS, brief=False),
         Heading("Who was compared"),
         *sample.section(views),
@@ -155,13 +163,18 @@ def document(record: AnalysisRecord, settings: ReportSettings) -> Document:
         *write_up.section(views),
         Technical(Later(partial(_technical, views, doubts))),
     ]
+    return Document(views[0].say("title"), blocks, _subtitle(views, items), settings.technical)
+
+
+def _subtitle(views: Sequence[Comparison], items: Sequence[Item]) -> str:
+    record, contrasts = views[0].whole, {view.contrast for view in views}
     about = [
         in_words(record.source, 3),
         counted(record.n_examinees, views[0].say("person")),
         counted(len(items), "item"),
-        views[0].title if len(views) == 1 else counted(len({view.contrast for view in views}), "comparison"),
+        contrasts.pop() if len(contrasts) == 1 else counted(len(contrasts), "comparison"),
     ]
-    return Document(views[0].say("title"), blocks, " · ".join(filter(None, about)), settings.technical)
+    return " · ".join(filter(None, about))
 
 
 def _prose(*parts: Iterable[str]) -> list[Block]:
@@ -172,7 +185,8 @@ def _prose(*parts: Iterable[str]) -> list[Block]:
 def _standing(views: Sequence[Comparison], decided: Decided) -> list[Block]:
     """Return how far the flags can be believed, what is known of the other items, and what was reviewed."""
     evidence = findings.evidence(views[0]) if len(views) == 1 else ()
-    return _prose(findings.belief(views), evidence, findings.unjudged(views)) + _prose(decided.sentences())
+    standing = _prose(findings.rule(views), findings.belief(views), evidence, findings.unjudged(views))
+    return standing + _prose(decided.sentences())
 
 
 def _listed(items: Sequence[Item], decided: Decided | None, all_items: bool) -> Iterator[Block]:
@@ -211,7 +225,7 @@ def _tally(views: Sequence[Comparison], all_items: bool) -> Iterator[Block]:
 
 def _first_screen(views: Sequence[Comparison], items: Sequence[Item], decided: Decided) -> Iterator[Block]:
     if flagged := flagged_items(items):
-        if len({view.contrast for view in views}) == 1:
+        if one_contrast(views):
             yield verdicts.flags(flagged, decided)
         else:
             yield from verdicts.grids(flagged[:_MOST_IN_GRID], decided)
@@ -239,7 +253,7 @@ def _all_items(views: Sequence[Comparison], items: Sequence[Item], decided: Deci
     plots = Folded(
         "Every item's effect and interval", Later(lambda: [figures.overview(views)]), screen_only=True
     )
-    if len({view.contrast for view in views}) == 1:
+    if one_contrast(views):
         yield Technical([Heading("All items"), *listing(), plots])
     else:
         numbers = Folded(

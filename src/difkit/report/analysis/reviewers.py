@@ -59,7 +59,7 @@ def _tests(view: Comparison) -> Table:
         Column("severity", "Class", "class", "Verdict"),
         Column("finding", "Evidence", over="Verdict"),
     ]
-    return Table(frame, columns, f"Logistic regression: {view.title}", _note(view))
+    return Table(frame, columns, f"Logistic regression{view.unadjusted}: {view.title}", _note(view))
 
 
 def _note(view: Comparison) -> str:

@@ -146,7 +146,7 @@ def _means(view: Comparison) -> Row:
         or record.settings.form
     ):
         return {}
-    codes = record.lowest_code * sum(map(view.is_scored, view.items))
+    codes = record.lowest_code * view.scored_items
     return {
         name: view.about[name] + codes for side in SIDES if view.about[name := f"mean_{side}"] is not None
     }
@@ -163,6 +163,8 @@ def _for_the_verdict(view: Comparison) -> str:
         score = f"an IRT estimate of {view.say('trait')}"
     elif view.record.settings.anchor:
         score = f"the score on {in_words([row['item'] for row in view.items if row['anchor_lr']])}"
+    if view.record.settings.form and view.record.procedure.matched_on == "total":
+        score += ", allowing for the form"
     if view.record.settings.anchor:
         return f"{score}. Each item's effect is measured against the items named as fair."
     return f"{score}. Each item's effect is measured against the majority of the other items."

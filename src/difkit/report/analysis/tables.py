@@ -50,7 +50,9 @@ def steps(view: Comparison, row: Row) -> Iterator[Block]:
     if (p := row.get("steps_p_adjusted", row["steps_p"])) is not None:
         verb = "differ" if p < view.record.settings.alpha else "do not differ"
         note += f" The steps {verb} significantly from one another ({p_in_words(p)})."
-    yield Folded("Each step of the scale", [Table(frame, columns, note=note)], screen_only=True)
+    yield Folded(
+        f"Each step of the scale{view.unadjusted}", [Table(frame, columns, note=note)], screen_only=True
+    )
 
 
 def omnibus(record: AnalysisRecord, brief: bool) -> Iterator[Block]:

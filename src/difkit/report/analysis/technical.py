@@ -39,24 +39,27 @@ def detail(views: Sequence[Comparison]) -> Iterator[Block]:
         yield from [Folded(name, blocks)] if name else blocks
 
 
-def method_findings(views: Sequence[Comparison], all_items: bool) -> Iterator[Block]:
+def method_findings(
+    views: Sequence[Comparison], all_items: bool = False, *, terminal: bool = False
+) -> Iterator[Block]:
     """Yield what each further method found. One that neither tests nor classes items has only its values."""
     record = views[0].record
     methods, tested = further_methods(record), [view for view in views if not view.continuous]
-    if methods and tested:
-        yield Heading("Other methods")
-        yield Bullets([_finding(view, method) for view in tested for method in methods])
-    for method in methods:
-        if all_items and not method.tests and not method.classes:
-            yield from _method_tables(record, method)
+    if not methods or not tested:
+        return
+    only_values = [method for method in methods if not method.tests and not method.classes]
+    lines = [_finding(view, method) for view in tested for method in methods if method not in only_values]
+    where = "--all lists its values" if terminal else "its values are in the technical tables"
+    yield Heading(f"Other methods{views[0].unadjusted}")
+    yield Bullets([*lines, *(f"{_capitalised(method.title)}: {where}." for method in only_values)])
+    for method in only_values if all_items else ():
+        yield from _method_tables(record, method)
 
 
 def _finding(view: Comparison, method: Method) -> str:
     items, name = view.part(view.record.items), _capitalised(method.title)
     if view.record.comparisons.height > 1:
         name += f" ({view.pair})"
-    if not method.tests and not method.classes:
-        return f"{name}: --all lists its values."
     stem = method.significance or next(iter(method.tests), "")
     found = {}
     if p_values := _present(items, [f"{stem}_p_adjusted", f"{stem}_p"]):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from difkit.report.analysis import figures
-from difkit.report.analysis.comparison import SIDES, Comparison, Row
+from difkit.report.analysis.comparison import SIDES, Comparison, Row, one_contrast, row_names
 from difkit.report.analysis.findings import span
 from difkit.report.model.document import Block, Column, Folded, Heading, Paragraph, Table, as_text
 
@@ -53,6 +53,14 @@ def _sentences(view: Comparison) -> Iterator[str]:
             if row["n_flagged"] and row["fair_pass_rate_focal"] is not None:
                 rate = as_text(row["fair_pass_rate_focal"], ".1%")
                 yield view.say("fair_rate", items="item" if one else "items", rate=rate, focal=focal)
+                if _turns_at_the_cut(row):
+                    yield f"So near the {view.say('cut')} the effect runs the other way from its average."
+
+
+def _turns_at_the_cut(row: Row) -> bool:
+    """Return whether a group that loses points on average passes more often for it, or the reverse."""
+    lost = round(row["fair_pass_rate_focal"], 3) - round(row["pass_rate_focal"], 3)
+    return bool(lost * round(row["points"] or 0, 2) < 0)
 
 
 def _rates(view: Comparison, row: Row) -> str:
@@ -68,23 +76,27 @@ def gain(row: Row) -> float | None:
 
 
 def _table(views: Sequence[Comparison]) -> Table:
+    heading, names = row_names(views)
     rows = []
-    for view in views:
+    for view, name in zip(views, names, strict=True):
         [row] = view.rows(view.record.score_effects)
         ends = [None if row[end] is None else -row[end] for end in ("points_high", "points_low")]
-        rows.append(row | {"comparison": view.title, "gain": gain(row), "interval": span(*ends)})
+        rows.append(row | {"comparison": name, "gain": gain(row), "interval": span(*ends)})
     columns = [
-        Column("comparison", "Comparison"),
+        Column("comparison", heading),
         Column("n_flagged", "Flagged items"),
         Column("gain", "Points on the total", "+.2f"),
         Column("interval", "95% interval"),
     ]
-    note = "What the flagged items add to the total score of the first-named group, or take from it."
+    focal, labels = "the first-named group", ("first", "second")
+    if one_contrast(views):
+        focal, labels = views[0].the(views[0].about["focal"]), (views[0].focal, views[0].reference)
+    note = f"What the flagged items add to the total score of {focal}, or take from it."
     if any(row["cut_score"] is not None for row in rows):
         over = views[0].say("rate_heading")
         columns += [
-            Column("pass_rate_focal", "first", ".1%", over),
-            Column("fair_pass_rate_focal", "first, no DIF", ".1%", over),
-            Column("pass_rate_reference", "second", ".1%", over),
+            Column("pass_rate_focal", labels[0], ".1%", over),
+            Column("fair_pass_rate_focal", f"{labels[0]}, no DIF", ".1%", over),
+            Column("pass_rate_reference", labels[1], ".1%", over),
         ]
     return Table(pl.DataFrame(rows, infer_schema_length=None), columns, note=note)

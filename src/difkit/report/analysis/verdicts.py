@@ -6,7 +6,16 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from difkit.report.analysis import totals
-from difkit.report.analysis.comparison import FLAGS, Comparison, Finding, Item, Row, is_ordered
+from difkit.report.analysis.comparison import (
+    FLAGS,
+    Comparison,
+    Finding,
+    Item,
+    Row,
+    is_ordered,
+    one_contrast,
+    row_names,
+)
 from difkit.report.analysis.decisions import Decided
 from difkit.report.analysis.findings import chance_flags, short_finding, span
 from difkit.report.declared import shown
@@ -106,7 +115,7 @@ def _verdict(view: Comparison, row: Row) -> Row:
 
 
 def _several(findings: Sequence[Finding]) -> list[Column]:
-    return [Column("comparison", "Comparison")] if len({view.contrast for view, _ in findings}) > 1 else []
+    return [] if one_contrast(view for view, _ in findings) else [Column("comparison", "Comparison")]
 
 
 def flags(items: Sequence[Item], decided: Decided | None, *, terminal: bool = False) -> Table:
@@ -114,13 +123,12 @@ def flags(items: Sequence[Item], decided: Decided | None, *, terminal: bool = Fa
     found = [finding for item in items for finding in item.flags]
     rows = [_about(item, decided) | _verdict(*finding) for item in items for finding in item.flags]
     view, (unit, form) = found[0][0], _unit(found)
-    several = len({view.contrast for item in items for view, _ in item.findings}) > 1
+    several = not one_contrast(view for item in items for view, _ in item.findings)
     columns = [
         *_leading(wording=not terminal),
         Column("ets_label" if view.record.settings.verdict == "ets" else "severity", "Class", "class"),
         Column("behind", view.say("behind")),
-        *([Column("ahead", "Beside")] if several else []),
-        *([Column("subset", "In")] if several else []),
+        *([Column("ahead", "Beside"), Column("subset", "In")] if several else []),
         Column("lead", f"By ({unit})", form),
         *([Column("effect", "Log odds ratio", "+.2f")] if terminal and not several else []),
         *([Column("finding", "Evidence")] if found[0][1].get("firm") is not None else []),
@@ -153,7 +161,10 @@ def listing(findings: Sequence[tuple[Item, Finding]], *, brief: bool = False, on
     note = f"Gap: {unit} {view.say('matched')}. Effect: log odds ratio. Both are positive where {ahead} scores higher."
     if on_card or brief:
         return _table(rows, columns, note=note)
-    note = f"{_CLASSES} {_UNFLAGGED} {note}"
+    if view.unadjusted:
+        note += " MH delta and the ETS label take one variable at a time."
+    explained = any(row["evidence"] in ("ruled_out", "inconclusive") for _, row in found)
+    note = " ".join([_CLASSES, *([_UNFLAGGED] if explained else []), note])
     return _table(rows, columns, caption="The verdict on each item", note=note, searchable=True)
 
 
@@ -185,7 +196,9 @@ def grids(items: Sequence[Item], decided: Decided | None, *, whole: bool = False
     note = f"{_CLASSES} Minus: the column's group {views[0].say('behind_note')} {views[0].say('matched')}"
     note += f", by so many {_unit(found)[0]}." if with_gaps else "."
     used = "".join(row[column.name] or "!" for row in rows for column in columns)
-    note += " Plus: the other group." + "".join(text for mark, text in _MARKS.items() if mark in used)
+    note += f" Plus: it {views[0].say('ahead_note')}." + "".join(
+        text for mark, text in _MARKS.items() if mark in used
+    )
     pieces = 1 if whole else -(-len(columns) // _MOST_ACROSS)
     for piece in range(pieces):
         some, last = (
@@ -239,8 +252,10 @@ def by_comparison(views: Sequence[Comparison], *, terminal: bool = False) -> Tab
     if terminal:
         columns = [Column("focal", "Group"), Column("n"), Column("C"), Column("B"), *doubt]
         return _table(rows, [*columns, Column("gain", "Points on total", "+.2f")])
+    heading, names = row_names(views)
+    rows = [row | {"comparison": name} for row, name in zip(rows, names, strict=True)]
     columns = [
-        Column("comparison", "Comparison"),
+        Column("comparison", heading),
         Column("C", "Large (C)"),
         Column("B", "Moderate (B)"),
         *doubt,
@@ -249,7 +264,9 @@ def by_comparison(views: Sequence[Comparison], *, terminal: bool = False) -> Tab
     if any(row["unjudged"] for row in rows):
         columns.append(Column("unjudged", "Not judged"))
     note = "By chance: the flags to expect if every item were fair. Cleared: moderate DIF is ruled out."
-    return _table(rows, columns, "Items in each comparison", note, searchable=len(rows) > _MOST_PLAIN_ROWS)
+    return _table(
+        rows, columns, f"Items in each {heading.lower()}", note, searchable=len(rows) > _MOST_PLAIN_ROWS
+    )
 
 
 def _counts(view: Comparison) -> Row:
@@ -264,7 +281,6 @@ def _counts(view: Comparison) -> Row:
     }
     # Where nothing was judged, a count of 0 would read as good news.
     return (dict.fromkeys(counts) if classes[None] == len(view.items) else counts) | {
-        "comparison": view.title,
         "focal": ": ".join(filter(None, [view.part_name.title, view.focal])),
         "n": view.about["n_focal"],
         "unjudged": classes[None],

@@ -132,7 +132,7 @@ class Card:
 
     @property
     def title(self) -> str:
-        return f"{self.item} ({self.test})" if self.test else self.item
+        return item_title(self.item, self.test)
 
 
 @dataclass(frozen=True)
@@ -200,6 +200,10 @@ class Document:
     subtitle: str = ""
     # Whether this is the technical copy.
     technical: bool = False
+
+
+def item_title(item: str, test: str | None) -> str:
+    return f"{item} ({test})" if test else item
 
 
 def address(item: str, test: str | None = None) -> str:

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 from difkit.report.model.document import Column, Table, as_text, grade_of
-from difkit.report.render.markup import Markup, joined, tag
+from difkit.report.render.markup import Markup, tag
 from difkit.report.render.page_text import Links, isolated
 
 _FILTERS = {"": "All items", "BC": "Flagged (B or C)", "C": "Class C", "B": "Class B", "A": "Class A"}
+# On a screen, a cell of up to so many letters stays on one line.
+_LONGEST_UNBROKEN = 16
 
 
 def render(table: Table, links: Links) -> Markup:
@@ -66,7 +68,8 @@ def _text_cell(value: object, column: Column) -> str:
     text = as_text(value, column.format)
     if grade := grade_of(value, column.format):
         return tag("td", tag("span", text, class_=f"badge {grade}"))
-    return tag("td", joined(isolated(text)), class_="wording" if column.name == "wording" else None)
+    kind = "wording" if column.name == "wording" else "long" if len(text) > _LONGEST_UNBROKEN else None
+    return tag("td", isolated(text), class_=kind)
 
 
 def _controls(table: Table) -> Markup:

@@ -70,7 +70,7 @@ def document(record: StudyRecord, settings: ReportSettings) -> Document:
     for title, parts in sections.items():
         if parts:
             blocks += [Heading(title), *parts]
-    return Document(record.spec.title, blocks, f"A Monte Carlo study with difkit {record.version}")
+    return Document(record.spec.title, blocks, f"Simulated with difkit {record.version}")
 
 
 def figure(record: StudyRecord, name: str | None) -> Figure:

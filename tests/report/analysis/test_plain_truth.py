@@ -1,0 +1,93 @@
+"""Sentences and labels that would mislead without what stands beside them."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+
+import difkit
+from difkit.report.analysis import report
+from difkit.report.model.document import Table
+
+from reading import blocks_of, card, flat, text_of
+from support import as_frame, exam
+
+
+def test_a_published_rule_is_named_and_one_without_an_interval_clears_nothing(frame, result):
+    assert "The classes follow" not in text_of(blocks_of(result))
+    text = text_of(blocks_of(difkit.analyze(frame.drop("Q1", "Q2"), group="group", verdict="mcfadden")))
+    assert text.startswith(
+        "None of the 12 items is flagged. The classes follow the change in McFadden's R². "
+        "An item that is not flagged may still have moderate DIF."
+    )
+    text = text_of(blocks_of(difkit.analyze(frame, group="group", verdict="ets")))
+    assert "The classes follow the ETS rule" in text and "may still have" not in text
+
+
+@pytest.mark.parametrize(
+    ("points", "fair", "turns"),
+    [(0.3, 0.35, True), (0.3, 0.45, False), (-0.3, 0.45, True), (0.3, 0.3999, False)],
+)
+def test_a_loss_of_points_beside_a_gain_in_passes_is_explained(frame, points, fair, turns):
+    result = difkit.analyze(frame, group="group", cut_score=8)
+    effects = result.score_effects.with_columns(points=points, pass_rate_focal=0.4, fair_pass_rate_focal=fair)
+    assert ("runs the other way" in text_of(blocks_of(replace(result, score_effects=effects)))) == turns
+
+
+def test_a_purified_scores_axis_says_how_many_items_it_has(result):
+    assert result.items.filter(~pl.col("anchor_lr"))["item"].to_list() == ["Q1", "Q2"]
+    labels = [report.figure(result, name).plots[0].x.label for name in ("Q1", "Q3", "test-curves")]
+    assert labels == [f"Matching score ({n} of the 14 items)" for n in (13, 12, 12)]
+
+
+def test_each_further_flag_on_a_card_says_which_way_it_leans():
+    rng = np.random.default_rng(1)
+    group = np.repeat(np.arange(5), 1000)
+    logit = rng.normal(size=(5000, 1)) - rng.uniform(-1, 1, 12)
+    logit[:, 0] += np.array([-2, 1.8, -1.5, 0.9, 0.8])[group]
+    labels = np.array(["Ana", "Bora", "Cali", "Dune", "Elba"])[group]
+    data = as_frame((rng.logistic(size=logit.shape) < logit).astype(int), labels)
+    text = card(difkit.analyze(data, group="group", pooled=True), "Q1")
+    assert "Puts the Ana group at a disadvantage." in text and "Favours everyone else" not in text
+    assert "Dune against everyone else (C, favours Dune)" in text
+
+
+def test_a_yes_or_no_question_has_a_share_and_no_mean_answer(frame):
+    result = difkit.analyze(frame, group="group", reference="ref", wording="questionnaire")
+    assert "the share who endorse it is on average" in card(result, "Q1")
+    assert report.figure(result, "Q1").plots[0].y.label == "Share who endorse it"
+
+
+def test_scales_are_named_on_cards_and_their_one_comparison_is_named_once(frame):
+    result = difkit.analyze(frame, group="group", reference="ref", scale=["odd=Q1,Q3:Q8", "even=Q2,Q9:Q14"])
+    assert "Scale odd" in card(result, "Q1") and "Scale even" in card(result, "Q14")
+    tables = [block for block in blocks_of(result) if isinstance(block, Table)]
+    assert tables[1].caption == "Items in each scale"
+    assert tables[1].frame["comparison"].to_list() == ["odd", "even"]
+
+
+def test_what_ignores_the_covariates_says_so(frame):
+    data = frame.with_columns(age=np.random.default_rng(0).uniform(20, 70, len(frame)))
+    result = difkit.analyze(data, group="group", covariate="age", wording="questionnaire")
+    text = text_of(blocks_of(result))
+    assert "lines coincide" not in text and "no item has a result" not in text
+    assert "Logistic regression (one variable at a time)" in text
+    assert "(one variable at a time)" in card(result, "Q1")
+
+
+def test_the_committee_is_sent_to_no_option_for_a_methods_values(frame):
+    result = difkit.analyze(frame, group="group", methods=["std", "eb", "delta", "bd"])
+    assert "--" not in " ".join(str(vars(block).get("lines", "")) for block in flat(blocks_of(result)))
+
+
+def test_a_recipes_decisions_and_failures_name_their_tests(tmp_path):
+    as_frame(*exam(900, 14, seed=3, harder=[0.9])).write_csv(tmp_path / "exam.csv")
+    (tmp_path / "decided.csv").write_text("test,item,decision\nMaths,Q1,drop\n")
+    tests = "".join(f'[[test]]\nname = "{name}"\ndata = "exam.csv"\n' for name in ("Maths", "Reading", "Art"))
+    (tmp_path / "year.toml").write_text(
+        f'version = 1\n[settings]\ngroup = "group"\ndecisions = "decided.csv"\n{tests}group = "absent"\n'
+    )
+    result = difkit.run(tmp_path / "year.toml", workers=1)
+    assert "Still to review: Q1 (Reading)." in " ".join(result.summary().split())
+    assert report.figure(result, None).title.endswith("(not analysed: Art)")
