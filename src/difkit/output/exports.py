@@ -30,6 +30,9 @@ def as_parquet(frame: pl.DataFrame) -> bytes:
     return buffer.getvalue()
 
 
+TABLE_WRITERS = {".csv": as_csv, ".parquet": as_parquet}
+
+
 def record_type(result_type: type) -> type:
     """Return the plain record that a result's class is built on."""
     return next(base for base in result_type.__mro__ if "__dataclass_fields__" in vars(base))

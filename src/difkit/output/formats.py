@@ -16,16 +16,16 @@ def as_bytes(record: Any, kind: str, extension: str, settings: ReportSettings) -
     if extension == ".json":
         return exports.as_json(record, kind)
     report = reporter(kind)
-    if extension in (".csv", ".parquet"):
-        return (exports.as_csv if extension == ".csv" else exports.as_parquet)(
-            _with_failures(report.main_table(record), record)
-        )
+    if extension in exports.TABLE_WRITERS:
+        return exports.TABLE_WRITERS[extension](_with_failures(report.main_table(record), record))
     if extension == ".xlsx":
+        from difkit.report import sheets
         from difkit.report.analysis import manual
         from difkit.report.render import excel
 
         shown = manual.sheets(record) if kind == "analysis" else {}
-        return excel.render(record, report.summary(record, False), report.main_table(record), shown)
+        tables = sheets.tables(record, report.main_table(record), shown)
+        return excel.render(report.summary(record, False), tables, sheets.settings(record))
     if extension in (".png", ".svg", ".pdf"):
         from difkit.report.render import drawing
 

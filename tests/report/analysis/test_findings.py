@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import difkit
-from difkit.report.analysis import comparison, sample, write_up
+from difkit.report.analysis import comparison, group_names, sample, write_up
 from difkit.report.render.terminal import width
 
 from support import as_frame, exam, run
@@ -113,7 +113,7 @@ def test_crossing_curves_are_described_on_the_right_sides(tmp_path):
 def test_codes_and_shared_labels_are_named_with_their_column(result):
     keys = [("sex", "1", "F"), ("sex", "1", "女"), ("home", "city", "other"), ("language", "Hindi", "other")]
     record = replace(result, comparisons=pl.DataFrame(keys, ["group", "reference", "focal"], orient="row"))
-    assert list(comparison.comparison_titles(record).values()) == [
+    assert list(group_names.comparison_titles(record).values()) == [
         "sex F against sex 1",
         "女 against sex 1",
         "home other against city",

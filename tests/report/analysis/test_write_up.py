@@ -7,7 +7,7 @@ from typing import get_args
 import pytest
 
 import difkit
-from difkit.report.analysis import comparison, figures, write_up
+from difkit.report.analysis import comparison, overview, write_up
 from difkit.report.model.figure import Boxes
 from difkit.settings.methods import VerdictRule
 
@@ -62,7 +62,7 @@ def test_limits_come_from_the_record(result, tmp_path):
         "at 0.2 times the significance level",
     ):
         assert phrase in page
-    marks = figures.overview(comparison.comparisons(other)).plots[0].marks
+    marks = overview.figure(comparison.comparisons(other)).plots[0].marks
     assert next(mark for mark in marks if isinstance(mark, Boxes)).boxes[0][:2] == (0.311, 0.722)
 
 

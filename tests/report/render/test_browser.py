@@ -41,11 +41,19 @@ def browser(request, running):
 both = pytest.mark.parametrize("browser", ["chromium", "firefox"], indirect=True)
 
 
+@pytest.fixture(scope="module")
+def pages():
+    """The pages made so far, each beside its result, which keeps that result's id from being used again."""
+    return {}
+
+
 @pytest.fixture
-def show(browser, tmp_path):
-    def opened(result, name="report.html", **options):
-        result.save(tmp_path / name, **options)
-        browser.open((tmp_path / name).as_uri())
+def show(browser, pages, tmp_path):
+    def opened(result, card="", **options):
+        if options or id(result) not in pages:
+            result.save(path := tmp_path / f"report{len(pages)}.html", **options)
+            pages[id(result)] = result, path.as_uri()
+        browser.open(pages[id(result)][1] + card)
         return browser
 
     return opened
@@ -108,14 +116,14 @@ def test_to_an_unflagged_items_plot_and_back(show, result, way_in):
 
 
 @both
-def test_a_card_has_an_address_of_its_own(show, awkward, eleven, tmp_path):
+def test_a_card_has_an_address_of_its_own(show, awkward, eleven):
     browser = show(awkward[0])
     for link in browser.run(
         "s => [...document.querySelectorAll(s)].map(a => [a.href, a.text])", f"{ITEMS} a"
     )[2:6]:
         browser.open(link[0])
         assert card_title(browser) == link[1].split()[0]
-    show(eleven).open(f"{(tmp_path / 'report.html').as_uri()}#item-Q40")
+    show(eleven, "#item-Q40")
     assert card_title(browser) == "Q40" and len(browser.texts("dialog .plot")) == 11
     assert "People number 11" in "".join(browser.texts("dialog svg.axes"))
     browser.click("[data-action=back]")
@@ -142,7 +150,7 @@ def test_decisions_survive_a_reload_and_come_back_in_a_rerun(show, frame, result
     assert "\"'=1+1" in (tmp_path / "decisions.csv").read_text("utf-8-sig")
 
     browser.run("() => localStorage.clear()")
-    show(difkit.analyze(frame.drop("Q9"), group="group", alpha=0.01), "rerun.html", decisions=file)
+    show(difkit.analyze(frame.drop("Q9"), group="group", alpha=0.01), decisions=file)
     assert browser.texts(".lead + .table [data-decision]") == ["drop", ""]
     assert browser.run("() => document.querySelector('#item-Q1 textarea').value") == reason
     assert "Already reviewed: 1 of the 2 flagged items. Still to review: Q2." in browser.texts("main")[0]
@@ -188,13 +196,15 @@ def test_the_committees_copy_is_short(show, eleven):
     text = " ".join(pages)
     assert len(pages) <= 12 and text.count("Decision:") == 10 and "revise. Mentions cricket" in text
     assert "We examined 44 items" in text and "Technical detail" not in text and "--" not in text
+    assert "All items" not in text
 
 
 @both
 def test_the_technical_copy_repeats_a_long_tables_headings(show):
     browser = show(difkit.analyze(as_frame(*exam(300, 70, seed=1)), group="group"))
-    assert not any("intervalMHdelta" in text.replace(" ", "") for text in browser.printed())
     browser.click("[name=technical]")
+    # The rest of the technical copy is many pages, which are slow to print and to read.
+    browser.run("() => document.querySelectorAll('details').forEach(details => details.remove())")
     pages = browser.printed()
     assert sum("intervalMHdelta" in text.replace(" ", "") for text in pages) >= 2 and any(
         "Technical detail" in text for text in pages

@@ -5,21 +5,19 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 from difkit.methods.classes import HIGHEST_OF
-from difkit.report.analysis import distractors, figures, findings, tables, verdicts
+from difkit.report.analysis import curves, distractors, findings, tables, verdicts
 from difkit.report.analysis.comparison import (
     FLAGS,
     SEVERITY_WORDS,
     Comparison,
-    Finding,
-    Item,
     Row,
     crosses,
-    flagged_items,
     is_close,
     is_ordered,
     varies,
 )
 from difkit.report.analysis.decisions import Decided
+from difkit.report.analysis.items import Finding, Item, flagged_items
 from difkit.report.declared import title
 from difkit.report.model.document import (
     Beside,
@@ -108,7 +106,7 @@ def _blocks(item: Item, decided: Decided, most_told: int) -> Iterator[Block]:
         yield Paragraph("A field-test item: it does not count in the score.", "note")
     told = item.findings if len(item.findings) == 1 else item.flags[:most_told]
     for view, row in told:
-        yield Beside(list(_words(view, row, len(item.findings) > 1)), Figure([figures.item_plot(view, row)]))
+        yield Beside(list(_words(view, row, len(item.findings) > 1)), Figure([curves.item_plot(view, row)]))
         yield from _parts(view, row)
     if len(item.findings) > 1:
         yield from _other_comparisons(item, [view for view, _ in told])
@@ -129,7 +127,7 @@ def _other_comparisons(item: Item, told: Sequence[Comparison]) -> Iterator[Block
     if not rest:
         return
     blocks: list[Block] = [verdicts.listing([(item, finding) for finding in item.findings], on_card=True)]
-    blocks.append(figures.side_by_side(rest))
+    blocks.append(curves.side_by_side(rest))
     for view, row in rest:
         if parts := list(_parts(view, row)):
             blocks.append(Folded(f"More on {view.contrast}", parts))

@@ -1,6 +1,6 @@
-"""An analysis seen one comparison of groups at a time, or one item at a time, and what the groups are called."""
+"""An analysis seen one comparison of groups at a time."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,55 +17,13 @@ from difkit.data.names import select
 from difkit.errors import InputError
 from difkit.methods.method import Method
 from difkit.report.analysis import phrases
-from difkit.report.model.document import address, item_title
+from difkit.report.analysis.group_names import REST, continuous_columns, group_names
+from difkit.report.model.document import address
 
 Row = dict[str, Any]
 SIDES = ("reference", "focal")
 FLAGS = ("B", "C")
 SEVERITY_WORDS = {"A": "negligible", "B": "moderate", "C": "large"}
-# What a pooled reference is called.
-_REST = "everyone else"
-_VAGUE_LABELS = ("yes", "no", "true", "false", "low", "high", "other", "others")
-
-
-def group_names(record: AnalysisRecord) -> dict[tuple[str, str], str]:
-    """Return, by column and label, a name that stands on its own: "female", but "sex 1" and "income low"."""
-    compared = record.comparisons.select(KEYS).rows()
-    pairs = {(group, label) for group, *labels in compared for label in labels}
-    uses, continuous = Counter(label for _, label in pairs), continuous_columns(record)
-    names = {
-        (group, label): f"{group} {label}" if _is_code(label) or uses[label] > 1 else label
-        for group, label in pairs
-    }
-    for group, reference, focal in compared:
-        if group in continuous:
-            names[group, reference], names[group, focal] = f"lower {group}", f"higher {group}"
-        elif record.settings.pooled:
-            names[group, reference] = _REST
-    return names
-
-
-def continuous_columns(record: AnalysisRecord) -> set[str]:
-    """Return the continuous covariates: the columns that the published methods did not run on."""
-    if "continuous" not in record.procedure.steps:
-        return set()
-    verdict, published = (set(record.items.drop_nulls(name)["group"]) for name in ("effect", "beta2"))
-    return verdict - published
-
-
-def _is_code(label: str) -> bool:
-    letter = len(label) < 2 and label.isascii()
-    band = label[:1].isdigit() or label.startswith("under ")
-    return letter or band or not any(map(str.isalpha, label)) or label.lower() in _VAGUE_LABELS
-
-
-def comparison_titles(record: AnalysisRecord) -> dict[tuple[str, ...], str]:
-    """Return each comparison's title, by its keys."""
-    names = group_names(record)
-    return {
-        (group, reference, focal): f"{names[group, focal]} against {names[group, reference]}"
-        for group, reference, focal in record.comparisons.select(KEYS).iter_rows()
-    }
 
 
 def worst_first(row: Row) -> tuple[bool, int, float]:
@@ -151,7 +109,7 @@ class Comparison:
     def the(self, label: str) -> str:
         """Return the group with this label as a sentence names it."""
         name = self.name(label)
-        if name == _REST or "group" in (words := name.lower().split()):
+        if name == REST or "group" in (words := name.lower().split()):
             return name
         return f"the “{name}” group" if len(words) > 2 else f"the {name} group"
 
@@ -261,38 +219,6 @@ class Comparison:
         return by_item
 
 
-# An item in one comparison.
-Finding = tuple[Comparison, Row]
-
-
-@dataclass(frozen=True, eq=False)
-class Item:
-    """One item of one test, in all its comparisons."""
-
-    name: str
-    test: str | None
-    findings: list[Finding]
-
-    @cached_property
-    def flags(self) -> list[Finding]:
-        flagged = (finding for finding in self.findings if finding[1]["severity"] in FLAGS)
-        return sorted(flagged, key=lambda finding: worst_first(finding[1]))
-
-    @cached_property
-    def grade(self) -> str | None:
-        """Its highest class; None if it was judged nowhere."""
-        return max(filter(None, (row["severity"] for _, row in self.findings)), default=None)
-
-    @property
-    def title(self) -> str:
-        return item_title(self.name, self.test)
-
-    @property
-    def text(self) -> str:
-        view = self.findings[0][0]
-        return view.whole.texts.get(self.name) or view.record.texts.get(self.name, "")
-
-
 def comparisons(record: AnalysisRecord) -> list[Comparison]:
     views, alone, wording = [], record.comparisons.height == 1, phrases.wording_of(record)
     for name, part in split(record):
@@ -324,24 +250,6 @@ def by_part(views: Sequence[Comparison]) -> list[list[Comparison]]:
     for view in views:
         parts[view.part_name].append(view)
     return list(parts.values())
-
-
-def items_of(views: Sequence[Comparison]) -> list[Item]:
-    """Return the items, in the order of the tests."""
-    found = defaultdict(list)
-    for view in views:
-        for row in view.items:
-            found[row["item"], view.part_name.test].append((view, row))
-    return [Item(name, test, findings) for (name, test), findings in found.items()]
-
-
-def flagged_items(items: Sequence[Item]) -> list[Item]:
-    """Return the flagged items: those with the most firm flags first, and then by their worst flag."""
-
-    def order(item: Item) -> tuple[object, ...]:
-        return -sum(row.get("firm") is not False for _, row in item.flags), *worst_first(item.flags[0][1])
-
-    return sorted((item for item in items if item.flags), key=order)
 
 
 def item_names(record: AnalysisRecord) -> list[str]:

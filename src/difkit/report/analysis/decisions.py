@@ -13,7 +13,8 @@ from difkit.analysis.record import AnalysisRecord
 from difkit.data.formats.files import read_cells
 from difkit.data.names import fold, tidy
 from difkit.errors import InputError, listing
-from difkit.report.analysis.comparison import Item, item_names
+from difkit.report.analysis.comparison import item_names
+from difkit.report.analysis.items import Item
 from difkit.report.model.document import (
     Block,
     Column,

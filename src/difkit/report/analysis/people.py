@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from difkit.analysis.record import AnalysisRecord
 from difkit.report.analysis.comparison import SIDES, Comparison, comparisons
-from difkit.report.analysis.figures import group_labels
+from difkit.report.analysis.curves import group_labels
 from difkit.report.analysis.tables import keyed
 from difkit.report.model.document import Block, Column, Heading, Paragraph, Table, as_text, counted
 from difkit.report.model.figure import Axis, Figure, Line, Mark, Plot, Points, Rule, series_style

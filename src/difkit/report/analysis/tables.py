@@ -1,4 +1,4 @@
-"""The tables that an analysis's options add, and the one that a journal's reviewers expect."""
+"""The tables that an analysis's options add."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,7 +7,8 @@ import polars as pl
 
 from difkit.analysis.followups.agreement import KEYS
 from difkit.analysis.record import AnalysisRecord
-from difkit.report.analysis.comparison import FLAGS, Comparison, Row, comparison_titles, is_ordered
+from difkit.report.analysis.comparison import FLAGS, Comparison, Row, is_ordered
+from difkit.report.analysis.group_names import comparison_titles
 from difkit.report.declared import title
 from difkit.report.model.document import (
     Block,

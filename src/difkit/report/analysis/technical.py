@@ -1,6 +1,5 @@
 """The detail for specialists: each method's results, and the comparisons of Fidalgo et al. (2014)."""
 
-import math
 from collections.abc import Iterator, Sequence
 
 import polars as pl
@@ -13,7 +12,17 @@ from difkit.report.analysis import reviewers
 from difkit.report.analysis.comparison import Comparison, by_part, further_methods
 from difkit.report.analysis.tables import ITEM, keyed
 from difkit.report.declared import shown, title
-from difkit.report.model.document import Block, Bullets, Column, Folded, Heading, Paragraph, Table, in_words
+from difkit.report.model.document import (
+    Block,
+    Bullets,
+    Column,
+    Folded,
+    Heading,
+    Paragraph,
+    Table,
+    evenly,
+    in_words,
+)
 
 _MOST_COLUMNS = 9
 # Items times comparisons.
@@ -88,10 +97,7 @@ def method_results(record: AnalysisRecord) -> Iterator[Block]:
 
 def _method_tables(record: AnalysisRecord, method: Method) -> Iterator[Table]:
     for kind, names in _by_kind(record, method).items():
-        # The tables are of about equal width, and each is narrow enough for a page.
-        parts = math.ceil(len(names) / _MOST_COLUMNS)
-        for part in range(parts):
-            chosen = names[part * len(names) // parts : (part + 1) * len(names) // parts]
+        for part, chosen in enumerate(evenly(names, _MOST_COLUMNS)):
             caption = f"{_capitalised(method.title)}: {kind}" + (", continued" if part else "")
             yield keyed(record, Table(record.items, [ITEM, *map(shown, chosen)], caption, searchable=True))
     for own in method.tables:

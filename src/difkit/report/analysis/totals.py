@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from difkit.report.analysis import figures
+from difkit.report.analysis import curves
 from difkit.report.analysis.comparison import SIDES, Comparison, Row, one_contrast, row_names
 from difkit.report.analysis.findings import span
 from difkit.report.model.document import Block, Column, Folded, Heading, Paragraph, Table, as_text
@@ -28,7 +28,7 @@ def section(views: Sequence[Comparison]) -> Iterator[Block]:
         return
     yield Heading("What it does to scores")
     yield from blocks
-    if figure := figures.total_figure(views):
+    if figure := curves.total_figure(views):
         yield Paragraph(
             "Items are flagged partly because chance made their effects look larger, so the estimate "
             "tends to be too large. The interval allows for that.",

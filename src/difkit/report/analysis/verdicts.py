@@ -6,20 +6,12 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from difkit.report.analysis import totals
-from difkit.report.analysis.comparison import (
-    FLAGS,
-    Comparison,
-    Finding,
-    Item,
-    Row,
-    is_ordered,
-    one_contrast,
-    row_names,
-)
+from difkit.report.analysis.comparison import FLAGS, Comparison, Row, is_ordered, one_contrast, row_names
 from difkit.report.analysis.decisions import Decided
 from difkit.report.analysis.findings import chance_flags, short_finding, span
+from difkit.report.analysis.items import Finding, Item
 from difkit.report.declared import shown
-from difkit.report.model.document import Column, Table, as_text, in_words
+from difkit.report.model.document import Column, Table, as_text, evenly, in_words
 
 _CLASSES = "A is negligible, B moderate and C large."
 _UNFLAGGED = (
@@ -199,12 +191,9 @@ def grids(items: Sequence[Item], decided: Decided | None, *, whole: bool = False
     note += f" Plus: it {views[0].say('ahead_note')}." + "".join(
         text for mark, text in _MARKS.items() if mark in used
     )
-    pieces = 1 if whole else -(-len(columns) // _MOST_ACROSS)
-    for piece in range(pieces):
-        some, last = (
-            columns[piece * len(columns) // pieces : (piece + 1) * len(columns) // pieces],
-            piece == pieces - 1,
-        )
+    pieces = [columns] if whole else evenly(columns, _MOST_ACROSS)
+    for some in pieces:
+        last = some is pieces[-1]
         yield _table(
             rows,
             [*_leading(wording=with_gaps), *some, *_decision(decided if last else None)],

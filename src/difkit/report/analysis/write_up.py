@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from difkit.analysis.procedure import Steps
 from difkit.analysis.record import AnalysisRecord
 from difkit.report.analysis import phrases, sample
-from difkit.report.analysis.comparison import Comparison, by_part, further_methods, items_of
+from difkit.report.analysis.comparison import Comparison, by_part, further_methods
+from difkit.report.analysis.items import items_of
 from difkit.report.model.document import Block, Facts, Folded, Heading, Paragraph, as_text, counted, in_words
 from difkit.screening.record import ScreeningRecord
 from difkit.settings.base import flag

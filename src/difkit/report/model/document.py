@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 from urllib.parse import quote
 
 import polars as pl
@@ -16,6 +16,7 @@ import polars as pl
 from difkit.analysis.decision import CHOICES
 from difkit.report.model.figure import Figure
 
+_T = TypeVar("_T")
 NO_VALUE = "-"
 UNDECIDED = "   ".join(f"☐ {choice}" for choice in CHOICES)
 # Control characters, line separators, overrides of the writing direction, and what XML cannot hold.
@@ -209,6 +210,12 @@ def item_title(item: str, test: str | None) -> str:
 def address(item: str, test: str | None = None) -> str:
     """Return what follows # in the address of an item's card."""
     return "item-" + "/".join(quote(name, "", errors="replace") for name in (test, item) if name is not None)
+
+
+def evenly(columns: list[_T], most: int) -> list[list[_T]]:
+    """Share columns among as few tables of about equal width as hold at most `most` each."""
+    pieces = math.ceil(len(columns) / most)
+    return [columns[n * len(columns) // pieces : (n + 1) * len(columns) // pieces] for n in range(pieces)]
 
 
 def grade_of(value: object, form: str) -> str:

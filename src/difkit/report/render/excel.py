@@ -4,18 +4,15 @@ import io
 import math
 import re
 import textwrap
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import is_dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import chain, count
 from typing import Any
 
 import polars as pl
 import xlsxwriter
-from pydantic import BaseModel
 
-from difkit.analysis.parts.joining import stack
-from difkit.report.declared import stored
 from difkit.report.model.document import (
     Block,
     Bullets,
@@ -29,8 +26,6 @@ from difkit.report.model.document import (
 )
 from difkit.report.model.figure import CLASS_COLORS, CLASS_TINTS, INK, MUTED
 from difkit.report.render.terminal import width
-from difkit.stored import record_fields
-from difkit.version import __version__
 
 # Left to right, so that a sentence which starts with a Persian name is not turned round.
 _TEXT = {"font_name": "Arial", "font_size": 10, "font_color": INK, "reading_order": 1, "align": "left"}
@@ -42,56 +37,18 @@ MOST_ROWS = 1_048_575
 _MOST_COLUMNS_ON_A_PAGE = 16
 
 
-def render(record: Any, summary: Sequence[Block], main: pl.DataFrame, shown: Mapping[str, Table]) -> bytes:
-    """Return the workbook. `shown` are tables to read, by their sheets' names. They follow the main table."""
+def render(
+    summary: Sequence[Block], tables: Iterable[tuple[str, Table]], settings: Sequence[Sequence[object]]
+) -> bytes:
+    """Return the workbook. `tables` come with their sheets' names, and `settings` with a row of headings."""
     buffer = io.BytesIO()
     with xlsxwriter.Workbook(buffer, {"in_memory": True}) as file:
         book = _Book(file)
         book.summary(summary)
-        tables = _tables(record)
-        first = next((name for name, frame in tables.items() if frame is main), "results")
-        book.data(*_as_stored(first, tables.pop(first, main)))
-        for name, table in [*shown.items(), *(_as_stored(*named) for named in tables.items())]:
+        for name, table in tables:
             book.data(name, table)
-        book.settings(_settings(record))
+        book.settings(settings)
     return buffer.getvalue()
-
-
-def _as_stored(name: str, frame: pl.DataFrame) -> tuple[str, Table]:
-    return name.replace("_", " ").capitalize(), Table(frame, [stored(column, name) for column in frame])
-
-
-def _tables(record: Any, prefix: str = "") -> dict[str, pl.DataFrame]:
-    """Return every table of the record, and of the records within it."""
-    tables = {}
-    for name, value in (record_fields(record) | getattr(record, "method_tables", {})).items():
-        if isinstance(value, pl.DataFrame) and value.width:
-            tables[prefix + name] = value
-        elif is_dataclass(value):
-            tables |= _tables(value, f"{prefix}{name} ")
-    of_parts = stack([(part.name, _tables(part.facts)) for part in getattr(record, "parts", ())])
-    return tables | {name: frame for name, frame in of_parts.items() if name not in tables}
-
-
-def _settings(record: Any) -> list[Sequence[object]]:
-    """Return the rows of the sheet of settings, which has a column for each test of a recipe."""
-    tests = {part.name.test: part.facts for part in getattr(record, "parts", ()) if part.name.test}
-    version = getattr(record, "version", __version__)
-    columns = [{**dict(_values(each)), "difkit version": version} for each in tests.values() or [record]]
-    return [("Setting", *(tests or ["Value"])), *((name, *(c[name] for c in columns)) for name in columns[0])]
-
-
-def _values(record: Any) -> Iterator[tuple[str, object]]:
-    def flattened(values: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, object]]:
-        for name, value in values.items():
-            if isinstance(value, dict):
-                yield from flattened(value, f"{prefix}{name}.")
-            else:
-                yield prefix + name, ", ".join(map(str, value)) if isinstance(value, list) else value
-
-    for value in record_fields(record).values():
-        if isinstance(value, BaseModel):
-            yield from flattened(value.model_dump(mode="json"), "")
 
 
 @cache

@@ -124,9 +124,8 @@ def _outermost(blocks: Iterable[Block]) -> Iterator[Block]:
 
 
 def _printing(document: Document) -> Markup:
-    box = Markup(
-        f'<input type="checkbox" name="technical" autocomplete="off"{" checked" * document.technical}>'
-    )
+    checked = " checked" if document.technical else ""
+    box = Markup(f'<input type="checkbox" name="technical" autocomplete="off"{checked}>')
     button = tag("button", "Print", type="button", data_action="print")
     return tag(
         "div", button, tag("label", box, " with the technical tables"), class_="controls screen", hidden=""
