@@ -25,7 +25,7 @@ def as_bytes(record: Any, kind: str, extension: str, settings: ReportSettings) -
 
         shown = manual.sheets(record) if kind == "analysis" else {}
         tables = sheets.tables(record, report.main_table(record), shown)
-        return excel.render(report.summary(record, False), tables, sheets.settings(record))
+        return excel.render(sheets.summary(report.summary(record, False)), tables, sheets.settings(record))
     if extension in (".png", ".svg", ".pdf"):
         from difkit.report.render import drawing
 

@@ -1,17 +1,26 @@
-"""What a workbook holds beside its summary: every table of a result, and its settings."""
+"""What a workbook holds: a result's summary, every table, and its settings."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import is_dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import is_dataclass, replace
 from typing import Any
 
 import polars as pl
 from pydantic import BaseModel
 
 from difkit.analysis.parts.joining import stack
+from difkit.report.analysis.phrases import without_options
 from difkit.report.declared import stored
-from difkit.report.model.document import Table
+from difkit.report.model.document import Block, Table
 from difkit.stored import record_fields
 from difkit.version import __version__
+
+
+def summary(blocks: Iterable[Block]) -> list[Block]:
+    """Return the terminal's summary without its tables' hints at --all, which changes no workbook."""
+    return [
+        replace(block, note=without_options(block.note)) if isinstance(block, Table) else block
+        for block in blocks
+    ]
 
 
 def tables(record: Any, main: pl.DataFrame, shown: Mapping[str, Table]) -> list[tuple[str, Table]]:

@@ -38,7 +38,7 @@ def test_a_loss_of_points_beside_a_gain_in_passes_is_explained(frame, points, fa
 def test_a_purified_scores_axis_says_how_many_items_it_has(result):
     assert result.items.filter(~pl.col("anchor_lr"))["item"].to_list() == ["Q1", "Q2"]
     labels = [report.figure(result, name).plots[0].x.label for name in ("Q1", "Q3", "test-curves")]
-    assert labels == [f"Matching score ({n} of the 14 items)" for n in (13, 12, 12)]
+    assert labels == [f"Matching score ({n} of 14 items)" for n in (13, 12, 12)]
 
 
 def test_each_further_flag_on_a_card_says_which_way_it_leans():
@@ -50,7 +50,21 @@ def test_each_further_flag_on_a_card_says_which_way_it_leans():
     data = as_frame((rng.logistic(size=logit.shape) < logit).astype(int), labels)
     text = card(difkit.analyze(data, group="group", pooled=True), "Q1")
     assert "Puts the Ana group at a disadvantage." in text and "Favours everyone else" not in text
-    assert "Dune against everyone else (C, favours Dune)" in text
+    assert "Dune is at an advantage (C)" in text
+
+
+def test_under_irt_matching_the_summary_says_what_was_matched_on_it(frame):
+    text = " ".join(difkit.analyze(frame, group="group", match_irt=True).summary().split())
+    assert "Matched on the total score." in text and "The published methods an IRT estimate" in text
+
+
+def test_the_methods_say_what_the_verdict_and_the_field_test_items_were_matched_on(frame):
+    unpurified = "estimated from the total score on all scored items, without purification"
+    text = text_of(blocks_of(difkit.analyze(frame, group="group", field_test="Q13,Q14")))
+    assert unpurified in text and "Field-test items (n = 2) counted in no other" in text
+    for options in ({"anchor": "Q5:Q14"}, {"verdict": "ets"}):
+        text = text_of(blocks_of(difkit.analyze(frame, group="group", **options)))
+        assert unpurified not in text and "Field-test" not in text
 
 
 def test_a_yes_or_no_question_has_a_share_and_no_mean_answer(frame):

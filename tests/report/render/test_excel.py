@@ -3,6 +3,9 @@
 import openpyxl
 
 import difkit
+from difkit.report import sheets
+from difkit.report.analysis import report
+from difkit.report.model.document import Table
 from difkit.report.render import excel
 
 from support import analysed, as_frame, exam
@@ -12,12 +15,21 @@ def test_a_long_table_goes_on_to_further_sheets(tmp_path, monkeypatch):
     monkeypatch.setattr(excel, "MOST_ROWS", 50)
     result = analysed(*exam())
     result.save(tmp_path / "r.xlsx")
-    sheets = [
+    pieces = [
         sheet for sheet in openpyxl.load_workbook(tmp_path / "r.xlsx") if sheet.title.startswith("Curves")
     ]
-    assert [sheet.title for sheet in sheets[:3]] == ["Curves", "Curves (2)", "Curves (3)"]
-    assert all(next(sheet.values) == tuple(result.curves.columns) for sheet in sheets)
-    assert [row[:5] for sheet in sheets for row in list(sheet.values)[1:]] == result.curves[:, :5].rows()
+    assert [sheet.title for sheet in pieces[:3]] == ["Curves", "Curves (2)", "Curves (3)"]
+    assert all(next(sheet.values) == tuple(result.curves.columns) for sheet in pieces)
+    assert [row[:5] for sheet in pieces for row in list(sheet.values)[1:]] == result.curves[:, :5].rows()
+
+
+def test_the_summary_sends_nobody_to_an_option_for_the_terminal(many_groups):
+    result = many_groups(30, 2, 13, n=800)
+    assert "--all" in result.summary()
+    [table, *_] = (
+        block for block in sheets.summary(report.summary(result, False)) if isinstance(block, Table)
+    )
+    assert table.note == "The first 10 of 13 flagged items."
 
 
 def test_each_test_has_its_own_screening_and_settings(tmp_path):

@@ -139,8 +139,12 @@ def _other_comparisons(item: Item, told: Sequence[Comparison]) -> Iterator[Block
 
 def _in_short(view: Comparison, row: Row) -> str:
     """One item's flags can lean both ways, so each says which."""
-    way = "depends on the score"
-    if row["favors"] is not None:
+    if row["favors"] is None:
+        way = "depends on the score"
+    elif view.pooled and not view.subset:
+        side = "ahead_note" if row["favors"] == row["focal"] else "behind_note"
+        return f"{view.focal} {view.say(side)} ({row['severity']})"
+    else:
         way = view.say("favours", name=view.name(row["favors"]))
     return f"{view.contrast} ({row['severity']}, {way})"
 

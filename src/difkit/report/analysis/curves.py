@@ -32,7 +32,7 @@ def _score_axis(view: Comparison, row: Row | None = None) -> Axis:
         return Axis("Matching score (answers counted from 0)")
     # A purified score stops short of the total.
     if not view.record.settings.form and (used := view.items_in_score(row)) < view.scored_items:
-        return Axis(f"Matching score ({used:,} of the {view.scored_items:,} items)")
+        return Axis(f"Matching score ({used:,} of {view.scored_items:,} items)")
     return Axis("Matching score")
 
 

@@ -67,7 +67,8 @@ def _facts(views: Sequence[Comparison], everything: bool) -> Iterator[Fact]:
     yield from told(
         "Matched on", [(view.title, _for_the_verdict(view) or matching(view)) for view in views], differing
     )
-    if everything:
+    # Whoever asked for an IRT estimate looks for it here, though the verdict may go by the total.
+    if everything or (len(views) <= _FEW and views[0].record.procedure.matched_on == "irt"):
         published = [(view.title, matching(view)) for view in views if _for_the_verdict(view)]
         yield from told("The published methods", published, differing)
     for view in views if everything and len(views) > 1 else ():

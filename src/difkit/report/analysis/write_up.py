@@ -91,6 +91,11 @@ def _steps(record: AnalysisRecord) -> Steps:
     steps = {"sample": (), **record.procedure.steps}
     if sample.left_out(record):
         steps["left_out"] = ()
+    # The sentence on matching is about the published methods, which this verdict does not follow.
+    if {"verdict_true_score", "linking"} <= steps.keys() and not record.settings.anchor:
+        steps["verdict_total"] = ()
+    if "field_test" in record.items.columns and record.items["field_test"].any():
+        steps["field_test"] = ()
     if methods := further_methods(record):
         steps["further_methods"] = tuple(method.in_text for method in methods if method.in_text)
     if record.screening and record.screening.dimtest.p is not None:
@@ -158,6 +163,7 @@ def _facts(views: Sequence[Comparison]) -> dict[str, object]:
         "reversed": ", ".join(
             dict.fromkeys(name for view in views for name in view.record.reversed_items) or settings.reverse
         ),
+        "field_test": sum(not view.is_scored(row) for item in items for view, row in item.findings[:1]),
         "survey": (record.survey or "").rstrip("."),
         "further_methods": ", ".join(methods),
         "separated": counted(separated, "item"),
