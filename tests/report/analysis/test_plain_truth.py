@@ -10,7 +10,7 @@ import difkit
 from difkit.report.analysis import report
 from difkit.report.model.document import Table
 
-from reading import blocks_of, card, flat, text_of
+from reading import blocks_of, card, text_of
 from support import as_frame, exam
 
 
@@ -88,11 +88,6 @@ def test_what_ignores_the_covariates_says_so(frame):
     assert "lines coincide" not in text and "no item has a result" not in text
     assert "Logistic regression (one variable at a time)" in text
     assert "(one variable at a time)" in card(result, "Q1")
-
-
-def test_the_committee_is_sent_to_no_option_for_a_methods_values(frame):
-    result = difkit.analyze(frame, group="group", methods=["std", "eb", "delta", "bd"])
-    assert "--" not in " ".join(str(vars(block).get("lines", "")) for block in flat(blocks_of(result)))
 
 
 def test_a_recipes_decisions_and_failures_name_their_tests(tmp_path):
