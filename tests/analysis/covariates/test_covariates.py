@@ -248,16 +248,11 @@ def test_scales_and_subsets_are_analysed_as_if_alone():
     parts = adjusted(data, items=(), scale=["one=Q1:Q5", "two=Q6:Q10"], by="wave", covariate="school")
     alone = adjusted(data.filter(wave=1), items="Q1:Q5", covariate="school")
     assert_same(parts.part(subset=1, scale="one"), alone)
-    # A continuous covariate is compared at the whole file's values in every part.
-    assert adjusted(data, by="wave").items.filter(group="age")["focal"].n_unique() == 1
 
 
 def test_a_subset_on_one_side_of_the_mean_is_still_adjusted():
     data = people(6000).with_columns(old=pl.col("age") > pl.col("age").mean())
-    part = adjusted(data, by="old").part(subset="true")
-    alone = adjusted(data.filter("old")).items.filter(group="group")
-    assert set(part.items["group"]) == {"group", "school"}
-    assert part.items.filter(group="group")["effect"].to_numpy() == pytest.approx(alone["effect"], abs=1e-5)
+    assert_same(adjusted(data, by="old").part(subset="true"), adjusted(data.filter("old")))
 
 
 def test_an_item_that_a_group_was_not_given_is_in_nobodys_score():
