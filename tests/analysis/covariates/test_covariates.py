@@ -252,7 +252,8 @@ def test_scales_and_subsets_are_analysed_as_if_alone():
 
 def test_a_subset_on_one_side_of_the_mean_is_still_adjusted():
     data = people(6000).with_columns(old=pl.col("age") > pl.col("age").mean())
-    assert_same(adjusted(data, by="old").part(subset="true"), adjusted(data.filter("old")))
+    part = adjusted(data, by="old", reference=["ref", "a"]).part(subset="true")
+    assert_same(part, adjusted(data.filter("old"), reference=["ref", "a"]))
 
 
 def test_an_item_that_a_group_was_not_given_is_in_nobodys_score():
