@@ -67,7 +67,7 @@ def _rows(folder: Path, examinees: int, items: int, small: bool) -> Iterator[Row
         out = folder / f"report.{kind}"
         seconds, peak = command(*analyze, "--out", out, repeats=3 if kind == "html" else 1)
         work = f"`analyze --out` {kind}, {shape}, {out.stat().st_size / 1e6:.2f} MB"
-        target = "at most 3x, under 3 MB" if kind == "html" else ""
+        target = {"html": "at most 3x, under 3 MB", "docx": "at most 2.45x"}.get(kind, "")
         yield Row(work, seconds, "without `--out`", plain, target, peak)
     seconds = best_of(partial(result.save, folder / "report.html"), 1)
     analysis = best_of(partial(difkit.analyze, data, group="group"), 1)

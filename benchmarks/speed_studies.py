@@ -53,7 +53,7 @@ def rows(sizes: set[str]) -> Iterator[Row]:
         yield _beside_statsmodels(300)
         yield _command(floor, "study", "rogers-1993-distribution")
         yield _command(floor, "study", "fidalgo-2014")
-        yield _command(floor, "power", "--shift", 0.5)
+        yield _command(floor, "power", "--shift", 0.5, target="at most 1x")
     if "large" in sizes:
         yield _command(floor, "study", "rogers-1993-power", target="at most 5x, under 1 GB")
         ours = best_of(lambda: difkit.simulate(group_size=500_000, items=100, model="3pl"))

@@ -249,3 +249,14 @@ def test_built_in_studies_are_listed_and_print_as_specs_that_run_the_same(capsys
     printed = tomllib.loads(run(capsys, "study", name, "--print")[1])
     assert_frame_equal(*(difkit.study(spec, replications=3).distributions for spec in (name, printed)))
     assert "Did you mean 'fidalgo-2014'?" in run(capsys, "study", "fidalgo2014")[2]
+
+
+@pytest.mark.parametrize(("group_size", "gap"), [(20, 1), (100, 0.5), (20, 3)])
+def test_the_verdict_is_counted_alike_with_and_without_the_other_methods(group_size, gap):
+    data = {"items": 10, "group_size": group_size, "gap": gap, "dif": "uniform,count=2,shift=1"}
+    tests = ["severity", "effect", "crossing"]
+    alone, beside = (
+        difkit.study({"data": data, "record": {"tests": own}}, replications=30, workers=1).rates
+        for own in (tests, [*tests, "mh"])
+    )
+    assert alone.equals(beside.filter(pl.col("test") != "mh"))

@@ -1,12 +1,13 @@
 """The `difkit` command: choose a subcommand, run it, and turn bad input into a message."""
 
+import errno
 import io
 import os
 import sys
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn, TextIO
 
 from difkit.errors import InputError, suggestion
 from difkit.version import __version__
@@ -37,6 +38,9 @@ class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message[0].upper()}{message[1:]}. See '{self.prog} --help'.")
 
+    def print_help(self, file: Any = None) -> None:
+        _print(self.format_help().rstrip())
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command line and return its exit status."""
@@ -49,7 +53,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             text = _run(list(sys.argv[1:] if arguments is None else arguments))
         except PartlyFailed as partly:
             text, status = str(partly), PARTLY_FAILED
-        print(text, flush=True)
+        _print(text)
     except InputError as error:
         return _refuse(error.cause)
     except MemoryError:
@@ -57,16 +61,34 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("difkit: interrupted", file=sys.stderr)
         return INTERRUPTED
-    except BrokenPipeError:
-        # The reader, such as `head`, has what it wanted. Python would complain again on exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return status
+
+
+def _print(text: str) -> None:
+    """Print to standard output, which may be a closed pipe or a full disk."""
+    try:
+        print(text, flush=True)
+    except OSError as error:
+        _discard(sys.stdout)
+        # The reader of a pipe, such as `head`, has what it wanted. Windows reports that as EINVAL.
+        if error.errno not in (errno.EPIPE, errno.EINVAL):
+            raise InputError(
+                f"Standard output cannot be written: {error.strerror}. Send it somewhere with room."
+            ) from None
+
+
+def _discard(stream: TextIO) -> None:
+    """Python would otherwise try again on exit, and complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _refuse(message: str) -> int:
     # A message quotes the file, whose control characters must not reach the terminal.
     printable = "".join(c if c.isprintable() or c in "\n\u200c" else repr(c)[1:-1] for c in message)
-    print(f"difkit: {printable}", file=sys.stderr)
+    try:
+        print(f"difkit: {printable}", file=sys.stderr)
+    except OSError:
+        _discard(sys.stderr)
     return BAD_INPUT
 
 

@@ -6,7 +6,23 @@ from typing import Annotated, Literal, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from difkit.settings.base import Settings
+from difkit.settings.reading import ReadSettings
 
+# The headings of the commands that read responses. Most runs need only the first.
+_TOPICS = {
+    "Main options": "group reference items exclude key missing",
+    "Who is compared": "focal pooled covariate by where bands labels id join",
+    "Items and scales": "item_map scale field_test form",
+    "Scoring": "missing_codes correct recode levels reverse max_score as_is",
+    "File layout": "long fixed sheet no_header encoding",
+    "Sampling design": "weights cluster strata replicate_weights replicate_method fay jackknife_zones",
+    "Matching": "anchor purify purify_on match match_irt person_scores",
+    "Methods and rules": "methods verdict alpha adjust min_group crane bundle",
+    "IRT models": "irt_model irt_priors irt_lrt",
+    "Further analyses": "cut_score calibrate calibrate_replications seed",
+    "Screening": "screen min_discrimination assessment_subtest item_cluster",
+    "Reports": "wording title item_texts decisions technical plot",
+}
 # The settings whose keywords would not read well on a form.
 _LABELS = {
     "a": "Discriminations",
@@ -69,12 +85,17 @@ def label(name: str) -> str:
 
 
 def sections(settings: type[Settings]) -> Iterator[tuple[str, dict[str, FieldInfo]]]:
-    """Yield the fields under the docstring of the class that first declares them."""
+    """Yield the fields by topic. One that has none stands under the docstring of the class that first declares it."""
     remaining = dict(settings.model_fields)
-    for declaring in reversed(settings.__mro__):
-        declared = getattr(declaring, "model_fields", {})
-        if fields := {name: remaining.pop(name) for name in declared if name in remaining}:
-            yield str(declaring.__doc__), fields
+    headings = [
+        (title, names.split()) for title, names in _TOPICS.items() if issubclass(settings, ReadSettings)
+    ]
+    headings += [
+        (str(c.__doc__), list(c.model_fields)) for c in reversed(settings.__mro__) if issubclass(c, Settings)
+    ]
+    for title, names in headings:
+        if fields := {name: remaining.pop(name) for name in names if name in remaining}:
+            yield title, fields
 
 
 def choices(annotation: object) -> list[str]:

@@ -64,6 +64,11 @@ def needs_verdict(tests: Sequence[str]) -> bool:
     return any(test in OF_VERDICT for test in tests)
 
 
+def only_the_verdict(tests: Sequence[str], settings: MethodSettings) -> bool:
+    """Return whether the verdict's own model gives all that is recorded, so that no other method need run."""
+    return settings.verdict == "corrected" and set(tests) <= set(OF_VERDICT)
+
+
 def decisions(columns: Columns, test: str, settings: MethodSettings) -> Classes:
     """Return a code for each analysis and item: above 0 if flagged, 0 if not, -1 if not judged."""
     if test == "highest":

@@ -1,5 +1,6 @@
 """Simulate and analyse a batch of replications, as one data set with two groups for each."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,12 +9,21 @@ from difkit import progress
 from difkit.analysis.compatibility import check_methods
 from difkit.analysis.engine import Job, conclude, first_stage, purify_all
 from difkit.analysis.purification import Purified
+from difkit.analysis.stage import run_stage
+from difkit.analysis.verdict.linking import link
+from difkit.analysis.verdict.model import MODEL
+from difkit.analysis.verdict.rule import corrected_ruling, judgement, linked_effects
 from difkit.arrays import Floats, Ints
+from difkit.columns import Columns
 from difkit.data.responses import Chunk, Comparisons, Grouping, Responses
+from difkit.methods.status import judged
 from difkit.settings.study import Recording, StudySpec
 from difkit.studies.conditions import Condition
-from difkit.studies.recorded import decisions, needs_verdict, statistics
+from difkit.studies.recorded import decisions, needs_verdict, only_the_verdict, statistics
 from difkit.studies.sample import SimulatedData, draw_sample
+
+# The share of examinees whose totals lie within both groups' ranges.
+_LEAST_OVERLAP = 0.25
 
 
 @dataclass(frozen=True)
@@ -76,18 +86,46 @@ def _analyze(batch: Batch) -> BatchResult:
     # One item of a kind from each replication, so that the values are independent.
     followed = condition.membership.argmax(axis=0)[condition.fair_kinds if record.distributions else []]
     counts, values = [], []
-    first = first_stage(job)
-    earlier: dict[str, Purified] = {}
-    for stage in record.stages:
-        # A method that is not purified has the same results at both stages.
-        outcome = conclude(job, earlier | (first if stage == "first" else purify_all(job, first)))
-        columns, earlier = outcome.columns, outcome.purified
+    for columns in _stages(job, record):
         for test in record.tests:
             flags = decisions(columns, test, condition.analysis)[:, recorded].reshape(replications, -1)
             counts.append(np.hstack([(flags > 0) @ membership, (flags >= 0) @ membership]))
             pairs = [part[:, recorded].reshape(replications, -1) for part in statistics(columns, test)]
             values.append(np.stack([part[:, followed] for part in pairs], axis=-1))
     return BatchResult(np.array(counts), np.array(values))
+
+
+def _stages(job: Job, record: Recording) -> Iterator[Columns]:
+    """Yield the results of each recorded stage."""
+    if only_the_verdict(record.tests, job.settings) and _groups_overlap(job.start.comparisons):
+        # It takes no notice of purification.
+        yield from [_verdict_alone(job)] * len(record.stages)
+        return
+    first = first_stage(job)
+    earlier: dict[str, Purified] = {}
+    for stage in record.stages:
+        # A method that is not purified has the same results at both stages.
+        outcome = conclude(job, earlier | (first if stage == "first" else purify_all(job, first)))
+        earlier = outcome.purified
+        yield outcome.columns
+
+
+def _groups_overlap(comparisons: Comparisons) -> bool:
+    """Say whether every pair's totals overlap so far that no other method could find its items `no_overlap`."""
+    (chunk,) = comparisons.responses.chunks()
+    totals = chunk.scores.sum(axis=1, dtype=np.int32).reshape(len(comparisons), -1)
+    groups = np.split(totals, comparisons.column.sizes[:1], axis=1)
+    low, high = np.maximum(*(g.min(axis=1) for g in groups)), np.minimum(*(g.max(axis=1) for g in groups))
+    shared = (totals >= low[:, None]) & (totals <= high[:, None])
+    return bool((high > low).all() and shared.mean(axis=1).min() >= _LEAST_OVERLAP)
+
+
+def _verdict_alone(job: Job) -> Columns:
+    model = run_stage([MODEL], job.start, job.settings)[MODEL.name]
+    linked = link(model, job.start.anchors & judged(model["status"]), in_score=True)
+    own = linked_effects(model, linked, job.settings)
+    ruling = corrected_ruling(own, job.settings)
+    return own | judgement(ruling, linked, model["steepness"], model["status"], job.settings)
 
 
 def _comparisons(batch: Batch) -> Comparisons:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any
 
 import docx
@@ -58,6 +59,7 @@ _LETTER_TWIPS = 100
 _TALLEST_INCHES = 7.6
 # A figure is shrunk by these factors, so that the overview fits the first page and two cards fit a page.
 _FIGURE_SCALE, _CARD_SCALE, _CARD_PIXELS = 0.85, 0.78, 125
+_PRINTED_DPI = 225
 _LEADS = {"warning": "Note. ", "caution": "Caution. "}
 _PARAGRAPHS = {"lead": "Lead", "note": "Note", "code": "Code", "citation": "Citation", "quote": "Wording"}
 _UPRIGHT_TWIPS = 1500
@@ -75,6 +77,7 @@ class _Writer:
     def __init__(self, document: Document) -> None:
         self.file: Any = docx.Document()
         self.numbers: Counter[str] = Counter()
+        self.pictures = drawing.Pictures()
         self.keep_with_next = False
         self.technical = document.technical
         about = self.file.core_properties
@@ -87,11 +90,14 @@ class _Writer:
         footer.alignment = WD_ALIGN_PARAGRAPH.CENTER
         footer._p.append(parse_xml(f'<w:fldSimple {nsdecls("w")} w:instr="PAGE"><w:r/></w:fldSimple>'))
         _set_styles(self.file.styles)
+        self.style_id = cache(lambda name: self.file.styles.get_style_id(name, WD_STYLE_TYPE.PARAGRAPH))
         self.paragraph(document.title, "Title")
         self.paragraph(document.subtitle, "Subtitle")
 
     def paragraph(self, text: str, style: str, lead: str = "") -> Any:
-        paragraph = self.file.add_paragraph(style=style)
+        paragraph = self.file.add_paragraph()
+        # Given a name, python-docx would search every style for each paragraph.
+        paragraph._p.style = self.style_id(style)
         if self.keep_with_next:
             paragraph.paragraph_format.keep_with_next = True
         if lead:
@@ -160,7 +166,9 @@ class _Writer:
         for start in range(0, len(figure.plots), step := rows * figure.columns):
             part = replace(figure, title="", plots=figure.plots[start : start + step])
             holder = self.file.add_paragraph()
-            picture = holder.add_run().add_picture(io.BytesIO(drawing.render(part, "png")))
+            picture = holder.add_run().add_picture(
+                io.BytesIO(self.pictures.png(part, round(scale * _PRINTED_DPI)))
+            )
             shrink = min(scale, Inches(_TALLEST_INCHES) / picture.height)
             picture.width, picture.height = int(picture.width * shrink), int(picture.height * shrink)
             picture._inline.docPr.set("descr", printable(figure.title or figure.plots[0].y.label))
