@@ -31,7 +31,8 @@ def command_rows(n, items, folder, repeats):
     floor, _ = command(*plain, repeats=repeats)
     for options in (["--methods", "irt"], ["--calibrate"]):
         seconds, peak = command(*plain, *options, repeats=repeats)
-        yield Row(f"`difkit analyze {' '.join(options)}`, {work}", seconds, "without it", floor, peak_mb=peak)
+        target = "at most 8x" if options == ["--calibrate"] and n >= 500_000 else ""
+        yield Row(f"`difkit analyze {' '.join(options)}`, {work}", seconds, "without it", floor, target, peak)
 
 
 def beside_mirt(folder):
@@ -64,12 +65,22 @@ def growth(n):
     return Row(work, whole, "a tenth of the examinees", tenth, "at most 10x")
 
 
+def beside_the_default(examinees):
+    data = exam(examinees // 2, 40)
+    latent, default = analysis_time(data, 0.1, methods=["irt"]), analysis_time(data)
+    return Row(
+        f"`methods='irt'`, {examinees:,} x 40", latent, "the default analysis", default, "at most 150x"
+    )
+
+
 def rows(sizes: set[str]) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as name:
         if "small" in sizes:
             yield from beside_mirt(Path(name))
             yield beside_lordif()
             yield from command_rows(2000, 20, Path(name), repeats=3)
+        if "large" in sizes:
+            yield beside_the_default(500_000)
         for n in (n for size, n in (("large", 50_000), ("huge", 500_000)) if size in sizes):
             yield growth(n)
             yield from command_rows(n, 40, Path(name), repeats=1)

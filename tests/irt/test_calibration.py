@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from difkit import progress
 from difkit.analysis.engine import Job, run_job
-from difkit.analysis.followups import imitations
+from difkit.analysis.followups import enlarged, imitations
 from difkit.analysis.followups.calibration import calibrate
 from difkit.irt.groups import paired_samples
 from difkit.methods.latent.model import fit_comparison
@@ -39,7 +39,7 @@ def drawn(comparisons, free, replications):
     """Return one chunk of so many imitations."""
     anchor = ~np.isin(range(len(comparisons.responses.items)), free)
     fit = fit_comparison(next(paired_samples(comparisons)), anchor, AnalyzeSettings())
-    (batch,) = imitations.Imitations.of(comparisons, [fit], seed=1).batches(replications)
+    (batch,) = imitations.Imitations.of(comparisons, [fit], seed=1).batches(range(replications))
     (chunk,) = batch.responses.chunks()
     return chunk
 
@@ -120,6 +120,23 @@ def test_batches_change_nothing_and_the_seed_does(simulated, monkeypatch):
 def test_a_large_group_is_imitated_at_its_full_size(simulated, monkeypatch):
     monkeypatch.setattr(imitations, "_MOST_COPIED", 300)
     assert np.bincount(drawn(simulated(1000, 8), [], 2).groups[:, 0]).tolist() == [1000] * 4
+
+
+@pytest.mark.parametrize("blank", [0, 0.05])
+def test_tables_enlarged_from_smaller_groups_give_the_same_cutoffs(compare, monkeypatch, blank):
+    scores, group = exam(10_000, 8, gap=1, guessing=0.2)
+    scores[np.random.default_rng(0).random(scores.shape) < blank] = -1
+    monkeypatch.setattr(imitations, "_MOST_COPIED", 1000)
+    comparisons, used = compare(scores, group == "foc"), []
+    enlarge = enlarged._enlarged
+    monkeypatch.setattr(enlarged, "_enlarged", lambda *given: used.append(given[1]) or enlarge(*given))
+    _, p, table = calibrated(comparisons, 200)
+    assert set(used) == {10}
+    monkeypatch.setattr(enlarged, "_MOST_ANCHORS", 0)
+    _, in_full, full = calibrated(comparisons, 200)
+    for name in ("effect", "beta2", "mh_delta", "beta1_change_pct"):
+        assert table[name]["cutoff"] == pytest.approx(full[name]["cutoff"], rel=0.12), name
+    assert np.abs(p - in_full).mean() < 0.15
 
 
 def test_what_cannot_be_judged_gets_no_values(compare, simulated):

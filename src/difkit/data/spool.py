@@ -1,11 +1,14 @@
 """Hold what has been parsed, so that it can be read again: in memory, and past a bound in a temporary file."""
 
+import math
 import pickle
 import tempfile
 import weakref
 from collections.abc import Callable, Iterator
 from threading import Lock
-from typing import IO
+from typing import IO, NamedTuple, Self
+
+import numpy as np
 
 from difkit.arrays import Array
 from difkit.errors import InputError
@@ -14,6 +17,22 @@ from difkit.errors import InputError
 Part = dict[str, Array]
 
 MEMORY_BYTES = 200_000_000
+
+
+class _Bits(NamedTuple):
+    """An int8 array of 0s and 1s, in an eighth of the room."""
+
+    packed: Array
+    shape: tuple[int, ...]
+
+    @classmethod
+    def of(cls, array: Array) -> Self | None:
+        if array.dtype != np.int8 or array.view(np.uint8).max(initial=0) > 1:
+            return None
+        return cls(np.packbits(array), array.shape)
+
+    def array(self) -> Array:
+        return np.unpackbits(self.packed, count=math.prod(self.shape)).view(np.int8).reshape(self.shape)
 
 
 class Spool:
@@ -39,7 +58,9 @@ class Spool:
                 self._file = tempfile.TemporaryFile(prefix="difkit-")  # noqa: SIM115
                 weakref.finalize(self, self._file.close)
             self._starts.append(self._file.tell())
-            pickle.dump(part, self._file, protocol=5)
+            pickle.dump(
+                {name: _Bits.of(array) or array for name, array in part.items()}, self._file, protocol=5
+            )
             self._file.flush()
         except OSError as error:
             raise InputError(
@@ -59,7 +80,8 @@ class Spool:
             assert self._file is not None
             with self._lock:
                 self._file.seek(start)
-                part = pickle.load(self._file)
+                stored = pickle.load(self._file)
+            part = {name: kept.array() if isinstance(kept, _Bits) else kept for name, kept in stored.items()}
             for change in self._changes:
                 part = change(part)
             yield part

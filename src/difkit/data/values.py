@@ -3,6 +3,8 @@
 import math
 import re
 import unicodedata
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, TypeAlias
 
@@ -18,6 +20,11 @@ BLANK_SPELLINGS = frozenset({"", ".", "na", "n/a", "#n/a", "<na>", "nan", "null"
 _TRUTH = {"true": "1", "false": "0"}
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
 _SAMPLE = 512
+_NUMPY_TYPES = {pl.Float16, pl.Float32, pl.Float64} | {
+    getattr(pl, f"{kind}{bits}") for kind in ("Int", "UInt") for bits in (8, 16, 32, 64)
+}
+# From this many columns on, one call to polars is quicker than one for each.
+_WORTH_A_FRAME = 16
 
 
 def as_text(value: object) -> str:
@@ -31,6 +38,7 @@ def as_text(value: object) -> str:
     return "" if value is None else str(value)
 
 
+@lru_cache(maxsize=1024)
 def as_number(text: str) -> float | None:
     """Return the number that `text` spells, with a decimal point or comma, if it is one."""
     return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
@@ -61,9 +69,23 @@ def in_natural_order(text: str) -> tuple[bool, float, str]:
 
 def fits_numpy(column: pl.Series) -> bool:
     """Say whether a column holds numbers of a type that NumPy has too."""
-    return column.dtype.is_float() or (
-        column.dtype.is_integer() and column.dtype not in (pl.Int128, pl.UInt128)
-    )
+    return type(column.dtype) in _NUMPY_TYPES
+
+
+def as_matrix(columns: Sequence[Column]) -> Array:
+    """Return columns of numbers as one array, (column, row). A null is NaN."""
+    if len(columns) >= _WORTH_A_FRAME and all(isinstance(column, pl.Series) for column in columns):
+        with suppress(pl.exceptions.DuplicateError):
+            return pl.DataFrame(columns).to_numpy().T
+    arrays = [column.to_numpy() if isinstance(column, pl.Series) else column for column in columns]
+    return np.array(arrays) if len(arrays) > 1 else arrays[0][None]
+
+
+def holds_numbers(column: Column) -> bool:
+    """Say whether NumPy can hold a column as numbers."""
+    if isinstance(column, pl.Series):
+        return fits_numpy(column) or (column.dtype == pl.Boolean and not column.has_nulls())
+    return column.dtype.kind in "biuf"
 
 
 def as_list(column: Column) -> list[Any]:
@@ -108,6 +130,12 @@ def series_of_objects(column: Array) -> pl.Series:
 
 
 def _factorize_series(column: pl.Series) -> tuple[list[Any], Ints]:
+    if column.dtype == pl.String and len(column) <= 4 * _SAMPLE:
+        # So few are quicker in Python than the calls to polars would be.
+        cells = column.to_list()
+        met = [*sorted(set(cells) - {None}), *([None] if column.has_nulls() else [])]
+        places = {text: place for place, text in enumerate(met)}
+        return met, np.fromiter(map(places.get, cells), np.int8 if len(met) < 127 else np.int32, len(cells))
     if fits_numpy(column):
         numbers = column.unique().drop_nulls().sort()
         distinct, codes = numbers.to_list(), numbers.search_sorted(column).set(column.is_null(), None)

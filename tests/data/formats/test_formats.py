@@ -264,6 +264,13 @@ def test_a_workbook_that_stands_for_billions_of_cells_is_refused(refusal, save, 
     assert "limit for a workbook" in refusal(save(opendocument([[1]], repeats=16_000), "many.ods"))
 
 
+def test_sas_as_pandas_reads_it(read):
+    path = Path(__file__).parents[2] / "references/formats/exam.sas7bdat"
+    theirs, found = pd.read_sas(path, encoding="utf-8"), read(path, group="group")
+    found.holds(theirs[["Q1", "Q2"]].to_numpy(), theirs["group"].fillna("").tolist())
+    assert found.texts == {"Q2": "Second question"}
+
+
 def test_old_excel(read, scores, group):
     read(Path(__file__).parents[2] / "references/formats/exam.xls", group="group").holds(scores, group)
 

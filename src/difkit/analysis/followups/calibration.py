@@ -4,22 +4,26 @@ Published cut-offs ignore sample size, test length and the gap in ability. Here 
 data, and the same analysis is run on many data sets drawn from it.
 """
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from difkit import progress
 from difkit.analysis.engine import Job, Outcome, run_job
+from difkit.analysis.followups.enlarged import TooManyAnchorsError
 from difkit.analysis.followups.imitations import Imitations
 from difkit.arrays import Array, Bools, Floats
 from difkit.columns import Columns, ColumnSpec, Kind, number
-from difkit.data.responses import Responses
+from difkit.data.responses import Comparisons, Responses
 from difkit.errors import InputError
 from difkit.irt.fit import LatentFit
 from difkit.irt.groups import Samples, only_items, paired_samples
 from difkit.methods.classes import DELTA_MODERATE, ETS_MODERATE, MCFADDEN_CHANGE, R2_MODERATE, SMD_MODERATE, B
 from difkit.methods.latent.model import FEWEST_ITEMS, check_model, fit_comparison
 from difkit.settings.analysis import AnalyzeSettings
+from difkit.tables.counter import Counter
 from difkit.threads import one_blas_thread
 
 RULES = ("severity", "ets_lr", "ets_mh", "jodoin_gierl", "zumbo_thomas", "crane", "mcfadden")
@@ -115,14 +119,28 @@ def _simulate(imitations: Imitations, settings: AnalyzeSettings, index: int, com
     """Return the statistics of the data sets without DIF, shaped (replication, item, statistic)."""
     wanted, published = settings.calibrate_replications, published_cutoffs(settings)
     found, done = [], 0
-    for batch in imitations.batches(wanted):
+    for pool in imitations.pools(wanted):
+        for columns in _analysed(imitations, pool, settings):
+            found.append(_statistics(columns, published).astype(np.float32))
+            done += len(found[-1])
+            progress.advance("Calibrating", index * wanted + done, comparisons * wanted)
+    return np.concatenate(found)
+
+
+def _analysed(imitations: Imitations, pool: range, settings: AnalyzeSettings) -> Iterator[Columns]:
+    def run(batch: Comparisons, counter: Counter | None = None) -> Columns:
         # The listener hears of replications, and not of the stages within each batch.
         with progress.heard_by(None):
-            outcome = run_job(Job.of(batch, settings, ()))
-        found.append(_statistics(outcome.columns, published).astype(np.float32))
-        done += len(batch)
-        progress.advance("Calibrating", index * wanted + done, comparisons * wanted)
-    return np.concatenate(found)
+            job = Job.of(batch, settings, ())
+            return run_job(
+                replace(job, start=replace(job.start, counter=counter or job.start.counter))
+            ).columns
+
+    if counter := imitations.enlarged(pool):
+        with suppress(TooManyAnchorsError):
+            yield run(counter.comparisons, counter)
+            return
+    yield from map(run, imitations.batches(pool))
 
 
 def _p_values(observed: Floats, simulated: Array) -> Floats:

@@ -1,5 +1,6 @@
 """Data sets like one comparison's, but without DIF, in batches that the methods analyse together."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -7,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from difkit.analysis.followups.enlarged import EnlargingCounter
 from difkit.data.responses import Chunk, Comparisons, Grouping
 from difkit.irt.fit import LatentFit
 from difkit.irt.generate import random_stream
@@ -18,6 +20,9 @@ _MOST_COPIED = 20_000
 _BATCH_RESPONSES = 1 << 24
 # Bounds the count tables and results of small data sets.
 _BATCH_ITEMS = 4000
+# Replications times items that share one mean table. They hold this many times the real examinees, so that the
+# mean's error is a quarter of a real table's.
+_POOL_ITEMS, _POOL_SIZES = 8000, 16
 
 
 @dataclass(frozen=True)
@@ -41,13 +46,26 @@ class Imitations:
         )
         return cls(comparison, seed, sizes, copied, groups)
 
-    def batches(self, replications: int) -> Iterator[Comparisons]:
+    def batches(self, replications: range) -> Iterator[Comparisons]:
         """Yield the replications as comparisons. Each has its own random streams, so batching changes nothing."""
         items = len(self.comparison.responses.items)
         fitting = _BATCH_RESPONSES // (sum(self.sizes) * items)
         together = max(1, min(fitting, _BATCH_ITEMS // items))
-        for start in range(0, replications, together):
-            yield self._batch(range(start, min(start + together, replications)), kept=fitting > 0)
+        for start in range(0, len(replications), together):
+            yield self._batch(replications[start : start + together], kept=fitting > 0)
+
+    def pools(self, replications: int) -> Iterator[range]:
+        """Yield the replications in equal runs, each as long as `enlarged` can hold."""
+        runs = min(math.ceil(replications * len(self.comparison.responses.items) / _POOL_ITEMS), replications)
+        return (range(replications * run // runs, replications * (run + 1) // runs) for run in range(runs))
+
+    def enlarged(self, pool: range) -> EnlargingCounter | None:
+        """Return a counter that makes these replications from smaller groups, if that saves half of the work."""
+        sizes = tuple(min(size, max(_MOST_COPIED, _POOL_SIZES * size // len(pool))) for size in self.sizes)
+        if 2 * sum(sizes) > sum(self.sizes) or self.comparison.responses.matched_on.estimated:
+            return None
+        batch = replace(self, sizes=sizes)._batch(pool, kept=False)
+        return EnlargingCounter(batch, np.divide(self.sizes, sizes).tolist())
 
     def _batch(self, replications: range, kept: bool) -> Comparisons:
         grouping = Grouping.of_replications(self.sizes, len(replications))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from difkit.data.limits import check_columns
 from difkit.data.names import tidy
 from difkit.data.values import Column, as_text, series_of_objects
 from difkit.errors import InputError
+
+_FEW_CELLS = 500_000
 
 
 def read_memory(data: Any) -> CellTable:
@@ -28,10 +31,24 @@ def read_memory(data: Any) -> CellTable:
         raise _not_a_table(data)
     check_columns(len(data.keys()))
     names = column_names(list(data.keys()))
-    columns = [as_column(values, name) for name, (_, values) in zip(names, data.items(), strict=True)]
+    columns = list(map(as_column, _values(data), names))
     if len({len(column) for column in columns}) > 1:
         raise InputError("The columns differ in length. Each needs one value for each examinee.")
     return CellTable.whole(names, RowBatch(columns, range(1, len(columns[0]) + 1 if columns else 1)))
+
+
+def _values(data: Any) -> list[Any]:
+    """Return each column's values. pandas is slow to make a Series, so a small frame's numbers are taken in runs."""
+    if not hasattr(data, "iloc") or data.size > _FEW_CELLS:
+        return [values for _, values in data.items()]
+    columns: list[Any] = []
+    for dtype, run in groupby(data.dtypes.tolist()):
+        places = range(len(columns), len(columns) + len(list(run)))
+        if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+            columns += list(data.iloc[:, places.start : places.stop].to_numpy().T)
+        else:
+            columns += [data.iloc[:, place] for place in places]
+    return columns
 
 
 def as_column(values: Any, name: str) -> Column:

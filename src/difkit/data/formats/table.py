@@ -11,11 +11,12 @@ import polars as pl
 from difkit.arrays import Array, Bools, Ints
 from difkit.data.names import fold, tidy
 from difkit.data.people.named import landmarks
-from difkit.data.values import Column, as_list, as_text, as_texts, plain
+from difkit.data.values import Column, as_list, as_matrix, as_text, as_texts, holds_numbers, plain
 from difkit.errors import InputError, Remedy, listing, suggestion
 from difkit.settings.reading import ReadSettings
 
 _PROFILED_ROWS = 200
+_FEW_CELLS = 500_000
 
 
 @dataclass(frozen=True)
@@ -72,8 +73,25 @@ class RowBatch:
 
     def sample(self, column: int) -> list[Any]:
         """Return a column's values in a few rows, spread evenly so that sorted data show all their parts."""
-        values, step = self.column(column), len(self) // _PROFILED_ROWS | 1
+        values, step = self.column(column), self._step
         return as_list(values.gather_every(step) if isinstance(values, pl.Series) else values[::step])
+
+    @property
+    def _step(self) -> int:
+        return len(self) // _PROFILED_ROWS | 1
+
+    def profiles(self, columns: Sequence[int]) -> dict[int, Counter[str]]:
+        """Return each column's `profile`. In a small batch, 0/1 columns are counted together, and lose their nulls."""
+        small = len(self) * len(columns) <= _FEW_CELLS
+        found: dict[int, Counter[str]] = {}
+        if numeric := [i for i in columns if small and holds_numbers(self.column(i))]:
+            cells = as_matrix([self.column(i) for i in numeric])[:, :: self._step]
+            counts = np.array([cells == 0, cells == 1, np.isnan(cells)]).sum(axis=2).T.tolist()
+            for i, (zeros, ones, nulls) in zip(numeric, counts, strict=True):
+                if zeros and ones and zeros + ones + nulls == cells.shape[1]:
+                    found[i] = Counter()
+                    found[i]["0"], found[i]["1"] = zeros, ones
+        return {i: found.get(i) or self.profile(i) for i in columns}
 
     def profile(self, column: int) -> Counter[str]:
         """Count the values of `sample`, each in its plain spelling."""

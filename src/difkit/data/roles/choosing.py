@@ -24,10 +24,12 @@ from difkit.errors import Remedy, listing
 from difkit.settings.reading import ReadSettings
 
 _IDENTIFYING_NAME = re.compile(r"(?i:^id|(^|[\W_])(id|name|index)$|^unnamed: \d+$|^__index)|[a-z]I[dD]$")
+_NOT_A_LETTER = re.compile(r"[\W\d_]")
 _TEXT_NAME = re.compile(r"(remark|comment|note)s?", re.IGNORECASE)
 _LONG_NAME = re.compile(r"(item|question|variable)[ _]?(id|name)?", re.IGNORECASE)
 _FORM_NAME = re.compile(r"book|form$|^form|version", re.IGNORECASE)
 _TOTAL_NAME = re.compile(r"total|(tot|sum|score|mean|avg)[\W\d_]*$", re.IGNORECASE)
+_BINARY = {"0", "1"}
 # By column: how often each value occurs in a sample of rows, blanks aside.
 Profiles = dict[int, Counter[str]]
 
@@ -59,17 +61,18 @@ def propose_roles(table: CellTable, named: Mapping[int, NamedRole], plan: Plan, 
 
 def _profiles(table: CellTable, columns: Sequence[int], settings: ReadSettings) -> Profiles:
     """Count each column's values, as the scores that they stand for where that is known."""
-    blanks, recoded, profiles = blank_texts(settings), recoding(settings.recode), {}
-    for i in columns:
-        seen = Counter({text: n for text, n in table.head.profile(i).items() if text not in blanks})
+    blanks, recoded, profiles = blank_texts(settings), recoding(settings.recode), table.head.profiles(columns)
+    scored = not (settings.key or settings.correct or settings.levels)
+    for i, seen in profiles.items():
+        for text in seen.keys() & blanks:
+            del seen[text]
         scores = recoded
-        if not (settings.key or settings.correct or settings.levels):
+        if scored and (seen.keys() != _BINARY or i in table.value_labels):
             weight = lone_weight(seen) if "0" in seen else None
             scores = ({weight: 1} if weight else {}) | label_scores(table.value_labels.get(i, {})) | recoded
-        for text, n in [(text, seen.pop(text)) for text in scores if text in seen]:
-            if scores[text] >= 0 and not (settings.key or settings.correct or settings.levels):
+        for text, n in [(text, seen.pop(text)) for text in scores if text in seen] if scores else ():
+            if scores[text] >= 0 and scored:
                 seen[str(scores[text])] += n
-        profiles[i] = seen
     return profiles
 
 
@@ -105,7 +108,7 @@ def _unnumbered(name: str) -> bool:
 
 
 def _is_wording(name: str) -> bool:
-    return sum(word.isalpha() for word in name.split()) >= 3
+    return " " in name and sum(word.isalpha() for word in name.split()) >= 3
 
 
 def _by_looks(
@@ -119,7 +122,9 @@ def _by_looks(
     roles: dict[int, Role] = {
         i: "identifier"
         for i, seen in profiles.items()
-        if _identifies(names[i], seen, usual) and not _holds(seen, keyed[i], mostly=not key)
+        if seen.keys() != _BINARY
+        and _identifies(names[i], seen, usual)
+        and not _holds(seen, keyed[i], mostly=not key)
     }
     doubts = []
     if unnamed := [i for i, seen in profiles.items() if seen and not names[i] and i not in roles]:
@@ -195,6 +200,8 @@ def _foreign(profiles: Profiles, settings: ReadSettings) -> set[int]:
         codes = {*_pooled(profiles)[:2], *(text for text, count in held.items() if count > len(profiles) / 2)}
 
     def is_foreign(seen: Counter[str]) -> bool:
+        if not codes and seen.keys() == _BINARY:
+            return False
         odd = [text for text in seen if not (text in codes if codes else is_score(text))]
         return len(odd) > len(seen) / 2 and sum(seen[text] for text in odd) > seen.total() / 2
 
@@ -267,7 +274,7 @@ def _misnamed(columns: Sequence[int], names: Sequence[str]) -> set[int]:
     bare = [i for i in columns if _unnumbered(names[i])]
     if 3 * len(bare) > len(columns) or 2 * sum(_is_wording(names[i]) for i in columns) > len(columns):
         return set()
-    words = {i: re.split(r"[\W\d_]", names[i].casefold(), maxsplit=1)[0] for i in columns}
+    words = {i: _NOT_A_LETTER.split(names[i].casefold(), maxsplit=1)[0] for i in columns}
     for beginnings in (words, {i: word[:1] for i, word in words.items()}):
         for common, count in Counter(beginnings.values()).most_common(1):
             if count >= 0.9 * len(columns):

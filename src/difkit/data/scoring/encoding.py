@@ -13,12 +13,14 @@ from difkit.data.formats.table import RowBatch
 from difkit.data.responses import BLANK
 from difkit.data.scoring.cells import Scorer, StrayValueError
 from difkit.data.scoring.rules import HIGHEST_CODE
-from difkit.data.values import Column, as_texts, factorize, fits_numpy
+from difkit.data.values import Column, as_matrix, as_texts, factorize, holds_numbers
 from difkit.threads import in_threads, thread_count
 
 _TILE_CELLS = 100_000
 _JOB_ROWS = 125_000
 _TRANSPOSED_ROWS = 1_000
+# Up to this many rows, a call to polars costs more than the work that it does.
+_SHORT_ROWS = 5_000
 
 
 def encode(batch: RowBatch, items: Sequence[int], scorer: Scorer) -> tuple[dict[str, Array], int, bool]:
@@ -90,18 +92,33 @@ def _fill_from_columns(
     out: dict[str, Array], columns: Sequence[Column] | Array, rows: slice, scorer: Scorer
 ) -> None:
     by_item = {name: np.empty(array.shape[::-1], array.dtype) for name, array in out.items()}
-    for first, alike in _tiles([column[rows] for column in columns]):
+    whole = rows == slice(0, len(columns[0]))
+    for first, alike in _tiles([column if whole else column[rows] for column in columns]):
         for name, tile in _mark_columns(alike, first, scorer).items():
             by_item[name][first : first + len(alike)] = tile
     for name, array in out.items():
-        for start in range(0, len(array), _TRANSPOSED_ROWS):
-            array[start : start + _TRANSPOSED_ROWS] = by_item[name][:, start : start + _TRANSPOSED_ROWS].T
+        _transpose(by_item[name], array)
+
+
+def _transpose(by_item: Array, out: Array) -> None:
+    """NumPy moves one element at a time, so long columns of 0s and 1s are moved eight to a byte."""
+    if len(out) <= _SHORT_ROWS or by_item.itemsize > 1 or by_item.view(np.uint8).max() > 1:
+        for start in range(0, len(out), _TRANSPOSED_ROWS):
+            out[start : start + _TRANSPOSED_ROWS] = by_item[:, start : start + _TRANSPOSED_ROWS].T
+        return
+    for start in range(0, len(out), _SHORT_ROWS):
+        tile = by_item[:, start : start + _SHORT_ROWS].view(np.uint8)
+        packed = tile[::8].copy()
+        for bit in range(1, 8):
+            packed[: len(tile[bit::8])] += tile[bit::8] * np.uint8(1 << bit)
+        unpacked = np.unpackbits(packed.T.ravel(), bitorder="little").reshape(tile.shape[1], -1)
+        out[start : start + _SHORT_ROWS] = unpacked[:, : len(tile)].view(np.int8)
 
 
 def _tiles(columns: list[Column]) -> Iterator[tuple[int, list[Column]]]:
     """Yield (first item, neighbouring columns that all hold numbers or all hold text)."""
     first = 0
-    for numeric, alike in groupby(columns, _holds_numbers):
+    for numeric, alike in groupby(columns, holds_numbers):
         run = list(alike)
         # Each piece of text costs several calls to polars, so its tiles are larger.
         width = max(_TILE_CELLS * (1 if numeric else 10) // len(run[0]), 1)
@@ -110,23 +127,16 @@ def _tiles(columns: list[Column]) -> Iterator[tuple[int, list[Column]]]:
 
 
 def _mark_columns(columns: list[Column], first: int, scorer: Scorer) -> dict[str, Array]:
-    if not _holds_numbers(columns[0]):
+    if not holds_numbers(columns[0]):
         return _mark(pl.concat([as_texts(column) for column in columns]), first, 0, scorer, len(columns))
-    series = [c for c in columns if isinstance(c, pl.Series) and c.dtype.is_signed_integer()]
+    long = len(columns[0]) > _SHORT_ROWS
+    series = [c for c in columns if long and isinstance(c, pl.Series) and c.dtype.is_signed_integer()]
     if scorer.as_is and len(series) == len(columns) and any(map(pl.Series.has_nulls, series)):
         # NumPy could hold the nulls only as floats, which takes twice as long.
         extremes: list[Any] = [extreme or 0 for column in series for extreme in (column.min(), column.max())]
         if min(extremes) >= 0 and max(extremes) <= HIGHEST_CODE:
             return {"scores": np.array([column.fill_null(BLANK).to_numpy() for column in series], np.int8)}
-    arrays = [column.to_numpy() if isinstance(column, pl.Series) else column for column in columns]
-    return _mark(np.array(arrays) if len(arrays) > 1 else arrays[0][None], first, 0, scorer)
-
-
-def _holds_numbers(column: Column) -> bool:
-    if isinstance(column, pl.Series):
-        truth = column.dtype == pl.Boolean and not column.has_nulls()
-        return truth or fits_numpy(column)
-    return column.dtype.kind in "biuf"
+    return _mark(as_matrix(columns), first, 0, scorer)
 
 
 def _mark(cells: Column, first_item: int, first_row: int, scorer: Scorer, count: int = 0) -> dict[str, Array]:

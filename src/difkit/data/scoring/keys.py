@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from difkit.data.people.named import landmarks
 from difkit.data.remedies import leaving_out
 from difkit.data.roles.item_map import Entry, frame_cells
 from difkit.data.scoring.sample import Sample
-from difkit.data.values import BLANK_SPELLINGS, as_list, as_text, plain
+from difkit.data.values import BLANK_SPELLINGS, as_list, as_text, holds_numbers, plain
 from difkit.errors import InputError, listing
 from difkit.settings.reading import ReadSettings
 
@@ -158,7 +159,7 @@ def _labelled_rows(head: RowBatch) -> list[int]:
     rows = [*range(edge), *range(len(head) - edge, len(head))]
     outer = [*head.columns[:10], *head.columns[10:][-10:]]
     labelled = set()
-    for column in outer:
+    for column in filterfalse(holds_numbers, outer):
         cells = as_list(column[:edge]) + as_list(column[len(head) - edge :])
         for row, cell in zip(rows, cells, strict=True):
             if isinstance(cell, str) and cell.strip().lower() in _ROW_LABELS:

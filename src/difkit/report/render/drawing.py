@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from threading import RLock
-from typing import Any
+from typing import Any, cast
 
 import matplotlib.style
 import numpy as np
@@ -134,7 +134,7 @@ class _Backdrop:
         drawing = draw(figure)
         drawing.set_dpi(dpi)
         self.look, self.axes = look, drawing.axes[0]
-        self.canvas: Any = FigureCanvasAgg(drawing)
+        self.canvas = cast(Any, FigureCanvasAgg(drawing))
         for artist in self._marks():
             artist.remove()
         self.canvas.draw()
