@@ -17,7 +17,7 @@ from werkzeug.datastructures import MultiDict
 from difkit.api.inspection import Inspection
 from difkit.app import columns, groups, recipes
 from difkit.app.steps import DATA, SETTINGS, Step, keeper
-from difkit.app.tasks import latest
+from difkit.app.tasks import latest, task_of
 from difkit.app.workspace import Workspace
 from difkit.errors import InputError
 from difkit.settings.base import listed
@@ -30,6 +30,12 @@ Uploads = Mapping[str, list[Path]]
 
 def next_step(workspace: Workspace, step: Step, page: str, form: Form, uploads: Uploads) -> Step:
     """Return the step that the changes lead to, which is `step` itself if there are none."""
+    if page == DATA and any(field.partition(".")[0] in (*columns.FIELDS, "range") for field in form):
+        # An edit builds on this step's own table, which the page may not have waited for.
+        task = task_of(workspace, step, DATA)
+        assert task
+        workspace.forget_cancelled(task.key)
+        workspace.start(task.key, task.work).wait(None)
     _, found = latest(workspace, step, DATA)
     new = step
     if found and (edits := _edits(found, step.of(DATA), form)):

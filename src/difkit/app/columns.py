@@ -10,6 +10,7 @@ import polars as pl
 from difkit.api.inspection import Inspection
 from difkit.app.workspace import Workspace
 from difkit.data.inspection.columns import in_brief
+from difkit.data.inspection.record import InspectedColumn
 from difkit.data.names import select
 from difkit.data.remedies import as_spec
 from difkit.errors import InputError
@@ -62,22 +63,31 @@ class Row:
     def is_item(self) -> bool:
         return self.role in ("scored", "field-test")
 
+    @property
+    def is_undecided(self) -> bool:
+        return self.role == "excluded"
+
 
 def rows(found: Inspection) -> list[Row]:
     mapped = {row["item"]: row for row in found.item_map.fill_null("").iter_rows(named=True)}
-    listing = []
-    for column in found.columns:
-        cells = mapped.pop(column.name, {})
-        role = {"item": cells.get("role", "scored"), "replicate": "replicate_weights"}.get(
-            column.role, column.role
-        )
-        roles = {role: _SHOWN[role]} if role in _SHOWN else ROLES
-        remark, values = _WHY_LEFT_OUT.get(role, column.wording), in_brief(column, _MOST_VALUES)
-        role = role if role in roles else "skip"
-        listing.append(Row(column.name, role, roles, values, cells, column.blank_share, remark))
-    return listing + [
-        Row(name, cells["role"], ITEM_ROLES, cells["values"], cells) for name, cells in mapped.items()
-    ]
+    doubted = {name for doubt in found.doubts if doubt.stops for name in doubt.columns}
+    columns = [_row(column, mapped.pop(column.name, {}), column.name in doubted) for column in found.columns]
+    return columns + [Row(name, own["role"], ITEM_ROLES, own["values"], own) for name, own in mapped.items()]
+
+
+def _row(column: InspectedColumn, cells: Mapping[str, str], is_doubted: bool) -> Row:
+    roles = ROLES
+    role = {"item": cells.get("role", "scored"), "replicate": "replicate_weights"}.get(
+        column.role, column.role
+    )
+    if role in _SHOWN:
+        roles = {role: _SHOWN[role]}
+    elif role == "excluded" and is_doubted:
+        roles = {role: "Undecided"} | ROLES
+    remark, values = _WHY_LEFT_OUT.get(role, column.wording), in_brief(column, _MOST_VALUES)
+    return Row(
+        column.name, role if role in roles else "skip", roles, values, cells, column.blank_share, remark
+    )
 
 
 def edited(workspace: Workspace, found: Inspection, options: Options, edits: Edits) -> Options:
@@ -85,9 +95,14 @@ def edited(workspace: Workspace, found: Inspection, options: Options, edits: Edi
     known = {row.name: row for row in rows(found)}
     if not all(name in known and own.keys() <= FIELDS.keys() for name, own in edits.items()):
         raise InputError("The file has no such column. Reload the page.")
-    roles = {name: own["role"] for name, own in edits.items() if own.get("role") in known[name].roles}
+    # To say how a column scores is to say that it is an item.
+    edits = {
+        name: {"role": "scored", **own} if known[name].is_undecided else own for name, own in edits.items()
+    }
+    roles = {name: own["role"] for name, own in edits.items() if own.get("role") in ROLES}
     changes = _named_roles(options, roles, list(known))
-    if "item_map" in options or any(own.keys() - {"role"} for own in edits.values()):
+    adds_items = not {"scored", "field-test"}.isdisjoint(roles.values())
+    if (adds_items and "item_map" in options) or any(own.keys() - {"role"} for own in edits.values()):
         path = workspace.place("items.csv")
         save_item_map(_edited_map(found.item_map, edits), [path], ())
         return changes | dict.fromkeys(_IN_THE_MAP) | {"item_map": str(path)}

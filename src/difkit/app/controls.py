@@ -70,7 +70,7 @@ class Controls:
         field, given = SETTINGS[own].model_fields[name], self.step.of(own)
         value = given.get(name, field.default)
         values = [] if value is None or value is False else list(map(typed, listed(value)))
-        about = str(field.description).replace(_REPEATED, "One on each line")
+        about = str(field.description).replace(_REPEATED, "One on each line (Shift+Enter)")
         control = self._shaped(Control(name, label(name), about, "text", values, name in given), field)
         if control.changed or control.kind == "ticks":
             return control
@@ -106,7 +106,7 @@ class Controls:
         offered = []
         for name in (name for name in registry.MODULES if name not in _ALWAYS):
             obstacle = "" if name in chosen else self._obstacle("methods", [*chosen, name])
-            offered.append(Choice(name, registry.method(name).title, obstacle))
+            offered.append(Choice(name, registry.method(name).title.removeprefix("the "), obstacle))
         about = "Logistic regression and Mantel-Haenszel always run."
         return replace(control, kind="ticks", about=about, values=chosen, choices=offered)
 
@@ -125,8 +125,13 @@ class Controls:
             settings = AnalyzeSettings.parse(keywords(self.step, self.page) | change)
             return obstacles(self.traits, settings) if self.traits else []
         except InputError as error:
-            # One without a remedy is about the value that was tried, and not about the setting.
-            return [error.cause] if error.remedies else []
+            # A switch that only needs another setting taken back stays usable, and then offers that.
+            withdrawing = [r for r in error.remedies if not any(r.settings.values())]
+            is_rival = True in change.values() and any(
+                change.keys().isdisjoint(r.settings) for r in withdrawing
+            )
+            # A refusal without a remedy is about the value that was tried, and not about the setting.
+            return [error.cause] if error.remedies and not is_rival else []
 
 
 def _another_value(field: FieldInfo) -> Any:

@@ -31,7 +31,8 @@ class Comparing:
     codes: list[Value]
 
 
-def comparing(found: Inspection, options: Options) -> Comparing:
+def comparing(found: Inspection, options: Options, applied: str = "") -> Comparing:
+    """`applied` is the reference group of a result with these options, which `found` may be older than."""
     chosen = listed(options.get("group", []))
     likely = {c.name: in_brief(c, _MOST_VALUES) for c in found.columns if c.could_be_group}
     likely = dict(list(likely.items())[:_MOST_CANDIDATES])
@@ -45,8 +46,9 @@ def comparing(found: Inspection, options: Options) -> Comparing:
     sizes = dict(zip(counted.labels, counted.sizes, strict=True)) if counted else _sizes(codes)
     names = {label_key(code.text): code.label for code in codes if code.label}
     wanted = [label_key(names.get(label_key(text), text)) for text in listed(options.get("reference", []))]
-    named = [name for name in sizes if label_key(name) in wanted]
-    reference = max(named or sizes, key=sizes.__getitem__, default="")
+    # Only the library can say which group it takes by default.
+    default = applied or (counted.labels[counted.reference] if counted else "")
+    reference = next((name for name in sizes if label_key(name) in wanted), default)
     return Comparing(chosen, likely, others, sizes, reference, codes)
 
 

@@ -26,7 +26,7 @@ class Job:
         self._ended = Event()
         Thread(target=self._run, args=(work,), daemon=True).start()
 
-    def wait(self, seconds: float) -> bool:
+    def wait(self, seconds: float | None) -> bool:
         """Return whether it has ended, within this time."""
         return self._ended.wait(seconds)
 

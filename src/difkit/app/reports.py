@@ -15,6 +15,7 @@ from difkit.report.analysis.comparison import comparisons
 from difkit.report.model.document import (
     Block,
     Bullets,
+    Facts,
     Folded,
     Later,
     Paragraph,
@@ -55,6 +56,8 @@ def _reworded(plain: Callable[[str], str], key: str, blocks: Iterable[Block]) ->
                 yield replace(block, text=plain(text))
             case Bullets(lines):
                 yield Bullets(list(map(plain, lines)))
+            case Facts(pairs):
+                yield replace(block, pairs=[(plain(term).strip("“”"), text) for term, text in pairs])
             case Table():
                 yield replace(block, note=plain(block.note))
             case Folded():

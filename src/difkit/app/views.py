@@ -15,7 +15,7 @@ from difkit.app.steps import DATA, OPEN, PAGES, REPORT, SAMPLE_SIZE, SCREENING, 
 from difkit.app.tasks import latest, report_options
 from difkit.app.workspace import MOST_UPLOAD_BYTES, Workspace
 from difkit.cautions import Caution
-from difkit.errors import InputError
+from difkit.errors import InputError, listing
 from difkit.settings.reporting import ReportSettings
 
 _COLUMNS_A_SHEET = 200
@@ -50,9 +50,16 @@ class View:
             plain=partial(plain, self.workspace),
             most_bytes=MOST_UPLOAD_BYTES,
             failure=self.refusal and self._message(self.refusal.cause, self.refusal.remedies),
-            comparing=groups.comparing(self.found, step.of(DATA)) if self.found else None,
+            comparing=self._comparing(),
             **own,
         )
+
+    def _comparing(self) -> groups.Comparing | None:
+        if self.found is None:
+            return None
+        result = self.job.result if self.job and self.page == REPORT else None
+        applied = result.comparisons["reference"][0] if result else ""
+        return groups.comparing(self.found, self.step.of(DATA), applied)
 
     def _message(self, text: str, remedies: Any) -> Message:
         return message(self.workspace, self.controls, text, remedies)
@@ -68,6 +75,7 @@ class View:
         return {
             "found": self.found,
             "rows": {row.name: row for row in rows},
+            "left_out": listing((row.name for row in rows if row.role == "skip"), 6),
             "sheets": sheets,
             "sheet": sheet,
             "doubts": sorted(doubts, key=lambda doubt: not doubt.stops),

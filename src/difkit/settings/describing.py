@@ -29,7 +29,6 @@ _LABELS = {
     "adjust": "Adjust p-values",
     "alpha": "Significance level",
     "anchor": "Anchor items",
-    "area": "DIF as an area",
     "as_is": "Go on regardless",
     "b": "Difficulties",
     "by": "Separate analyses",
@@ -68,13 +67,14 @@ _LABELS = {
     "missing_codes": "Codes for blanks",
     "pooled": "Against all others",
     "purify": "Purification",
+    "ratio": "Ratio of sizes",
     "recode": "Scores of codes",
     "reference": "Reference group",
     "reverse": "Reversed items",
     "scale": "Scales",
     "screen": "Screening",
-    "shift": "DIF as a shift",
     "technical": "Technical tables",
+    "test": "Test that must find it",
     "where": "Rows to keep",
 }
 

@@ -1,11 +1,12 @@
 // The page's events. The server makes every page; this sends it what was changed and shows its answer.
 
-import { changedFields, isWhole } from "./fields.js";
+import { changedFields, controls, isChanged, isWhole } from "./fields.js";
 import { notify, request, watchProgram } from "./requests.js";
-import { show } from "./showing.js";
+import { foldIfNarrow, show } from "./showing.js";
 
 // A keyboard steps through a list's choices, and only the last is meant.
 const KEY_PAUSE_MS = 500;
+const TYPED = "textarea, input:not([type])";
 let latest = 0;
 let waiting;
 let byKey = false;
@@ -14,16 +15,17 @@ let shownAddress = location.pathname + location.search;
 async function visit(address, form, { push = true } = {}) {
   clearTimeout(waiting);
   const turn = ++latest;
-  const sent = changedFields();
+  const sent = form ? changedFields() : [];
   document.body.classList.add("waiting");
   const answer = await request(address, form);
   if (turn !== latest) return;
-  document.body.classList.remove("waiting");
-  if (!answer) return;
-  if (push && answer.responseURL !== location.href.split("#")[0]) history.pushState(null, "", answer.responseURL);
-  shownAddress = location.pathname + location.search;
-  await show(await answer.response.text(), sent);
-  followProgress(turn);
+  if (answer) {
+    if (push && answer.responseURL !== location.href.split("#")[0]) history.pushState(null, "", answer.responseURL);
+    shownAddress = location.pathname + location.search;
+    await show(await answer.response.text(), sent);
+  }
+  if (turn === latest) document.body.classList.remove("waiting");
+  if (answer || form) followProgress(turn);
 }
 
 function send(extra = []) {
@@ -86,20 +88,26 @@ document.addEventListener("click", (event) => {
   else if (target.matches("#page button[name]")) send(fieldsOf(target));
 });
 
+function sendSoon(control, pause = 0) {
+  // A change that is taken back while it is on its way counts too.
+  const counts = isChanged(control) || (document.body.matches(".waiting") && !control.matches(TYPED));
+  if (!counts || !controls().includes(control) || !isWhole(control)) return;
+  clearTimeout(waiting);
+  waiting = setTimeout(() => control.isConnected && send(), pause);
+}
+
 document.addEventListener("change", ({ target }) => {
   if (target.type === "file") upload(target, target.files);
-  else if (isWhole(target) && changedFields().length) {
-    clearTimeout(waiting);
-    waiting = setTimeout(send, byKey && target.matches("select, [type=radio]") ? KEY_PAUSE_MS : 0);
-  }
+  else if (!target.matches(TYPED)) sendSoon(target, byKey && target.type !== "checkbox" ? KEY_PAUSE_MS : 0);
 });
-
+document.addEventListener("focusout", ({ target }) => target.matches(TYPED) && sendSoon(target));
 document.addEventListener("keydown", (event) => {
   byKey = true;
-  // Enter applies a list too, and Shift with Enter starts its next line.
-  if (event.key === "Enter" && !event.shiftKey && event.target.matches(".setting textarea")) {
+  // In a list, Shift with Enter starts the next line.
+  if (event.key !== "Enter" || event.shiftKey || !controls().includes(event.target)) return;
+  if (event.target.matches(TYPED)) {
     event.preventDefault();
-    send();
+    sendSoon(event.target);
   }
 });
 document.addEventListener("pointerdown", () => (byKey = false));
@@ -120,5 +128,6 @@ addEventListener("popstate", () => {
   if (address !== shownAddress) visit(address, null, { push: false });
 });
 
+foldIfNarrow();
 watchProgram();
 followProgress(latest);

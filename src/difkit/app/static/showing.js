@@ -20,9 +20,15 @@ export async function show(html, sent) {
   document.title = fresh.title;
   old.replaceWith(page);
   difkitReport.start();
+  foldIfNarrow();
   restore();
   const said = Array.from(page.querySelectorAll("[data-announce]"), (element) => element.textContent);
   document.getElementById("announced").textContent = said.join(" ");
+}
+
+// On a narrow screen the settings would push the result out of sight.
+export function foldIfNarrow() {
+  if (matchMedia("(max-width: 820px)").matches) document.getElementById("fold-side-result")?.removeAttribute("open");
 }
 
 function arrive() {

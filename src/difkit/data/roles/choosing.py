@@ -213,10 +213,12 @@ def _not_scores(
 ) -> Doubt:
     from difkit.data.scoring.advice import Advice
 
-    # The items are the columns that mostly hold what many of the others hold.
+    # The items are the columns that mostly hold what many of the others hold, or are numbered and hold any of it.
     held = Counter(text for i in foreign for text in profiles[i])
     usual = [text for text, count in held.most_common() if count >= len(foreign) / 2]
-    alike = [i for i in foreign if _holds(profiles[i], usual, mostly=True)] or list(foreign)
+    alike = [i for i in foreign if _holds(profiles[i], usual, mostly=_unnumbered(table.names[i]))] or list(
+        foreign
+    )
     shown = sorted(text.upper()[:20] for text in (usual or list(held))[:6])
     rules = Rules([Rule()] * len(alike), [])
     scorer = Scorer(
