@@ -35,7 +35,7 @@ def test_the_summary_sends_nobody_to_an_option_for_the_terminal(many_groups):
 def test_each_test_has_its_own_screening_and_settings(tmp_path):
     as_frame(*exam(), sex=["f", "m"] * 400).write_csv(data := tmp_path / "exam.csv")
     tests = [{"name": "A", "group": "group"}, {"name": "B", "group": "sex", "screen": True}]
-    difkit.run({"version": 1, "settings": {"data": data, "items": "Q*"}, "test": tests}).save(
+    difkit.run({"version": 1, "settings": {"data": data, "items": "Q*"}, "test": tests}, workers=1).save(
         tmp_path / "r.xlsx"
     )
     book = openpyxl.load_workbook(tmp_path / "r.xlsx")

@@ -88,7 +88,7 @@ class Table:
         object.__setattr__(self, "columns", tuple(self.columns or map(Column, self.frame.columns)))
 
     def is_numeric(self, column: Column) -> bool:
-        return self.frame.schema[column.name].is_numeric()
+        return self.frame.get_column(column.name).dtype.is_numeric()
 
     def spans(self) -> list[tuple[str, int]]:
         """Return each shared heading and how many columns it is over; nothing if no column has one."""

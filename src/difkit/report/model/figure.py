@@ -151,7 +151,7 @@ def shortened(text: str, most: int = 24) -> str:
 
 def settled(plot: Plot) -> Plot:
     """Return the plot with limits and ticks on both axes, and rules, boxes and labels inside them."""
-    x, y = (_settle(axis, _extent(plot.marks, side)) for side, axis in enumerate((plot.x, plot.y)))
+    x, y = (_settle(axis, plot.marks, side) for side, axis in enumerate((plot.x, plot.y)))
     assert x.limits and y.limits
     marks: list[Mark] = []
     for mark in plot.marks:
@@ -181,10 +181,11 @@ def _extent(marks: Sequence[Mark], side: int) -> list[float]:
     return [value for value in values() if value is not None and math.isfinite(value)]
 
 
-def _settle(axis: Axis, values: list[float]) -> Axis:
+def _settle(axis: Axis, marks: Sequence[Mark], side: int) -> Axis:
     limits = axis.limits
     if limits is None or limits[0] == limits[1]:
-        low, high = limits or (min(values, default=0), max(values, default=1))
+        values = limits or _extent(marks, side) or (0, 1)
+        low, high = min(values), max(values)
         margin = 0.04 * (high - low) or 0.5
         limits = (low - margin, high + margin)
     low, high = sorted(limits)
