@@ -7,8 +7,10 @@ import polars as pl
 import pytest
 
 import difkit
+from difkit.cautions import Caution
 from difkit.report.analysis import report
 from difkit.report.model.document import Table
+from difkit.report.model.figure import Boxes
 
 from reading import blocks_of, card, text_of
 from support import as_frame, exam
@@ -65,6 +67,33 @@ def test_the_methods_say_what_the_verdict_and_the_field_test_items_were_matched_
     for options in ({"anchor": "Q5:Q14"}, {"verdict": "ets"}):
         text = text_of(blocks_of(difkit.analyze(frame, group="group", **options)))
         assert unpurified not in text and "Field-test" not in text
+
+
+def test_a_withheld_verdicts_effects_are_given_no_size(result):
+    withheld = replace(
+        result,
+        comparisons=result.comparisons.with_columns(withheld=True),
+        items=result.items.with_columns(
+            severity=pl.lit(None, pl.String),
+            evidence=pl.lit("withheld"),
+            agreeing_set=1 + pl.int_range(14) % 2,
+        ),
+    )
+    figure = report.figure(withheld, None)
+    assert not any(isinstance(mark, Boxes) for mark in figure.plots[0].marks)
+    assert "only the distance" in figure.caption and "bands" not in figure.caption
+    assert "Log odds ratio" not in card(withheld, "Q1")
+
+
+def test_another_caution_does_not_hide_a_second_dimension(frame):
+    result = difkit.analyze(frame, group="group", screen=True)
+    screening = result.screening
+    detect, dimtest = replace(screening.detect, size="strong"), replace(screening.dimtest, p=0.001)
+    screening = replace(screening, detect=detect, dimtest=dimtest)
+    _, *cautions = blocks_of(replace(result, screening=screening, cautions=(Caution("Odd weights."),)))[:3]
+    assert text_of(cautions).startswith(
+        "Caution: Odd weights. Caution: The items measure more than one ability"
+    )
 
 
 def test_a_yes_or_no_question_has_a_share_and_no_mean_answer(frame):

@@ -153,7 +153,7 @@ def _words(view: Comparison, row: Row, several: bool) -> Iterator[Block]:
     lead, *sentences = _flagged(view, row) if row["severity"] in FLAGS else _unflagged(view, row)
     yield Paragraph(lead, "lead")
     yield Paragraph(" ".join(sentences))
-    facts = list(_facts(view, row)) if row["effect"] is not None else []
+    facts = list(_facts(view, row)) if row["effect"] is not None and not view.withheld else []
     if several:
         facts.insert(0, ("Comparison", f"{view.contrast}: {row['severity']}, {findings.short_finding(row)}"))
     if view.part_name.scale:

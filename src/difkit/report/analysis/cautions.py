@@ -23,10 +23,10 @@ def doubts(views: Sequence[Comparison]) -> Iterator[Caution]:
     yield from _withheld([view for view in views if view.withheld])
     tied = {frozenset(names) for view in views[:1] if view.withheld for names in agreeing_sets(view)}
     yield from (caution for caution in whole.cautions if not tied or _scales(caution) != tied)
-    # The checks of the score say this better, but 0.1.0 made none.
-    for part in () if whole.cautions else by_part(views):
+    for part in by_part(views):
         title = part[0].part_name.title
-        for text in _of_the_score(part):
+        # The checks of the score say most of this better, but 0.1.0 made none.
+        for text in _of_dimensions(part) if whole.cautions else _of_the_score(part):
             yield Caution(f"({title}) {text}" if title else text)
 
 
@@ -88,6 +88,14 @@ def _scales(caution: Caution) -> set[frozenset[str]]:
     """Return the sets of items that a caution offers as scales."""
     specs = [spec for remedy in caution.remedies for spec in remedy.settings.get("scale", ())]
     return {frozenset(spec.partition("=")[2].split(",")) for spec in specs}
+
+
+def _of_dimensions(part: Sequence[Comparison]) -> Iterator[str]:
+    """Yield the screening's clear finding of several abilities, unless a caution already offers scales."""
+    screened = part[0].record.screening
+    said = any(view.withheld for view in part) or any(map(_scales, part[0].whole.cautions))
+    if screened and screened.detect.size in ("moderate", "strong") and not said:
+        yield screening.finding(screened)
 
 
 def _of_the_score(part: Sequence[Comparison]) -> Iterator[str]:

@@ -40,27 +40,34 @@ def figure(views: Sequence[Comparison]) -> Figure:
     flagged = (_tip(row, math.copysign(1, row["effect"])) for row in rows if row["severity"] in FLAGS)
     limit = min(_WIDEST_EFFECT, 1.08 * max(0.9, usual, *flagged, *(abs(row["effect"]) for row in rows)))
     listed = len(views) <= 4 and max(len(view.items) for view in views) <= _MOST_ROWS
-    caption = "Each mark is an item, and its line the 95% interval."
-    if views[0].classes_effect:
-        caption += (
-            " An effect in the shaded bands is moderate (B) or large (C) in size, but an item is flagged only if "
-            "the evidence is also strong enough."
-        )
-    else:
-        caption += " The classes come from a rule that goes by another statistic."
-    if views[0].record.settings.verdict == "corrected" and any(
-        row["evidence"] == "inconclusive" for row in rows
-    ):
-        caption += " It is cleared only if the data rule out moderate DIF, including curves that cross."
-    if any(row["severity"] in FLAGS and varies(row) for row in rows):
-        caption += " An item whose curves cross can be flagged although its average effect is small."
-    if "ordered" in views[0].record.procedure.steps and views[0].wording == "exam":
-        caption += " An item favours the group that scores higher on it."
-    if any(abs(row["effect"]) > limit for row in rows):
-        caption += " Effects beyond the scale are drawn on its edge."
+    caption = " ".join(_caption(views, rows, limit))
     plots = [(_listed if listed else _in_order)(view, limit) for view in views]
     beside, stacked = len(views) if len(views) < 4 else 2, 2 if len(views) > 4 else 1
     return Figure(plots, views[0].say("overview"), caption, beside if listed else stacked)
+
+
+def _caption(views: Sequence[Comparison], rows: Sequence[Row], limit: float) -> Iterator[str]:
+    judged = any(not view.withheld for view in views)
+    yield "Each mark is an item, and its line the 95% interval."
+    if any(view.withheld for view in views):
+        yield "Where either of two sets of items could be the fair one, only the distance between them is known."
+    if judged and views[0].classes_effect:
+        yield (
+            "An effect in the shaded bands is moderate (B) or large (C) in size, but an item is flagged only if "
+            "the evidence is also strong enough."
+        )
+    elif judged:
+        yield "The classes come from a rule that goes by another statistic."
+    if views[0].record.settings.verdict == "corrected" and any(
+        row["evidence"] == "inconclusive" for row in rows
+    ):
+        yield "It is cleared only if the data rule out moderate DIF, including curves that cross."
+    if any(row["severity"] in FLAGS and varies(row) for row in rows):
+        yield "An item whose curves cross can be flagged although its average effect is small."
+    if "ordered" in views[0].record.procedure.steps and views[0].wording == "exam":
+        yield "An item favours the group that scores higher on it."
+    if any(abs(row["effect"]) > limit for row in rows):
+        yield "Effects beyond the scale are drawn on its edge."
 
 
 def _drawn(row: Row) -> bool:
@@ -78,7 +85,7 @@ def _towards(view: Comparison, name: str, letters: int = 24) -> str:
 def _bands(view: Comparison, limit: float, upright: bool) -> Iterator[Mark]:
     """Yield the classes' bands, and their letters."""
     zero = Rule(y=0, dash="solid") if upright else Rule(x=0, dash="solid")
-    if not view.classes_effect:
+    if view.withheld or not view.classes_effect:
         yield zero
         return
     moderate, large = view.record.procedure.limits["ets"]
