@@ -96,6 +96,15 @@ def test_another_caution_does_not_hide_a_second_dimension(frame):
     )
 
 
+def test_a_screenings_means_are_in_the_files_own_codes():
+    scores, group = exam(300, 8, seed=2, categories=4)
+    answers = scores + 1
+    text = " ".join(difkit.screen(as_frame(answers, group), group="group").summary().split())
+    assert f"The total has a mean of {answers.sum(1).mean():.2f}" in text
+    assert f"ref 300 {answers[group == 'ref'].sum(1).mean():.2f}" in text
+    assert f"Q1 600 {answers[:, 0].mean():.2f}" in text
+
+
 def test_a_yes_or_no_question_has_a_share_and_no_mean_answer(frame):
     result = difkit.analyze(frame, group="group", reference="ref", wording="questionnaire")
     assert "the share who endorse it is on average" in card(result, "Q1")

@@ -167,8 +167,10 @@ def _extent(record: ScreeningRecord) -> str:
 
 def _reading_notes(record: ScreeningRecord) -> list[str]:
     notes = [f"Left out {counted(n, 'examinee')}: {reason}." for reason, n in record.left_out if n]
-    if record.lowest_code:
-        notes.append(f"Scores are counted from 0, which stands for the file's {record.lowest_code}.")
+    if record.lowest_code and record.settings.form:
+        notes.append(
+            f"In totals, answers are counted from 0, which stands for the file's {record.lowest_code}."
+        )
     return [*notes, *record.notes]
 
 

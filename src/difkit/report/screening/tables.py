@@ -3,7 +3,7 @@
 import polars as pl
 
 from difkit.report.model.document import Column, Facts, Table, as_text, in_words
-from difkit.report.screening.words import is_ordered
+from difkit.report.screening.words import is_ordered, total_codes
 from difkit.screening.record import Detect, Dimtest, ScreeningRecord
 
 # A page with more rows than this is too slow to open. The workbook and the saved result hold them all.
@@ -14,13 +14,13 @@ def items(record: ScreeningRecord, rows: pl.DataFrame) -> Table:
     columns = [Column("item", "Item"), *_statistics(record)]
     if record.dropped:
         columns.append(Column("dropped", "Dropped"))
-    return _long(rows, columns)
+    return _long(_in_own_codes(record, rows), columns)
 
 
 def items_by_group(record: ScreeningRecord) -> Table:
     names = [Column("item", "Item"), *_if_several(record.items_by_group, "group"), Column("label", "Group")]
     by_item = record.items.select("item").join(record.items_by_group, on="item", maintain_order="left_right")
-    return _long(by_item, [*names, *_statistics(record)])
+    return _long(_in_own_codes(record, by_item), [*names, *_statistics(record)])
 
 
 def options(chosen: pl.DataFrame, of: pl.DataFrame) -> Table:
@@ -52,6 +52,7 @@ def impact(record: ScreeningRecord) -> list[Table]:
         for side in ("reference", "focal")
     ]
     groups = pl.concat(sides).sort("index", maintain_order=True).drop("index").unique(maintain_order=True)
+    groups = groups.with_columns(pl.col("mean") + total_codes(record))
     moments = [Column("n", "N"), Column("mean", "Mean", ".2f"), Column("sd", "SD", ".2f")]
     tests = [Column("focal", "Focal group"), Column("cohen_d", "Cohen's d", ".2f"), Column("r2", "R²", ".2%")]
     welch = bool(rows["welch_t"].count())
@@ -103,6 +104,10 @@ def dimtest(found: Dimtest) -> Facts:
             ("Assessment subtest", f"{in_words(subtest, len(subtest))} ({chosen})"),
         ]
     )
+
+
+def _in_own_codes(record: ScreeningRecord, items: pl.DataFrame) -> pl.DataFrame:
+    return items.with_columns(pl.col("mean") + record.lowest_code)
 
 
 def _statistics(record: ScreeningRecord) -> list[Column]:

@@ -23,6 +23,13 @@ def is_adaptive(record: ScreeningRecord) -> bool:
     return record.reliability["n_items"][0] is None
 
 
+def total_codes(record: ScreeningRecord) -> int:
+    """Return what the file's own codes add to a total. Booklets differ in that, so theirs are counted from 0."""
+    if is_adaptive(record) or record.settings.form:
+        return 0
+    return record.lowest_code * int(record.reliability["n_items"][0])
+
+
 def has_clusters(detect: Detect) -> bool:
     """Return whether DETECT's clusters are more than the noise that it can always sort items by."""
     return detect.size in ("weak", "moderate", "strong")
@@ -99,7 +106,8 @@ def about_reliability(record: ScreeningRecord) -> str:
     if record.alpha is None:
         return "Cronbach's alpha is not available for these data."
     alpha, low, high = (as_text(row[name]) for name in ("alpha", "alpha_low", "alpha_high"))
-    sem, mean, sd = (as_text(row[name], ".2f") for name in ("sem", "mean", "sd"))
+    sem, sd = (as_text(row[name], ".2f") for name in ("sem", "sd"))
+    mean = as_text(None if row["mean"] is None else row["mean"] + total_codes(record), ".2f")
     interval = "" if row["alpha_low"] is None else f" (95% interval {low} to {high})"
     text = f"Cronbach's alpha is {alpha}{interval}. The total has a mean of {mean} and an SD of {sd}, "
     text += f"and its standard error of measurement is {sem} points."
