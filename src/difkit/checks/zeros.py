@@ -69,7 +69,7 @@ def _spiked_windows(panel: Panel, points: Array) -> Iterator[Ints]:
     """Yield the windows in which those who do well elsewhere have no points far more often than one."""
     windows, ones = _windows(len(panel.items)), np.ones(len(points), np.float32)
     inside = points @ windows
-    rest = points.sum(1, keepdims=True) - inside
+    rest = (points @ np.ones(len(windows), np.float32))[:, None] - inside
     good = rest >= ones @ rest / len(ones)
     if panel.answered is not None:
         good &= panel.answered.astype(np.float32) @ windows == windows.sum(0)

@@ -32,6 +32,7 @@ from difkit.errors import InputError
 from difkit.settings.reading import ReadSettings
 
 _DENSE_CELLS = 8_000_000
+_SORTED_RESPONSES = 2_000_000
 # A sparse matrix drops zeros, so a code is stored this much higher: no row is 0, and a blank is 1.
 _SHIFT = 2
 
@@ -251,21 +252,33 @@ def _matrix(
 ) -> Any:
     """Return the sparse (examinee, item) matrix of scores or answers, refusing a response that stands twice."""
     kind: Any = np.uint8 if name == "scores" else np.uint16
-    values = np.concatenate([rows.marked[name].astype(kind) + kind(_SHIFT) for rows in batches])
-    person = np.concatenate([rows.person for rows in batches])
-    for rows, view in zip(batches, np.split(person, np.cumsum([len(r.item) for r in batches])), strict=False):
-        rows.person = view  # Frees the batch's own copy.
-    item = np.concatenate([rows.item for rows in batches], dtype=np.int32)
-    matrix = sparse.csr_array((values, (person, item)), shape=shape)
-    if matrix.nnz == len(values):
-        return matrix
-    row = (~pl.Series(person.astype(np.int64) * shape[1] + item).is_first_distinct()).arg_true()[0]
-    name = items[item[row]]
+    total = sum(len(rows.item) for rows in batches)
+    index = np.int32 if total < 2**31 else np.int64
+    values, item, starts = np.empty(total, kind), np.empty(total, index), np.zeros(shape[0] + 1, index)
+    # Some examinees at a time, since sorting their responses takes several times the memory that they keep.
+    step = -(-shape[0] // (total // _SORTED_RESPONSES + 1))
+    for first in range(0, shape[0], step):
+        last = min(first + step, shape[0])
+        picked = ((rows, ((rows.person >= first) & (rows.person < last)).nonzero()[0]) for rows in batches)
+        parts = [(rows.marked[name][at], rows.person[at] - first, rows.item[at]) for rows, at in picked]
+        codes, person, met = map(np.concatenate, zip(*parts, strict=True))
+        some = sparse.csr_array((codes.astype(kind) + kind(_SHIFT), (person, met)), shape=(last - first, shape[1]))
+        if some.nnz < len(codes):
+            raise _second_response(batches, items, examinees)
+        starts[first : last + 1] = starts[first] + some.indptr
+        values[starts[first] : starts[last]], item[starts[first] : starts[last]] = some.data, some.indices
+    return sparse.csr_array((values, item, starts), shape=shape)
+
+
+def _second_response(batches: list[_Rows], items: list[str], examinees: Examinees) -> InputError:
+    keys = np.concatenate([rows.person.astype(np.int64) * len(items) + rows.item for rows in batches])
+    row = (~pl.Series(keys).is_first_distinct()).arg_true()[0]
+    name = items[keys[row] % len(items)]
     for rows in batches:
         if row < len(rows.item):
             break
         row -= len(rows.item)
-    raise InputError(
+    return InputError(
         f"An examinee has a second response to '{name}' in {rows.place.place(row)}. Keep one attempt for each "
         "examinee and item, as with --where, and check that the first column of --long tells all examinees apart.",
         *one_occasion(examinees.table, examinees.settings),
@@ -339,7 +352,7 @@ def _code_counts(matrix: Any) -> Ints:
     """Return (item, code): how often each code occurs."""
     width = int(matrix.data.max(initial=_SHIFT + 1)) + 1
     counts = np.zeros(matrix.shape[1] * width, np.int64)
-    for start in range(0, matrix.nnz, _DENSE_CELLS):
-        piece = slice(start, start + _DENSE_CELLS)
+    for start in range(0, matrix.nnz, _SORTED_RESPONSES):
+        piece = slice(start, start + _SORTED_RESPONSES)
         counts += np.bincount(matrix.indices[piece] * width + matrix.data[piece], minlength=len(counts))
     return counts.reshape(-1, width)[:, _SHIFT:]

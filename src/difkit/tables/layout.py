@@ -249,8 +249,7 @@ class Part:
             changes = self._at_entries(tallies, columns, cells, sampling.entries)
             changes *= scale
             return replace(sampling, replicates=changes)
-        tallies = [whole._replace(counts=whole.counts[:, :, columns]) for whole in tallies]
-        split, df = self._by_cluster(tallies, cells, scale[:, 0], survey.strata)
+        split, df = self._by_cluster(tallies, columns, cells, scale[:, 0], survey.strata)
         return Sampling(heads, kish, df, cluster_factor(survey), layers[SQUARES], split)
 
     def _at_entries(
@@ -268,26 +267,25 @@ class Part:
         return counts
 
     def _by_cluster(
-        self, tallies: list[Tally], cells: Ints, scale: Floats, strata: Ints | None
+        self, tallies: list[Tally], columns: Ints, cells: Ints, scale: Floats, strata: Ints | None
     ) -> tuple[ClusterCounts, Floats]:
         """Return the counts by cluster, and as degrees of freedom each group's clusters less one.
 
         Clusters are counted by Kish's formula: a group that lies mostly in two schools has little more than two.
         """
-        cluster, cell = np.divmod(np.concatenate([tally.cells for tally in tallies]), self.counter.grid.size)
-        group = np.arange(len(tallies)).repeat([len(tally.cells) for tally in tallies])
-        moved = cell + self.direction * np.arange(self.categories)[:, None]
-        position = np.minimum(cells.searchsorted(moved), len(cells) - 1)
-        counts = np.concatenate([tally.counts[:, : self.categories, :, 0] for tally in tallies])
-        counts = counts.transpose(1, 2, 0) * scale * (cells[position] == moved)[:, None]
-        in_slot = counts.sum(0)
-        sizes = (
-            np.add.reduceat(in_slot[:, group == g], run_starts(cluster[group == g]), axis=1)
-            for g in range(len(tallies))
-        )
-        reached = [(size.sum(1) ** 2 / np.maximum(np.vecdot(size, size), 1e-300)).round() for size in sizes]
-        order = cluster.argsort(kind="stable")
-        place = group * len(cells) + position
-        most = [most_df(cluster[group == g], strata) for g in range(len(tallies))]
-        split = ClusterCounts(cluster[order], place[:, order], counts[..., order], strata)
-        return split, np.minimum(np.transpose(reached) - 1.0, most)
+        places, clusters, parts, df = [], [], [], []
+        for group, tally in enumerate(tallies):
+            cluster, cell = np.divmod(tally.cells, self.counter.grid.size)
+            moved = cell[:, None] + self.direction * np.arange(self.categories)
+            position = np.minimum(cells.searchsorted(moved), len(cells) - 1)
+            counts = tally.counts[:, : self.categories, :, 0].take(columns, axis=2)
+            slot, category = (counts.any(2) & (cells[position] == moved)).nonzero()
+            parts.append(counts[slot, category])
+            clusters.append(cluster[slot])
+            places.append((category * len(tallies) + group) * len(cells) + position[slot, category])
+            size = np.add.reduceat(parts[-1], run_starts(clusters[-1])).T * scale
+            reached = (size.sum(1) ** 2 / np.maximum(np.vecdot(size, size), 1e-300)).round()
+            df.append(np.minimum(reached - 1.0, most_df(cluster, strata)))
+        order = np.concatenate(clusters).argsort(kind="stable")
+        cluster, place, counts = (np.concatenate(each).take(order, axis=0) for each in (clusters, places, parts))
+        return ClusterCounts(cluster, place, np.ascontiguousarray(counts.T) * scale, strata), np.transpose(df)

@@ -138,9 +138,13 @@ class Matching:
 
 def _most_rows(batch: Batch, top: int) -> int:
     """Return how many rows go into a table of items with this top score."""
-    survey = batch.counter.comparisons.responses.survey
-    layers = 1 + survey.replicates // 8 if survey else 1
-    row_size = batch.pairs.shape[1] * layers * max(1, *(len(tally.cells) for tally in batch.tallies))
+    survey, groups = batch.counter.comparisons.responses.survey, batch.pairs.shape[1]
+    row_size = groups * max(1, *(len(tally.cells) for tally in batch.tallies))
+    if survey and survey.replicates:
+        row_size *= 1 + survey.replicates // 8
+    elif survey and survey.clusters:
+        examinees = sum(int(tally.sizes[:, batch.counter.heads].sum()) for tally in batch.tallies)
+        row_size = max(row_size, min(row_size * survey.clusters, examinees) // 2)
     if top >= MANY_CATEGORIES:
         return max(1, TABLE_CELLS // (row_size * int(top)))
     return max(1, TABLE_CELLS // row_size, min(FEWEST_ROWS, MOST_TABLE_CELLS // row_size))

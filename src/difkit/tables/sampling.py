@@ -13,11 +13,11 @@ from difkit.tables.sums import run_starts
 
 @dataclass(frozen=True)
 class ClusterCounts:
-    """A table's counts split by cluster. A slot is an occupied cell of one group in one cluster."""
+    """A table's counts split by cluster. A slot is an occupied entry in one cluster."""
 
     cluster: Ints  # (slot,) sorted
-    place: Ints  # (category, slot) group x cells + cell
-    counts: Floats  # (category, row, slot)
+    place: Ints  # (slot,) an index into (category, group, cell), flattened
+    counts: Floats  # (row, slot)
     # (cluster,) The stratum of each of the sample's clusters, if it is stratified.
     strata: Ints | None = None
 
@@ -83,16 +83,15 @@ class Sampling:
             return self.replicates.swapaxes(1, 2) @ influence
         if self.clusters is None:
             return np.sqrt(self.at_entries(self.squares))[..., None] * influence
-        split, entry = self.clusters, self.entry_numbers.reshape(len(self.squares), -1)
-        slot, own = np.nonzero(split.counts.any(1).T)
-        slots = split.counts[own, :, slot].T[..., None] * influence[:, entry[own, split.place[own, slot]]]
-        starts = run_starts(split.cluster[slot])
-        totals = np.add.reduceat(slots, starts, axis=1)
-        return (
-            totals
-            if split.strata is None
-            else within_strata(totals, split.cluster[slot[starts]], split.strata)
-        )
+        split, starts = self.clusters, run_starts(self.clusters.cluster)
+        entry = self.entry_numbers.take(split.place)
+        totals = np.empty((len(influence), len(starts), influence.shape[-1]))
+        # A row at a time, since there can be as many slots as examinees.
+        for row, counts in enumerate(split.counts):
+            slots = influence[row].T.take(entry, axis=1)
+            slots *= counts
+            totals[row] = np.add.reduceat(slots, starts, axis=1).T
+        return totals if split.strata is None else within_strata(totals, split.cluster[starts], split.strata)
 
     def rows(self, which: Ints) -> Self:
         """Return the design of the rows at these indices."""
@@ -103,7 +102,7 @@ class Sampling:
             kish=self.kish[which],
             df=self.df[which],
             squares=self.squares[:, which],
-            clusters=self.clusters and replace(self.clusters, counts=self.clusters.counts[:, which]),
+            clusters=self.clusters and replace(self.clusters, counts=self.clusters.counts[which]),
             replicates=None if self.replicates is None else self.replicates[which[:, None], kept],
         )
 

@@ -11,6 +11,8 @@ _BYTES_IN_WORD = 8
 _MOST_IN_BYTE = 255
 # Sorted rows summed at a time: few enough to stay in the processor's cache.
 _TILE_BYTES = 450_000
+# Up to this many items, it is quicker to take them off the whole sum than to weigh every item.
+_FEW_LEFT_OUT = 8
 # Numbers in finished parts that may wait to be added up.
 MOST_WAITING = 8_000_000
 
@@ -23,6 +25,12 @@ def row_sums(values: Array, weights: Array | None, most: int) -> Ints:
     kind = np.min_scalar_type(most)
     if weights is None:
         return np.einsum("ij->i", values, dtype=kind)
+    if weights.ndim == 1 and np.count_nonzero(weights != 1) <= _FEW_LEFT_OUT and weights.max() == 1:
+        # Any overflow in the whole sum is undone here.
+        total = row_sums(values, None, most)
+        for column in (weights == 0).nonzero()[0].tolist():
+            total -= values[:, column]
+        return total
     return np.einsum("ij,j->i" if weights.ndim == 1 else "ij,ij->i", values, weights, dtype=kind)
 
 
