@@ -19,6 +19,7 @@ from statsmodels.miscmodels.ordinal_model import OrderedModel
 import difkit
 
 from exams import as_frame, exam
+from speed_reading import write_bank
 from timing import DIFKIT, IMPORTS, RSCRIPT, Row, best_of, command, main
 
 
@@ -95,7 +96,7 @@ def kinds_of_input(examinees, items):
     }
     for name, prepare in cases.items():
         data, options = prepare()
-        target = "at most 3x" * ("blanks" in name or "frame" in name)
+        target = "" if "match" in name else "at most 3x"
         yield Row(f"Default, {name}, {size}", analysis(data, 1.0, **options), "the int8 array", plain, target)
     scores, group = exam(examinees, items, groups=50)
     yield Row(f"50 groups, {size}", analysis(scores, group=group), "2 groups", plain, "at most 5x")
@@ -129,6 +130,40 @@ def replicates(examinees, items):
         "one weight",
         single,
     )
+
+
+def survey_frame(examinees=110_000, items=28, countries=26, booklets=7, replicates=80):
+    """Return data shaped as PISA's: booklets of item clusters, some omits, and Fay's weights for pairs of schools."""
+    (scores, country), rng = exam(examinees, items, countries), np.random.default_rng(1)
+    by_country = country.argsort()
+    scores, country = scores[by_country], country[by_country]
+    booklet, school = rng.integers(booklets, size=examinees), rng.integers(2 * replicates, size=examinees)
+    blank = (np.arange(items) * 4 // items + booklet[:, None]) % 4 >= 2
+    blank |= rng.random(scores.shape) < 0.04
+    frame = as_frame(np.where(blank, np.nan, scores), country).fill_nan(None).cast(pl.Int8)
+    weight = rng.lognormal(0, 0.4, examinees) * rng.uniform(1, 300, countries)[country]
+    halves = rng.choice([-0.5, 0.5], (replicates, replicates)).repeat(2, axis=0)
+    halves[1::2] *= -1
+    fay = {f"rep{r}": (weight * (1 + half[school])).round(4) for r, half in enumerate(halves.T, 1)}
+    return frame.with_columns(booklet=booklet, weight=weight.round(4), **fay)
+
+
+def survey_file(folder):
+    path = folder / "survey.csv"
+    survey_frame().write_csv(path)
+    roles = ["--group", "group", "--items", "Q*", "--form", "booklet", "--weights", "weight"]
+    design = ["--replicate-weights", "rep*", "--replicate-method", "fay"]
+    seconds, peak = command(*DIFKIT, "analyze", path, *roles, *design, repeats=2)
+    floor, _ = command(sys.executable, "-c", f"{IMPORTS}; polars.read_csv({str(path)!r})")
+    work = "`difkit analyze`, CSV, 110,000 x 28, 26 countries, booklets, 80 replicate weights"
+    return Row(work, seconds, "imports and `polars.read_csv()`", floor, "at most 8x", peak)
+
+
+def item_bank(folder):
+    write_bank(path := folder / "bank.csv", 100_000)
+    seconds = analysis(path, group="group", long="id,item,score", match="theta")
+    work = "`difkit.analyze`, long CSV, 40 of 5,000 items for each of 100,000"
+    return Row(work, seconds, "`polars.read_csv()`", best_of(lambda: pl.read_csv(path)), "at most 35x")
 
 
 def start_up(folder):
@@ -172,6 +207,8 @@ def rows(sizes: set[str]) -> Iterator[Row]:
             yield against_statsmodels(100_000, 100, "1,500x faster")
             yield from kinds_of_input(1_000_000, 100)
             yield from replicates(200_000, 60)
+            yield survey_file(Path(name))
+            yield item_bank(Path(name))
         if "huge" in sizes:
             yield from ten_times()
 

@@ -141,7 +141,8 @@ def at_scale(folder, millions):
             target = "at most 3x, under 1 GB" if kind == "Parquet" else "under 1 GB"
             yield analyze(f"{size} {kind}", folder / f"large.{kind.lower()}", floor, target=target)
     work = f"long CSV, 40 of 5,000 items for each of {100_000 * millions:,}"
-    yield analyze(work, folder / "bank.csv", "read_csv({})", "--long", "id,item,score", "--match", "theta")
+    options = "--long", "id,item,score", "--match", "theta"
+    yield analyze(work, folder / "bank.csv", "read_csv({})", *options, target="under 1 GB")
 
 
 def rows(sizes: set[str]) -> Iterator[Row]:

@@ -262,7 +262,9 @@ def _matrix(
         picked = ((rows, ((rows.person >= first) & (rows.person < last)).nonzero()[0]) for rows in batches)
         parts = [(rows.marked[name][at], rows.person[at] - first, rows.item[at]) for rows, at in picked]
         codes, person, met = map(np.concatenate, zip(*parts, strict=True))
-        some = sparse.csr_array((codes.astype(kind) + kind(_SHIFT), (person, met)), shape=(last - first, shape[1]))
+        some = sparse.csr_array(
+            (codes.astype(kind) + kind(_SHIFT), (person, met)), shape=(last - first, shape[1])
+        )
         if some.nnz < len(codes):
             raise _second_response(batches, items, examinees)
         starts[first : last + 1] = starts[first] + some.indptr

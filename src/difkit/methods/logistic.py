@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 from scipy.special import xlogy
 
-from difkit.arrays import Floats, Ints
+from difkit.arrays import Bools, Floats, Ints
 from difkit.columns import (
     Columns,
     ColumnSpec,
@@ -85,14 +85,11 @@ def _three_models(observed: Observed, classes_only: bool = False) -> Columns:
         model_based.append(contrast @ fit.covariance @ contrast.swapaxes(1, 2))
     sizes, covariances = _effect_sizes(table, fits, betas), model_based
     if table.sampling is not None:
-        covariances = [
-            fit.design_covariance(observed, c, separated) for c, fit in zip(contrasts, fits, strict=True)
-        ]
-        moderate = (np.abs(betas[1][:, 2]) >= classes.ETS_MODERATE) | (
-            sizes["delta_r2_total"] >= classes.R2_MODERATE
-        )
-        wanted = (moderate | (not classes_only)) & (status != SEPARATED)
-        _refit_replicates(covariances, observed, fits, contrasts, wanted.nonzero()[0])
+        refitted = np.ones((len(fits), len(table)), bool)
+        if classes_only:
+            refitted[0], refitted[2] = False, sizes["delta_r2_total"] >= classes.R2_MODERATE
+            refitted[1] = refitted[2] | (np.abs(betas[1][:, 2]) >= classes.ETS_MODERATE)
+        covariances = _under_design(observed, fits, contrasts, separated, refitted)
     fitted = observed.expected_score(fits[2].likelihood.probabilities(fits[2].coefficients))
     return {
         "status": status,
@@ -131,22 +128,29 @@ def _raw_scale(observed: Observed, full: RegressionFit, scale: Standardized) -> 
     return contrasts
 
 
-def _refit_replicates(
-    covariances: list[Floats],
-    observed: Observed,
-    fits: list[RegressionFit],
-    contrasts: list[Floats],
-    rows: Ints,
-) -> None:
-    """Put the replicates' own spread in place of these rows' linearized covariances, where it is finite."""
+def _under_design(
+    observed: Observed, fits: list[RegressionFit], contrasts: list[Floats], separated: Ints, refitted: Bools
+) -> list[Floats]:
+    """Return each model's covariance of the contrasts under the sampling design.
+
+    Where `refitted` (model, row), it is the spread of any replicates' estimates, as long as all are finite.
+    """
+    covariances = [
+        fit.design_covariance(observed, c, separated) for c, fit in zip(contrasts, fits, strict=True)
+    ]
     sampling = observed.table.sampling
+    rows, models = (
+        np.setdiff1d(refitted.any(0).nonzero()[0], separated),
+        refitted.any(1).nonzero()[0].tolist(),
+    )
     if sampling is None or sampling.replicates is None or not len(rows):
-        return
-    changes = replicate_changes(observed, list(zip(fits, (1, 2, 2), strict=True)), rows)
-    for covariance, contrast, change in zip(covariances, contrasts, changes, strict=True):
-        moves = contrast[rows] @ change.swapaxes(1, 2)
+        return covariances
+    changes = replicate_changes(observed, [(fits[model], min(2, model + 1)) for model in models], rows)
+    for model, change in zip(models, changes, strict=True):
+        moves = contrasts[model][rows] @ change.swapaxes(1, 2)
         sound = ~np.isnan(moves).any((1, 2))
-        covariance[rows[sound]] = sampling.factor * (moves @ moves.swapaxes(1, 2))[sound]
+        covariances[model][rows[sound]] = sampling.factor * (moves @ moves.swapaxes(1, 2))[sound]
+    return covariances
 
 
 def _tests(

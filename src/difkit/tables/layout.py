@@ -287,5 +287,7 @@ class Part:
             reached = (size.sum(1) ** 2 / np.maximum(np.vecdot(size, size), 1e-300)).round()
             df.append(np.minimum(reached - 1.0, most_df(cluster, strata)))
         order = np.concatenate(clusters).argsort(kind="stable")
-        cluster, place, counts = (np.concatenate(each).take(order, axis=0) for each in (clusters, places, parts))
+        cluster, place, counts = (
+            np.concatenate(each).take(order, axis=0) for each in (clusters, places, parts)
+        )
         return ClusterCounts(cluster, place, np.ascontiguousarray(counts.T) * scale, strata), np.transpose(df)
