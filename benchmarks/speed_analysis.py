@@ -14,12 +14,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import statsmodels.api as sm
+from speed_reading import write_bank
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 import difkit
 
 from exams import as_frame, exam
-from speed_reading import write_bank
 from timing import DIFKIT, IMPORTS, RSCRIPT, Row, best_of, command, main
 
 

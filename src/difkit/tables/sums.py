@@ -13,6 +13,8 @@ _MOST_IN_BYTE = 255
 _TILE_BYTES = 450_000
 # Up to this many items, it is quicker to take them off the whole sum than to weigh every item.
 _FEW_LEFT_OUT = 8
+# More columns of weights than these are replicate weights.
+FEW_LAYERS = 3
 # Numbers in finished parts that may wait to be added up.
 MOST_WAITING = 8_000_000
 
@@ -100,7 +102,12 @@ def weigh_categories(scores: Array, order: Ints, starts: Ints, counted: range, w
         answers = scores.take(members, axis=0)
         marks = answers if counted == range(1, 2) else answers[:, :, None] == categories
         marks = marks.reshape(*members.shape, width).astype(float)
-        sums[which] = marks.swapaxes(1, 2) @ weights.take(members, axis=0)
+        weighed = weights.take(members, axis=0)
+        if weights.shape[1] > FEW_LAYERS:
+            sums[which] = marks.swapaxes(1, 2) @ weighed
+        else:
+            # A product for each is then twice as quick as one for all.
+            sums[which] = (weighed.swapaxes(1, 2)[:, :, None] @ marks[:, None])[:, :, 0].swapaxes(1, 2)
     return sums.reshape(len(starts), len(counted), scores.shape[1], -1)
 
 

@@ -17,8 +17,6 @@ from difkit.threads import in_threads
 # Responses sorted at a time by one thread.
 BLOCK_RESPONSES = 5_000_000
 MOST_BLOCK_EXAMINEES = 100_000
-# More than these are replicate weights.
-FEW_LAYERS = 3
 
 # A group's index in `Comparisons.column`, and an anchor as the bytes of its boolean mask.
 Request = tuple[int, bytes]
@@ -83,7 +81,7 @@ def tally(
     layers = 1 if weigh is None else weigh(next(iter(responses.chunks())).rows(slice(0))).shape[1]
     none = np.zeros((0, len(categories), counted, layers), np.int32)
     most = min(MOST_BLOCK_EXAMINEES, max(256, BLOCK_RESPONSES // (len(responses.items) + 8 * (layers - 1))))
-    if layers > FEW_LAYERS:
+    if layers > sums.FEW_LAYERS:
         # Short blocks' tallies are slow to add up, so a block is filled with the groups that are wanted.
         responses = _only(responses, grouping, rounds[0] >= 0, items)
     parts = chain.from_iterable(in_threads(count_block, blocks(responses, most)))
