@@ -139,10 +139,8 @@ def _under_design(
         fit.design_covariance(observed, c, separated) for c, fit in zip(contrasts, fits, strict=True)
     ]
     sampling = observed.table.sampling
-    rows, models = (
-        np.setdiff1d(refitted.any(0).nonzero()[0], separated),
-        refitted.any(1).nonzero()[0].tolist(),
-    )
+    rows = np.setdiff1d(np.flatnonzero(refitted.any(0)), separated)
+    models = np.flatnonzero(refitted.any(1)).tolist()
     if sampling is None or sampling.replicates is None or not len(rows):
         return covariances
     changes = replicate_changes(observed, [(fits[model], min(2, model + 1)) for model in models], rows)
