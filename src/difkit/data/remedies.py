@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 
 from difkit.errors import Remedy, listing
 from difkit.settings.reading import ReadSettings
@@ -13,6 +14,20 @@ _NO_MISSING_CODE = re.compile(r"\.\d|,|^-?inf$|^.{40}")
 def as_spec(names: Sequence[str]) -> str | list[str]:
     """Return the value of a SPEC setting that picks these names."""
     return list(names) if any("," in name for name in names) else ",".join(names)
+
+
+def as_ranges(columns: Sequence[int], names: Sequence[str]) -> str | list[str]:
+    """Return a short SPEC for the columns at these ascending places.
+
+    >>> as_ranges([0, 1, 2, 4], ["Q1", "Q2", "Q3", "sex", "CR1"])
+    'Q1:Q3,CR1'
+    """
+    parts = []
+    for _, neighbours in groupby(enumerate(columns), key=lambda pair: pair[1] - pair[0]):
+        run = [names[i] for _, i in neighbours]
+        ends = f"{run[0]}:{run[-1]}"
+        parts += [ends] if len(run) > 2 and "," not in ends else run
+    return as_spec(parts)
 
 
 def leaving_out(names: Sequence[str], settings: ReadSettings, label: str = "") -> Remedy:

@@ -101,6 +101,11 @@ def as_texts(column: Column) -> pl.Series:
     return pl.Series([as_text(value) for value in distinct], dtype=pl.String).gather(codes)
 
 
+def spell_blanks(texts: pl.Series) -> pl.Series:
+    """Return which texts are null, or a usual way of writing a blank."""
+    return texts.fill_null("").str.strip_chars().str.to_lowercase().is_in(list(BLANK_SPELLINGS))
+
+
 def factorize(column: Column) -> tuple[list[Any], Ints]:
     """Return (distinct values, each row's index into them). A null is a value like any other."""
     if isinstance(column, pl.Series):

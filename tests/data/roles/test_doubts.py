@@ -127,6 +127,26 @@ def test_clusters_that_are_numbered_within_strata(name):
     assert len(refused(data.drop(name), cluster="psu", **options).remedies) == 1
 
 
+def test_many_clusters_that_are_numbered_within_strata(read):
+    data, options = CLEAN.with_columns(stratum=ROW % 5), {"group": "group", "items": "Q*", "cluster": "psu"}
+    afresh = data.with_columns(psu=ROW // 5 % 12)
+    (caution,) = read(afresh, **options).cautions
+    nested = read(afresh, **options, **caution.remedies[0].settings)
+    assert (nested.survey.clusters, nested.cautions) == (60, ())
+    assert not read(data.with_columns(psu=ROW % 60), **options).cautions
+    assert not read(afresh.rename({"stratum": "strategy"}), **options).cautions
+
+
+@pytest.mark.parametrize("wording", ["Q{}", "Q{}, a"])
+def test_a_numbered_column_that_is_named_unlike_the_rest_may_be_an_item(wording, offered, read):
+    names = [wording.format(j) for j in range(1, 37)]
+    data = pl.DataFrame(np.tile(SCORES, 3), names)
+    data = data.with_columns(group=SEX, major=ROW % 2, CR1=SCORES[:, 0], sum2=SCORES[:, 1])
+    leaving, naming = offered(data, group="group")
+    assert read(data, group="group", **leaving).items == tuple(names)
+    assert read(data, group="group", **naming).items == (*names, "CR1")
+
+
 def test_strata_and_clusters_the_wrong_way_round():
     data = CLEAN.with_columns(region=ROW % 10, school=ROW % 30)
     assert (

@@ -8,7 +8,7 @@ import polars as pl
 
 from difkit.data.formats.table import CellTable, RowBatch, as_series, stacked
 from difkit.data.names import find, fold
-from difkit.data.values import BLANK_SPELLINGS, Column, as_texts
+from difkit.data.values import Column, as_texts, spell_blanks
 from difkit.errors import InputError, Remedy, listing
 from difkit.settings.reading import ReadSettings
 
@@ -21,7 +21,7 @@ def id_texts(column: Column) -> pl.Series:
         whole = series.cast(pl.Int64, strict=False)
         series = whole if whole.eq_missing(series).all() else series
     texts = series.cast(pl.String) if series.dtype.is_numeric() else as_texts(series).str.strip_chars()
-    return texts.set(texts.str.to_lowercase().is_in(list(BLANK_SPELLINGS)).fill_null(False), None)
+    return texts.set(spell_blanks(texts), None)
 
 
 def _loosely(texts: pl.Series) -> pl.Series:

@@ -17,7 +17,7 @@ from difkit.data.roles.labels import Labels, label_key
 from difkit.data.roles.measures import as_numbers
 from difkit.data.roles.variables import declared_labels
 from difkit.data.scoring.cells import missing_numbers
-from difkit.data.values import BLANK_SPELLINGS, as_number, as_text, as_texts, factorize
+from difkit.data.values import BLANK_SPELLINGS, as_number, as_text, as_texts, factorize, spell_blanks
 from difkit.errors import InputError, listing, suggestion
 from difkit.settings.reading import ReadSettings
 
@@ -87,7 +87,7 @@ class _Beyond:
             return compare(numbers, bound) & ~np.isin(numbers, self.blanks)
         texts = as_texts(batch.column(self.index)).fill_null("").str.strip_chars()
         dated = texts.str.contains(_DATE)
-        if (odd := ~dated & ~texts.str.to_lowercase().is_in(list(BLANK_SPELLINGS))).any():
+        if (odd := ~dated & ~spell_blanks(texts)).any():
             row = odd.arg_true()[0]
             raise InputError(
                 f"'{name}' holds '{texts[row][:40]}' in {batch.place(row, self.index)}. To be compared, "
@@ -146,8 +146,7 @@ def rows_where(table: CellTable, settings: ReadSettings) -> CellTable:
 def _check_on_every_row(table: CellTable, index: int, settings: ReadSettings) -> None:
     """Refuse a column of long data that is filled once for each examinee: their other responses would be lost."""
     person = as_texts(table.head.column(find(settings.long[0], table.names, "long")))
-    texts = as_texts(table.head.column(index)).fill_null("").str.strip_chars().str.to_lowercase()
-    rows = pl.DataFrame({"person": person, "filled": ~texts.is_in(list(BLANK_SPELLINGS))})
+    rows = pl.DataFrame({"person": person, "filled": ~spell_blanks(as_texts(table.head.column(index)))})
     once = rows.group_by("person").agg((pl.col("filled").sum() == 1) & (pl.len() > 2))["filled"]
     if once.sum() > 0.8 * len(once):
         raise InputError(

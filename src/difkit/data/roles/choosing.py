@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from statistics import median_low
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from difkit.data.formats.table import CellTable
 from difkit.data.limits import check_items
 from difkit.data.names import fold
-from difkit.data.remedies import as_spec, leaving_out
+from difkit.data.remedies import as_ranges, as_spec, leaving_out
 from difkit.data.roles.plan import Plan
 from difkit.data.roles.proposal import Doubt, NamedRole, Proposal, Role
 from difkit.data.scoring.cells import Scorer
@@ -161,7 +161,8 @@ def _by_values(
         roles = {i: "words" for i, seen in unlike.items() if all(as_number(text) is None for text in seen)}
     sizes = sorted(seen.total() for seen in filled.values())
     gappy = bool(sizes) and sizes[len(sizes) // 4] < 0.8 * sizes[-1]
-    if doubt := odd_columns([i for i in filled if i not in roles], names, settings, unlike, gappy):
+    judged, empty = [i for i in filled if i not in roles], profiles.keys() - filled.keys()
+    if doubt := odd_columns(judged, names, settings, unlike, gappy, empty):
         return roles | dict.fromkeys(doubt.columns, "excluded"), [doubt]
     return roles, []
 
@@ -240,8 +241,12 @@ def odd_columns(
     settings: ReadSettings,
     unlike: Profiles,
     gappy: bool = False,
+    empty: Collection[int] = (),
 ) -> Doubt | None:
-    """Doubt the columns that are `unlike` in their values, or odd in their names. `gappy` data may be booklets."""
+    """Doubt the columns that are `unlike` in their values, or odd in their names. `gappy` data may be booklets.
+
+    The `empty` columns have shown no value so far, and may be items too.
+    """
     misnamed = _misnamed([i for i in columns if i not in unlike], names)
     if not (odd := [i for i in columns if i in unlike or i in misnamed]):
         return None
@@ -265,7 +270,16 @@ def odd_columns(
         remedies.insert(0 if gappy else 1, Remedy(label, changes))
     elif settings.form is None and gappy:
         cause += " If a column says which booklet was taken, name it with --form."
+    if numbered := [i for i in odd if i in misnamed and _may_name_an_item(names[i])]:
+        items = sorted({*columns, *empty}.difference(odd).union(numbered))
+        are = "is an item" if len(numbered) == 1 else "are items"
+        label = f"If {listing(names[i] for i in numbered)} {are} too, name all the items"
+        remedies.append(Remedy(label, {"items": as_ranges(items, names)}))
     return Doubt(cause, remedies, columns=odd)
+
+
+def _may_name_an_item(name: str) -> bool:
+    return not (_unnumbered(name) or _TOTAL_NAME.search(name) or _FORM_NAME.search(name))
 
 
 def _misnamed(columns: Sequence[int], names: Sequence[str]) -> set[int]:

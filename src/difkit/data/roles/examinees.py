@@ -18,7 +18,7 @@ from difkit.data.roles.labels import groupings, label_key
 from difkit.data.roles.measures import Measure
 from difkit.data.roles.proposal import NamedRole
 from difkit.data.roles.repeats import Repeats, likely_identifiers
-from difkit.data.roles.spare import as_strata
+from difkit.data.roles.spare import as_strata, crossed_strata
 from difkit.data.roles.variables import MOST_CODES, Columns, Numeric, Variable
 from difkit.data.spool import Part
 from difkit.errors import InputError, Remedy
@@ -286,6 +286,8 @@ class Examinees:
         if "cluster" in self.labels and design.clusters < survey.FEWEST_CLUSTERS:
             remedies = [] if self.units else as_strata(self.table, self.spare, self.columns["cluster"])
             self.cautions.append(survey.few_clusters(design, settings, remedies))
+        elif not self.units:
+            self.cautions += crossed_strata(self.table, self.spare, self.columns["cluster"])
         return design
 
     def relabelled(self, part: Part) -> Part:

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from difkit.cautions import Caution
 from difkit.data.formats.table import CellTable
 from difkit.data.names import find
-from difkit.data.values import as_texts
+from difkit.data.values import as_texts, spell_blanks
 from difkit.errors import Remedy
 from difkit.settings.reading import ReadSettings
 
-_STRATA_NAME = re.compile(r"strat|stra?$|zone", re.IGNORECASE)
+_STRATA_NAME = re.compile(r"strat(um|a|if|[\W\d_]|$)|stra?$|zone", re.IGNORECASE)
 _OCCASION_NAME = re.compile(r"wave|time$|occasion|visit|attempt|session|round|phase|year", re.IGNORECASE)
 _COLUMNS_SEARCHED = 200
 _MOST_OCCASIONS = 10
@@ -31,13 +32,31 @@ def as_strata(table: CellTable, spare: Sequence[int], cluster: int) -> list[Reme
 
     named = [i for i in spare if _STRATA_NAME.search(table.names[i])]
     fitting = [] if named else list(filter(fits, spare[:_COLUMNS_SEARCHED]))
+    return [_nesting(table.names[i]) for i in named or (fitting if len(fitting) == 1 else [])]
+
+
+def crossed_strata(table: CellTable, spare: Sequence[int], cluster: int) -> list[Caution]:
+    """Doubt clusters that mostly lie in several values of a column named like strata. A real one lies in one."""
+
+    def crosses(index: int) -> bool:
+        rows = _head(table, [index, cluster])
+        rows = rows.filter(~spell_blanks(rows["0"]) & ~spell_blanks(rows["1"]))
+        several = rows.group_by("1").agg(pl.col("0").n_unique() > 1)["0"]
+        return several.sum() > len(several) / 2
+
     return [
-        Remedy(
-            f"If {table.names[i]} holds the sampling strata, nest the clusters in them",
-            {"strata": table.names[i]},
+        Caution(
+            f"The values of '{table.names[cluster]}' recur in several of '{table.names[i]}'. If clusters are numbered "
+            "afresh in each stratum, different ones were taken for one, and the standard errors are off.",
+            remedies=(_nesting(table.names[i]),),
         )
-        for i in named or (fitting if len(fitting) == 1 else [])
+        for i in spare
+        if _STRATA_NAME.search(table.names[i]) and crosses(i)
     ]
+
+
+def _nesting(name: str) -> Remedy:
+    return Remedy(f"If {name} holds the sampling strata, nest the clusters in them", {"strata": name})
 
 
 def one_occasion(table: CellTable, settings: ReadSettings) -> list[Remedy]:
