@@ -32,9 +32,9 @@ def simulations() -> Iterator[Row]:
 
 
 def rows(folder: Path) -> Iterator[Row]:
-    # These generators time a row only when it is asked for.
+    # A generator times a row only when it is asked for, so its other rows cost nothing.
     yield next(speed_analysis.start_up(folder))
-    yield from islice(speed_reading.at_scale(folder, 1), 3)
+    yield from speed_reading.at_scale(folder, 1)
     yield streamed(folder)
     yield speed_analysis.against_statsmodels(400, 75, "")
     yield speed_analysis.against_statsmodels(100_000, 100, "")

@@ -2,6 +2,7 @@
 
 from importlib import import_module
 from pathlib import Path
+from statistics import mode
 
 from difkit.cli.main import SUMMARIES
 from difkit.cli.options import explanation, value_name
@@ -14,7 +15,7 @@ PAGE = Path(__file__).with_name("options.md")
 INTRODUCTION = """\
 # Options
 
-Each option is also a [Python keyword](python.md).
+Each option is also a [Python keyword](python.md). An option is for the commands named above its table, unless it names its own.
 
 - `SPEC` is a comma-separated list of names, globs (`Q*`) and ranges (`Q1:Q40`). Quote a glob in the shell.
 - `--out PATH` may be repeated, and its extension picks the format: see [reports](reports.md).
@@ -23,20 +24,30 @@ Each option is also a [Python keyword](python.md).
 """
 
 
-def page() -> str:
-    groups = {}
-    for name in SUMMARIES:
-        settings = import_module(f"difkit.cli.{name}").COMMAND.settings
+def topics() -> dict[str, dict[tuple[str, str], list[str]]]:
+    """Return each topic's options, as (spelling, meaning), with the commands that take them. Each is listed once."""
+    found, takers = {}, {}
+    for command in sorted(SUMMARIES, key=lambda name: name != "analyze"):
+        settings = import_module(f"difkit.cli.{command}").COMMAND.settings
         for title, fields in sections(settings) if settings else ():
-            groups.setdefault((title, *fields), ([], fields))[0].append(f"`{name}`")
+            for name, field in fields.items():
+                option = f"{flag(name)} {value_name(field)}".strip(), explanation(field)
+                if option not in takers:
+                    found.setdefault(title, {})[option] = takers[option] = []
+                takers[option].append(f"`{command}`")
+    return found
+
+
+def page() -> str:
     lines = [INTRODUCTION]
-    for (title, *_), (commands, fields) in groups.items():
-        lines += [f"## {title}\n", f"For {', '.join(commands)}.\n", "| Option | Meaning |", "|---|---|"]
-        for name, field in fields.items():
-            cells = f"`{flag(name)} {value_name(field)}".strip() + "`", explanation(field)
-            lines.append(
-                "| " + " | ".join(cell.replace("|", r"\|").replace("(Q*)", "(`Q*`)") for cell in cells) + " |"
-            )
+    for title, options in topics().items():
+        scopes = [f"For {', '.join(commands)}." for commands in options.values()]
+        usual = mode(scopes)
+        lines += [f"## {title}\n", f"{usual}\n", "| Option | Meaning |", "|---|---|"]
+        for (spelling, meaning), scope in zip(options, scopes, strict=True):
+            cells = f"`{spelling}`", meaning if scope == usual else f"{meaning} {scope}"
+            escaped = (cell.replace("|", r"\|").replace("(Q*)", "(`Q*`)") for cell in cells)
+            lines.append(f"| {' | '.join(escaped)} |")
         lines.append("")
     return "\n".join(lines)
 

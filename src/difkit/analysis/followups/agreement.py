@@ -45,7 +45,7 @@ _Row = dict[str, Any]
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Agreement:
-    """Each table starts with `group`, `reference` and `focal`. docs/reports.md lists the other columns."""
+    """Each table starts with `group`, `reference` and `focal`. docs/columns.md lists the other columns."""
 
     # The paper's Tables 2, 3 and 4.
     tests: pl.DataFrame
