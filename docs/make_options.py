@@ -15,7 +15,7 @@ PAGE = Path(__file__).with_name("options.md")
 INTRODUCTION = """\
 # Options
 
-Each option is also a [Python keyword](python.md). An option is for the commands named above its table, unless it names its own.
+Each option is also a [Python keyword](python.md). It is for the commands above its table, unless it names its own.
 
 - `SPEC` is a comma-separated list of names, globs (`Q*`) and ranges (`Q1:Q40`). Quote a glob in the shell.
 - `--out PATH` may be repeated, and its extension picks the format: see [reports](reports.md).
