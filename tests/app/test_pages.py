@@ -88,6 +88,16 @@ def test_columns_are_edited_in_place_and_the_recipe_repeats_it(user, responses):
     assert difkit.run(user.downloads("recipe.toml")).items["item", "focal", "mh_p"].equals(expected)
 
 
+def test_another_group_leaves_the_items_as_they_were_and_the_file_is_not_read_again(user, responses):
+    user.opens(
+        user.saved(responses.with_columns(school=np.array(["a", "b"])[np.arange(1000) % 2]), "once.csv")
+    )
+    next(user.server.folder.rglob("once.csv")).write_text("")
+    user.picks("#group-other", "Q5")
+    user.clicks("[name=group][value=school]", "[name=group][value=group]", "#show")
+    assert_result_is(user, responses, group="group")
+
+
 def test_every_setting_is_offered_and_one_that_does_not_apply_says_why(user, responses):
     user.opens(user.saved(responses.with_columns(w=np.linspace(0.5, 1.5, 1000).round(2))))
     user.clicks(GROUP)

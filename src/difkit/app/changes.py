@@ -38,7 +38,7 @@ def next_step(workspace: Workspace, step: Step, page: str, form: Form, uploads: 
         workspace.start(task.key, task.work).wait(None)
     _, found = latest(workspace, step, DATA)
     new = step
-    if found and (edits := _edits(found, step.of(DATA), form)):
+    if found and (edits := _group_edits(workspace, step, found, form) | _edits(found, form)):
         new = new.changed(DATA, columns.edited(workspace, found, new.of(DATA), edits))
     if typed := _typed(page, form) | _remedy(form):
         new = new.changed(page, _checked(page, typed))
@@ -56,12 +56,22 @@ def _prefixed(fields: Mapping[str, object], prefix: str) -> dict[str, str]:
     return {field.removeprefix(prefix): field for field in fields if field.startswith(prefix)}
 
 
-def _edits(found: Inspection, options: Options, form: Form) -> columns.Edits:
+def _group_edits(
+    workspace: Workspace, step: Step, found: Inspection, form: Form
+) -> dict[str, dict[str, str]]:
+    """The column that was the group is left out, unless it was taken as an item when the file was opened."""
+    if not (group := form.get("group")):
+        return {}
+    _, at_first = latest(workspace, list(step.history())[-1], DATA)
+    known = {column.name for column in found.columns}
+    former = known.intersection(listed(step.of(DATA).get("group", []))) - set((at_first or found).items)
+    return {name: {"role": "skip"} for name in former} | (
+        {group: {"role": "group"}} if group in known else {}
+    )
+
+
+def _edits(found: Inspection, form: Form) -> dict[str, dict[str, str]]:
     edits: dict[str, dict[str, str]] = {}
-    if group := form.get("group"):
-        known = {column.name for column in found.columns}
-        edits = {name: {"role": "skip"} for name in listed(options.get("group", [])) if name in known}
-        edits |= {group: {"role": "group"}} if group in known else {}
     for field in columns.FIELDS:
         for name, sent in _prefixed(form, f"{field}.").items():
             edits.setdefault(name, {})[field] = form[sent].strip()

@@ -9,6 +9,9 @@ from difkit import progress
 from difkit.errors import InputError
 
 
+_SECONDS_TO_STOP = 5
+
+
 class _Cancelled(BaseException):
     """Raised where the work next reports its progress. Code that goes on past a failure lets it through."""
 
@@ -24,7 +27,8 @@ class Job:
         self.task: str = "Working"
         self.share: float | None = None
         self._ended = Event()
-        Thread(target=self._run, args=(work,), daemon=True).start()
+        self._thread = Thread(target=self._run, args=(work,), daemon=True)
+        self._thread.start()
 
     def wait(self, seconds: float | None) -> bool:
         """Return whether it has ended, within this time."""
@@ -34,6 +38,11 @@ class Job:
         if not self._ended.is_set():
             self.cancelled = True
             self._ended.set()
+
+    def stop(self) -> None:
+        """Cancel it, and give it a moment to let go of its files and workers."""
+        self.cancel()
+        self._thread.join(_SECONDS_TO_STOP)
 
     def _hear(self, task: str, done: float, total: float | None) -> None:
         if self.cancelled:

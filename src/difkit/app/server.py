@@ -5,6 +5,7 @@ import signal
 import socket
 import tempfile
 import threading
+import warnings
 import webbrowser
 from contextlib import closing, suppress
 from pathlib import Path
@@ -22,16 +23,17 @@ _ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 
 def serve(port: int, *, open_browser: bool) -> None:
     """Serve until a signal ends it. Port 0 is any free one."""
-    for name in _ENDING_SIGNALS:
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), signal.default_int_handler)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    warnings.filterwarnings("ignore", ".*have been cancelled", module="joblib")
     with (
         suppress(KeyboardInterrupt),
         _listening(port) as listener,
         tempfile.TemporaryDirectory(prefix="difkit-", ignore_cleanup_errors=True) as folder,
         closing(Workspace(Path(folder))) as workspace,
     ):
+        for name in _ENDING_SIGNALS:
+            if hasattr(signal, name):
+                signal.signal(getattr(signal, name), signal.default_int_handler)
         # The server's buffers for uploads are then in the private folder too.
         tempfile.tempdir = folder
         guard = Guard(create_app(workspace), listener.getsockname()[1])

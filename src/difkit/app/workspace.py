@@ -73,4 +73,4 @@ class Workspace:
 
     def close(self) -> None:
         for job in list(self._jobs.values()):
-            job.cancel()
+            job.stop()

@@ -104,10 +104,12 @@ document.addEventListener("focusout", ({ target }) => target.matches(TYPED) && s
 document.addEventListener("keydown", (event) => {
   byKey = true;
   // In a list, Shift with Enter starts the next line.
-  if (event.key !== "Enter" || event.shiftKey || !controls().includes(event.target)) return;
-  if (event.target.matches(TYPED)) {
+  if (event.key === "Enter" && !event.shiftKey && event.target.matches(TYPED) && controls().includes(event.target)) {
     event.preventDefault();
     sendSoon(event.target);
+    // As in a spreadsheet, Enter leads to the cell below.
+    const cells = Array.from(event.target.closest("table")?.getElementsByClassName(event.target.className) ?? []);
+    cells[cells.indexOf(event.target) + 1]?.focus();
   }
 });
 document.addEventListener("pointerdown", () => (byKey = false));
