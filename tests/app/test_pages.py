@@ -62,6 +62,18 @@ def test_a_key_and_a_second_file_are_added(user, responses):
     assert_result_is(user, "exam.csv", group="group", key="key.csv", join="people.csv", id="id")
 
 
+def test_a_new_key_replaces_the_old_but_for_the_items_keyed_by_hand(user, responses):
+    user.opens(user.saved(responses.with_columns(ITEMS.replace_strict({1: "B", 0: "C"}))))
+    user.types(".stops [name='set.key']", "C" * 12)
+    user.types("#column [name='key.Q2']", "B")
+    user.clicks(GROUP, ".adding [name='set.key']")
+    key = pl.DataFrame({"item": responses.columns[:12], "key": list("BC" + "B" * 10)})
+    user.adds("#add-key", user.saved(key, "key.csv"))
+    user.clicks("#show")
+    expected = difkit.analyze(responses, group="group").items["mh_p"]
+    assert difkit.load(user.downloads("result.json")).items["mh_p"].equals(expected)
+
+
 def test_columns_are_edited_in_place_and_the_recipe_repeats_it(user, responses):
     edited = responses.with_columns(
         Q2=1 - pl.col("Q2"),

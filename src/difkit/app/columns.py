@@ -11,12 +11,14 @@ from difkit.api.inspection import Inspection
 from difkit.app.workspace import Workspace
 from difkit.data.inspection.columns import in_brief
 from difkit.data.inspection.record import InspectedColumn
-from difkit.data.names import select
+from difkit.data.names import fold, select
 from difkit.data.remedies import as_spec
+from difkit.data.roles.item_map import Entry, read_item_map
 from difkit.errors import InputError
 from difkit.output.item_maps import save_item_map
 from difkit.settings.base import listed
 from difkit.settings.describing import label
+from difkit.settings.reading import ReadSettings
 from difkit.settings.recipe import Options
 
 # The roles that the item map has.
@@ -104,7 +106,7 @@ def edited(workspace: Workspace, found: Inspection, options: Options, edits: Edi
     adds_items = not {"scored", "field-test"}.isdisjoint(roles.values())
     if (adds_items and "item_map" in options) or any(own.keys() - {"role"} for own in edits.values()):
         path = workspace.place("items.csv")
-        save_item_map(_edited_map(found.item_map, edits), [path], ())
+        save_item_map(_edited_map(found.item_map, options, edits), [path], ())
         return changes | dict.fromkeys(_IN_THE_MAP) | {"item_map": str(path)}
     return changes | _item_roles(found, options, roles)
 
@@ -152,13 +154,15 @@ def _spec(chosen: set[str], names: Sequence[str]) -> str | list[str]:
     return as_spec(parts)
 
 
-def _edited_map(item_map: pl.DataFrame, edits: Edits) -> pl.DataFrame:
+def _edited_map(shown: pl.DataFrame, options: Options, edits: Edits) -> pl.DataFrame:
+    """Keys and codes that are shown but come from other settings stay out, or they would overrule a later key."""
+    settings = ReadSettings(item_map=options.get("item_map"), encoding=options.get("encoding"))
+    earlier = {fold(entry.item): entry for entry in read_item_map(settings, None)}
+
     def edited_row(row: dict[str, str]) -> dict[str, str]:
-        own = dict(edits.get(row["item"], {}))
+        entry, own = earlier.get(fold(row["item"]), Entry("")), dict(edits.get(row["item"], {}))
         if "role" in own and own["role"] not in ITEM_ROLES:
             own["role"] = "skip"
-        return row | own
+        return row | {"key": entry.key, "recode": entry.recode} | own
 
-    return pl.DataFrame([edited_row(row) for row in item_map.iter_rows(named=True)], item_map.schema).drop(
-        "doubt"
-    )
+    return pl.DataFrame(list(map(edited_row, shown.iter_rows(named=True))), shown.schema).drop("doubt")

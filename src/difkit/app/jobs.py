@@ -8,7 +8,6 @@ from typing import Any
 from difkit import progress
 from difkit.errors import InputError
 
-
 _SECONDS_TO_STOP = 5
 
 
