@@ -64,6 +64,7 @@ def test_a_key_and_a_second_file_are_added(user, responses):
 
 def test_a_new_key_replaces_the_old_but_for_the_items_keyed_by_hand(user, responses):
     user.opens(user.saved(responses.with_columns(ITEMS.replace_strict({1: "B", 0: "C"}))))
+    user.clicks(".stops .otherwise summary")
     user.types(".stops [name='set.key']", "C" * 12)
     user.types("#column [name='key.Q2']", "B")
     user.clicks(GROUP, ".adding [name='set.key']")
@@ -185,16 +186,17 @@ def test_a_result_of_the_first_release_opens(user):
         assert user.reads("main > .lead"), saved.name
 
 
-def test_a_recipe_of_two_tests_asks_for_its_files(user, responses):
-    tests = "".join(f"[[test]]\nname = '{year}'\ndata = '{year}/exam.csv'\n" for year in (2025, 2026))
-    Path("both.toml").write_text(f"version = 1\n[settings]\ngroup = 'group'\n{tests}")
-    user.opens("both.toml")
+def test_a_recipe_of_several_tests_asks_for_its_files(user, responses):
+    tests = "".join(f"[[test]]\nname = '{year}'\ndata = '{year}/exam.csv'\n" for year in (2025, 2026, 2027))
+    Path("years.toml").write_text(f"version = 1\n[settings]\ngroup = 'group'\n{tests}")
+    user.opens("years.toml")
     assert not user.browser.violations()
-    for year, rows in ((2025, responses), (2026, responses[100:])):
+    for year, rows in ((2025, responses), (2026, responses[100:]), (2027, responses[:0])):
         Path(str(year)).mkdir()
         user.adds(f"[name='for.{year}/exam.csv']", user.saved(rows, f"{year}/exam.csv"))
-    difkit.run("both.toml").save("expected.html")
-    assert user.downloads("report.html").read_bytes() == Path("expected.html").read_bytes()
+    result = difkit.load(user.downloads("result.json"))
+    assert result.items.equals(difkit.run("years.toml").items)
+    assert [failure.cause[:24] for failure in result.failures] == ["'exam.csv' has no rows o"]
 
 
 def test_users_text_stays_text(user, responses):

@@ -1,10 +1,11 @@
 """The call of the library that each page of a step shows, and the latest one that gave a result."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import difkit
+from difkit.api.analysis import Analysis
 from difkit.api.programme import Programme, run_programme
 from difkit.app import recipes
 from difkit.app.steps import DATA, REPORT, SAMPLE_SIZE, SCREENING, Step
@@ -34,7 +35,7 @@ def task_of(workspace: Workspace, step: Step, page: str) -> Task | None:
         return Task(saved, lambda: difkit.load(saved))
     if page == REPORT and step.recipe and not recipes.lacking(step):
         programme = Programme(recipes.supplied(step), step.recipe_file, ())
-        return Task(repr(programme), lambda: run_programme(programme, WorkerSettings()))
+        return Task(repr(programme), lambda: _run(workspace, programme))
     if not step.files or page not in (DATA, REPORT, SCREENING):
         return None
     function: Any = {DATA: difkit.inspect, REPORT: difkit.analyze, SCREENING: difkit.screen}[page]
@@ -69,6 +70,13 @@ def latest(workspace: Workspace, step: Step | None, page: str) -> tuple[Step, An
         if task and (job := workspace.job(task.key)) and job.result is not None:
             return earlier, job.result
     return None, None
+
+
+def _run(workspace: Workspace, programme: Programme) -> Analysis:
+    """A test's failure names its file, and goes into reports that are passed on."""
+    result = run_programme(programme, WorkerSettings())
+    failures = tuple(replace(f, cause=workspace.without_folders(f.cause)) for f in result.failures)
+    return replace(result, failures=failures)._made_by(programme.recipe)
 
 
 def _frozen(options: Options) -> str:
