@@ -62,7 +62,7 @@ def _rows(page, link: str, file: Path, size: str) -> Iterator[Row]:
     page.evaluate("taken")
     page.click("#show")
     page.wait_for_selector(".lead", timeout=120_000)
-    page.click("#fold-methods summary")
+    page.click(".fold:has(#set-alpha) > summary")
     for step in range(1, 8):
         page.fill("#set-alpha", f"0.04{step}")
         page.keyboard.press("Enter")

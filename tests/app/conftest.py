@@ -119,6 +119,11 @@ class User:
         self.page.keyboard.press("Enter")
         self.settled()
 
+    def unfolds(self):
+        self.page.evaluate(
+            "() => document.querySelectorAll('.fold, .otherwise, aside details').forEach(f => f.open = true)"
+        )
+
     def analyses(self, frame):
         self.opens(self.saved(frame))
         self.clicks("[name=group][value=group]", "#show")

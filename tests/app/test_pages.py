@@ -119,7 +119,8 @@ def test_every_setting_is_offered_and_one_that_does_not_apply_says_why(user, res
         "() => [...document.querySelectorAll('.setting [name]')].map(control => control.name.split('.')[1])"
     )
     offered = set(user.page.evaluate(names))
-    user.clicks("#show", "#fold-methods summary", "#fold-pooled summary")
+    user.clicks("#show")
+    user.unfolds()
     offered |= set(user.page.evaluate(names))
     assert offered == {*AnalyzeSettings.model_fields, *ReportSettings.model_fields} - {*NOT_OFFERED}
     assert user.page.is_disabled("#set-calibrate")
@@ -133,7 +134,7 @@ def test_every_setting_is_offered_and_one_that_does_not_apply_says_why(user, res
 def test_a_change_tells_of_the_flags_and_back_reload_and_a_second_tab_keep_their_own(user, responses):
     user.analyses(responses)
     first = user.page.url
-    user.clicks("#fold-methods summary")
+    user.unfolds()
     user.types("#set-alpha", "1e-40")
     assert "No longer flagged: Q1." in user.reads(".news")
     assert user.page.evaluate("document.activeElement.id") == "set-alpha"
@@ -151,13 +152,12 @@ def test_a_change_tells_of_the_flags_and_back_reload_and_a_second_tab_keep_their
 
 def test_a_failed_or_cancelled_run_leaves_the_last_result(user, responses):
     user.analyses(responses)
-    user.clicks("#fold-methods summary", "#fold-pooled summary")
+    user.unfolds()
     user.types("#set-anchor", "Q99")
     assert "“Anchor items” names 'Q99'" in user.reads(".state")
     assert user.reads("main > .lead") == HEADLINE
     assert not user.browser.violations()
-    user.page.click("#set-calibrate")
-    user.settled()
+    user.clicks("#set-calibrate")
     user.types("#set-calibrate_replications", "100000")
     user.page.fill("#set-anchor", "")
     user.page.keyboard.press("Enter")
@@ -223,9 +223,7 @@ def test_what_is_no_table_is_explained(user):
 @pytest.mark.parametrize("width", [1280, 390])
 def test_each_page_is_accessible_and_fits(user, responses, width):
     def check():
-        user.page.evaluate(
-            "() => document.querySelectorAll('#side details, .fold, .otherwise').forEach(fold => fold.open = true)"
-        )
+        user.unfolds()
         assert user.page.evaluate("document.documentElement.scrollWidth") <= width
         assert not user.browser.violations()
 
