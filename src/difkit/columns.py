@@ -12,6 +12,8 @@ from difkit.arrays import Array, Bools
 
 # Arrays by their declared names. NaN, or -1 in an integer array, stands where there is no value.
 Columns = dict[str, Array]
+# The two groups of a comparison, as the names of columns end.
+SIDES = ("reference", "focal")
 
 
 class Kind(IntEnum):

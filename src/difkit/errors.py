@@ -59,10 +59,14 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     return ", ".join(shown[:most]) + rest
 
 
-def suggestion(name: str, choices: Iterable[str]) -> str:
-    """Return a sentence that offers the choice nearest to `name`, or else lists the choices."""
+def did_you_mean(name: str, choices: Iterable[str]) -> str:
+    """Return a sentence that offers the choice nearest to `name`, or nothing if none is near."""
     by_folded = {choice.casefold(): choice for choice in choices}
     nearest = get_close_matches(name.casefold(), by_folded, n=1)
-    if nearest:
-        return f"Did you mean '{by_folded[nearest[0]]}'?"
-    return f"Choose from: {listing(by_folded.values(), 20)}."
+    return f"Did you mean '{by_folded[nearest[0]]}'?" if nearest else ""
+
+
+def suggestion(name: str, choices: Iterable[str]) -> str:
+    """Return that sentence, or else one that lists the choices."""
+    distinct = {choice.casefold(): choice for choice in choices}.values()
+    return did_you_mean(name, distinct) or f"Choose from: {listing(distinct, 20)}."

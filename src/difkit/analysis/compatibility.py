@@ -11,10 +11,8 @@ from difkit.data.traits import Traits
 from difkit.errors import InputError, Remedy
 from difkit.methods import registry
 from difkit.methods.method import Method
-from difkit.settings.analysis import AnalyzeSettings
+from difkit.settings.analysis import IRT_OPTIONS, AnalyzeSettings
 from difkit.settings.methods import MethodSettings
-
-_LATENT_OPTIONS = ("irt_model", "irt_priors", "irt_lrt")
 
 
 class _Request(NamedTuple):
@@ -57,7 +55,7 @@ def check_methods(responses: Responses, settings: MethodSettings, names: tuple[s
         _check(_method_request(method, settings), responses)
         if method.check:
             method.check(responses, settings)
-    if settings.anchor and len(select(settings.anchor, responses.items, "--anchor")) < FEWEST_ANCHOR_ITEMS:
+    if settings.anchor and len(select(settings.anchor, responses.items, "anchor")) < FEWEST_ANCHOR_ITEMS:
         raise InputError(
             f"--anchor needs at least {FEWEST_ANCHOR_ITEMS} items: fewer cannot match examinees on ability. "
             "Name more."
@@ -93,7 +91,7 @@ def _method_request(method: Method, settings: MethodSettings) -> _Request:
     others = tuple(name for name in settings.methods if name.lower() != method.name)
     without = {
         "methods": others or ("lr", "mh"),
-        **_defaults(*_LATENT_OPTIONS if method.name == "irt" else ()),
+        **_defaults(*IRT_OPTIONS["methods"] if method.name == "irt" else ()),
     }
     name = f"The method {method.name} ({method.title})"
     return _Request(name, without, method.weights, method.ordered, method.outside_score)

@@ -9,13 +9,13 @@ from difkit.analysis.followups.groups import GROUP_COLUMNS, describe_groups
 from difkit.analysis.pooling import comparisons_of
 from difkit.analysis.record import AnalysisRecord
 from difkit.analysis.tabulate import by_comparison
+from difkit.columns import SIDES
 from difkit.data.responses import Responses
 from difkit.disclosure.stragglers import FEWEST, without_stragglers
 from difkit.disclosure.tables import few, hidden, smallest
 from difkit.tables.counter import Counter
 
-_SIDES = ("reference", "focal")
-_PAIR = ["group", *_SIDES]
+_PAIR = ["group", *SIDES]
 
 
 def discreet(record: AnalysisRecord, responses: Responses) -> AnalysisRecord:
@@ -26,16 +26,16 @@ def discreet(record: AnalysisRecord, responses: Responses) -> AnalysisRecord:
         record = _without_stragglers(record, left)
     if responses.has_blanks and not settings.pooled and (settings.screen or len(responses.groupings) > 1):
         uneven = pl.col("item").is_in(_items_with_stragglers(record).implode())
-        record = replace(record, curves=_one_bin_less(record.curves, uneven, _SIDES))
-    if min(record.comparisons[f"n_{side}"].to_numpy().min() for side in _SIDES) < FEWEST:
+        record = replace(record, curves=_one_bin_less(record.curves, uneven, SIDES))
+    if min(record.comparisons[f"n_{side}"].to_numpy().min() for side in SIDES) < FEWEST:
         record = _without_small_groups(record)
     return record
 
 
 def _without_small_groups(record: AnalysisRecord) -> AnalysisRecord:
     groups, effects, items = record.comparisons, record.score_effects, record.items
-    either = pl.min_horizontal(f"n_{side}" for side in _SIDES) < FEWEST
-    for side in _SIDES:
+    either = pl.min_horizontal(f"n_{side}" for side in SIDES) < FEWEST
+    for side in SIDES:
         # All the others and one group add up to everyone.
         small = either if record.settings.pooled else pl.col(f"n_{side}") < FEWEST
         among = _among(record.comparisons.filter(small))
@@ -54,7 +54,7 @@ def _without_stragglers(record: AnalysisRecord, left: Responses) -> AnalysisReco
     groups, effects, curves = record.comparisons, record.score_effects, record.curves
     described = pl.concat(_described(left, index, record) for index in range(len(left.groupings)))
     again = groups.select(_PAIR).join(described, on=_PAIR, how="left", maintain_order="left")
-    changed = {side: (again[f"n_{side}"] != groups[f"n_{side}"]).fill_null(False) for side in _SIDES}
+    changed = {side: (again[f"n_{side}"] != groups[f"n_{side}"]).fill_null(False) for side in SIDES}
     for side, rows in changed.items():
         among = _among(groups.filter(rows))
         effects, curves = _without_pass_rates(effects, among, side), _one_bin_less(curves, among, [side])
@@ -78,7 +78,7 @@ def _described(responses: Responses, grouping: int, record: AnalysisRecord) -> p
 
 def _items_with_stragglers(record: AnalysisRecord) -> pl.Series:
     """Return the items that a few more people answered in one column's groups than in another's, or than in all."""
-    sides = (record.curves.select("item", "group", "focal", label=side, n=f"n_{side}") for side in _SIDES)
+    sides = (record.curves.select("item", "group", "focal", label=side, n=f"n_{side}") for side in SIDES)
     labels = (
         pl.concat(sides).group_by("item", "group", "focal", "label").sum().unique(["item", "group", "label"])
     )

@@ -54,7 +54,7 @@ class Job:
         """
         responses, anchor, fixed = comparisons.responses, None, None
         if settings.anchor:
-            named = select(settings.anchor, responses.items, "--anchor")
+            named = select(settings.anchor, responses.items, "anchor")
             anchor, fixed = np.isin(range(len(responses.items)), named), "given"
         if not responses.matched_on.has_anchor:
             fixed = "outside"

@@ -3,7 +3,7 @@
 import polars as pl
 
 from difkit.analysis.followups.agreement import KEYS
-from difkit.analysis.parts.names import PART_KEYS
+from difkit.analysis.parts.names import part_keys
 
 LETTERS = ("A", "B+", "B-", "C+", "C-")
 COMPARISON = pl.format("{}: {} vs {}", "group", "focal", "reference")
@@ -16,7 +16,7 @@ def letter_counts(items: pl.DataFrame) -> pl.DataFrame:
     """
     letter = pl.col("ets_label").str.replace_many(["AA", "BB", "CC"], ["A", "B", "C"])
     counts = {name: (letter == name).sum() for name in LETTERS}
-    keys = [*_part_keys(items), *_field_test(items), *KEYS]
+    keys = [*part_keys(items.columns), *_field_test(items), *KEYS]
     table = items.group_by(keys, maintain_order=True).agg(
         items=pl.len(), **counts, not_judged=letter.null_count()
     )
@@ -24,20 +24,16 @@ def letter_counts(items: pl.DataFrame) -> pl.DataFrame:
     if "field_test" not in keys:
         return table
     # Each part's scored items come first, and then its field-test items.
-    part = pl.col("row").min().over(_part_keys(items) or pl.lit(0))
+    part = pl.col("row").min().over(part_keys(items.columns) or pl.lit(0))
     return table.with_row_index("row").sort(part, "field_test", "row").drop("row")
 
 
 def item_bank(items: pl.DataFrame) -> pl.DataFrame:
     """Return a row for each item and a column of letters for each comparison, such as "sex: f vs m"."""
-    keys = [*_part_keys(items), "item", *_field_test(items)]
+    keys = [*part_keys(items.columns), "item", *_field_test(items)]
     return items.select(*keys, "ets_label", comparison=COMPARISON).pivot(
         "comparison", index=keys, values="ets_label", aggregate_function="first"
     )
-
-
-def _part_keys(items: pl.DataFrame) -> list[str]:
-    return [key for key in PART_KEYS if key in items.columns]
 
 
 def _field_test(items: pl.DataFrame) -> list[str]:

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from difkit.analysis.covariates.steps import with_covariate_steps
-from difkit.analysis.trait.steps import with_irt_steps
+from difkit.analysis.covariates.variables import is_continuous
 from difkit.data.responses import Responses
 from difkit.methods import classes
 from difkit.methods.log_odds import CROSSING_SHARE_OF_ALPHA
@@ -26,6 +25,18 @@ _WORKS: Steps = {
     "adjust_bh": ("Benjamini & Hochberg, 1995",),
     "equivalence": ("Schuirmann, 1987",),
 }
+# The steps of the published methods, of which a continuous covariate has no results.
+_PUBLISHED = (
+    "tests",
+    "design_effect",
+    "ordered",
+    "ordered_classes",
+    "penalised",
+    "classes",
+    "matching_purified",
+)
+_MATCHING = ("matching_given", "matching_none", "matching_purified")
+_MODEL_WORKS = {"rasch": "Rasch, 1960", "pcm": "Masters, 1982", "gpcm": "Muraki, 1992"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +61,7 @@ def procedure_of(
     if settings.verdict == "corrected":
         steps |= _verdict_steps(responses, tables["comparisons"])
     if settings.covariate:
-        steps = with_covariate_steps(steps, responses)
+        steps = _with_covariate_steps(steps, responses)
     return Procedure(
         matched_on=responses.matched_on.kind,
         limits={
@@ -63,7 +74,7 @@ def procedure_of(
         },
         crossing_share_of_alpha=CROSSING_SHARE_OF_ALPHA,
         fewest_examinees=settings.min_group,
-        steps=with_irt_steps(steps, responses, settings),
+        steps=_with_irt_steps(steps, responses, settings),
     )
 
 
@@ -112,4 +123,47 @@ def published_steps(
     steps = {step: _WORKS.get(step, ()) for step, applies in taken.items() if applies}
     crane = "Crane et al., 2004" if settings.crane == 10 else "Crane et al., 2006"
     steps["classes"] = ("Monahan et al., 2007", "Jodoin & Gierl, 2001", "Zumbo & Thomas, 1997", crane)
+    return steps
+
+
+def _with_covariate_steps(steps: Steps, responses: Responses) -> Steps:
+    continuous = [is_continuous(responses, grouping.name) for grouping in responses.groupings]
+    steps = {step: works for step, works in steps.items() if not (all(continuous) and step in _PUBLISHED)}
+    steps["covariates"] = ()
+    if responses.matched_on.from_items:
+        steps["regression_calibration"] = ("Carroll et al., 2006",)
+    if any(covariate.labels is None for covariate in responses.covariates):
+        steps["continuous"] = ()
+    return steps
+
+
+def _with_irt_steps(steps: Steps, responses: Responses, settings: AnalyzeSettings) -> Steps:
+    """Return the steps, with those of an IRT estimate in place of those of a total."""
+    steps = dict(steps)
+    if settings.runs_irt:
+        steps |= _model_steps(responses, settings, "3pl", "latent") | {"latent_tests": ()}
+        steps |= {"latent_priors": ()} if settings.irt_priors == "weak" else {}
+    if not settings.match_irt:
+        return steps
+    steps |= _model_steps(responses, settings, "2pl", "trait") | {"trait": ("Choi et al., 2011",)}
+    for step in _MATCHING:
+        if steps.pop(step, None) is not None:
+            steps[f"trait_{step}"] = ()
+    if not responses.matched_on.has_totals:
+        steps["no_totals"] = ()
+        steps.pop("blanks_match", None)
+    if steps.pop("verdict_outside_score", None) is not None:
+        steps["verdict_trait"] = ()
+    return steps
+
+
+def _model_steps(responses: Responses, settings: AnalyzeSettings, default: str, use: str) -> Steps:
+    name = settings.irt_model or default
+    if name in _MODEL_WORKS:
+        return {f"{use}_{name}": (_MODEL_WORKS[name],)}
+    steps: Steps = {}
+    if responses.top.min() == 1:
+        steps[f"{use}_{'3pl' if name == '3pl' else '2pl'}"] = ("Birnbaum, 1968",)
+    if responses.top.max() > 1:
+        steps[f"{use}_graded"] = ("Samejima, 1969",)
     return steps

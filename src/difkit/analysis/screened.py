@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from difkit.analysis.compatibility import check_compatible
-from difkit.data.names import select
+from difkit.data.names import name_and_spec, select
 from difkit.data.responses import Responses
 from difkit.errors import InputError, listing
 from difkit.settings.analysis import AnalyzeSettings
@@ -33,13 +33,13 @@ def screened_first(responses: Responses, settings: AnalyzeSettings) -> tuple[dic
 
 def _refuse_dropped(settings: AnalyzeSettings, before: tuple[str, ...], after: tuple[str, ...]) -> None:
     """Say why an item that an option names is gone. A range or a pattern may lose items within it."""
-    bundles = tuple(filter(None, (text.partition("=")[2].strip() for text in settings.bundle)))
-    for option, spec in (("--anchor", settings.anchor), ("--bundle", bundles)):
+    bundles = tuple(spec for _, spec in map(name_and_spec, settings.bundle))
+    for option, spec in (("anchor", settings.anchor), ("bundle", bundles)):
         named = select(spec, before, option)
         try:
             select(spec, after, option)
         except InputError:
             gone = listing(before[i] for i in named if before[i] not in after)
             raise InputError(
-                f"{option} names {gone}, which --min-discrimination dropped. Name only the items that are kept."
+                f"--{option} names {gone}, which --min-discrimination dropped. Name only the items that are kept."
             ) from None

@@ -9,7 +9,7 @@ from difkit.data import input_paths, split_columns
 from difkit.data.inspection.record import InspectionRecord
 from difkit.data.inspection.run import inspect_table
 from difkit.data.opened import OpenedTable
-from difkit.output.files import PathLike
+from difkit.output.files import PathLike, pinned
 from difkit.output.item_maps import save_item_map
 from difkit.settings.reading import ReadSettings
 
@@ -24,7 +24,7 @@ class Inspection(InspectionRecord):
     @classmethod
     def of(cls, record: InspectionRecord, inputs: list[Path]) -> Self:
         result = cls(**vars(record))
-        object.__setattr__(result, "_inputs", tuple(path.absolute() for path in inputs))
+        object.__setattr__(result, "_inputs", tuple(map(pinned, inputs)))
         return result
 
     def summary(self, all_columns: bool = False, *, in_python: bool = True) -> str:

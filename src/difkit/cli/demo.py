@@ -9,7 +9,7 @@ from difkit.settings.reporting import ReportSettings
 
 def _run(options: dict[str, Any]) -> str:
     outputs, all_items = options.pop("out"), options.pop("all")
-    check_outputs(outputs, [options.get("item_texts")])
+    check_outputs(outputs, ReportSettings.parse(options).files())
 
     import difkit
     from difkit.api.demo import FOCAL, GROUP, REFERENCE, demo_exam

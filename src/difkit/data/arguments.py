@@ -8,17 +8,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from difkit.errors import InputError, suggestion
+from difkit.errors import InputError, did_you_mean
 from difkit.settings.reading import ReadSettings
 
 STANDARD_INPUT = Path("-")
-# Stands in the settings for a key that was given as a mapping, a list or a frame.
+# These stand in the settings for a key, an item map and a joined table that were not given as files.
 GIVEN_KEY = "(given in Python)"
 GIVEN_MAP = "(a frame given in Python)"
+GIVEN_JOIN = "(a table given in Python)"
 # The first letters of the Latin, Greek and Cyrillic alphabets, true, yes, no, and digits.
 _OPTION = r"A-JTYN\u0391-\u0395\u0410-\u0415\d"
 _SPELLED_KEY = re.compile(rf"[{_OPTION}][{_OPTION}\s,;|]+", re.IGNORECASE)
-GIVEN_JOIN = "(a table given in Python)"
 KEY_LABELS = frozenset({"key", "answer key", "answer_key", "answerkey"})
 
 
@@ -133,7 +133,7 @@ def _expand(name: str) -> list[Path]:
     if matches := sorted(glob.glob(str(path))):  # noqa: PTH207
         return [Path(match) for match in matches]
     try:
-        hint = suggestion(path.name, [entry.name for entry in path.parent.iterdir()])
+        hint = did_you_mean(path.name, [entry.name for entry in path.parent.iterdir()])
     except (OSError, ValueError):
         hint = ""
-    raise InputError(f"There is no file '{name}'. {hint if hint.startswith('Did') else 'Check the path.'}")
+    raise InputError(f"There is no file '{name}'. {hint or 'Check the path.'}")

@@ -48,7 +48,7 @@ class Coded:
                 f"Every response is blank, in {listing(self.items, 4)}. Check --items and --missing-codes."
             )
         if not answered.all():
-            self.notes.append(f"Skipped as empty: {listing(compress(self.items, answered == 0))}.")
+            self.notes.append(skipped_as_empty(self.items, answered > 0))
             self.items = list(compress(self.items, answered))
         return np.flatnonzero(answered)
 
@@ -76,6 +76,10 @@ class Coded:
             **self.plan.described(self.items, self.wording),
             **rest,
         )
+
+
+def skipped_as_empty(items: Sequence[str], answered: Bools) -> str:
+    return f"Skipped as empty: {listing(compress(items, ~answered))}."
 
 
 def blank_rule(settings: ReadSettings, scorer: Scorer) -> str:

@@ -50,11 +50,17 @@ def select(spec: Sequence[str], names: Sequence[str], option: str) -> list[int]:
     return sorted(picked)
 
 
+def name_and_spec(text: str) -> tuple[str, str]:
+    """Split NAME=SPEC. A part that is lacking is empty."""
+    name, _, spec = text.partition("=")
+    return tidy(name), spec.strip()
+
+
 class Index:
     """Finds names for an option, whatever their case and spacing."""
 
     def __init__(self, names: Sequence[str], option: str) -> None:
-        self.names, self.flag = names, flag(option.removeprefix("--"))
+        self.names, self.flag = names, flag(option)
 
     @cached_property
     def exact(self) -> dict[str, int]:

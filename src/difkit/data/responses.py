@@ -47,6 +47,10 @@ class Chunk:
     def __len__(self) -> int:
         return len(self.scores)
 
+    @property
+    def weights_or_ones(self) -> Floats:
+        return np.ones(len(self)) if self.weight is None else self.weight
+
     def rows(self, which: slice | Array) -> Self:
         """Return the chunk of the examinees that a slice, a mask or indices pick."""
         present = {f.name: getattr(self, f.name) for f in fields(self) if getattr(self, f.name) is not None}
@@ -235,6 +239,11 @@ class Responses:
     def people(self) -> Iterable[Chunk]:
         """Return the examinees in the cheapest form, for work that reads none of their scores."""
         return [self.matched_on.examinees] if isinstance(self.matched_on, BankScore) else self.chunks()
+
+    def holding(self, chunks: Iterable[Chunk]) -> Self:
+        """Return the responses with these chunks, kept in memory, in place of their own. Nobody is counted again."""
+        held = list(filter(len, chunks))
+        return replace(self, chunks=lambda: held)
 
     def changed(self, change: Callable[[Chunk], Chunk]) -> Self:
         """Return the responses with `change` applied to every chunk. Nobody is counted again."""

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from difkit.arrays import Bools, Ints
+from difkit.data.narrowing import group_sizes
 from difkit.data.responses import Chunk, Responses
 
 FEWEST = 5
@@ -95,10 +96,8 @@ def _without(responses: Responses, exposed: Sequence[tuple[View, View, Bools]]) 
         )
 
     left, groupings = responses.changed(kept), []
+    examinees = sum(map(len, left.people()))
     for index, grouping in enumerate(left.groupings):
-        codes = (chunk.groups[:, index] + np.intp(1) for chunk in left.people())
-        unlabelled, *sizes = np.sum(
-            [np.bincount(c, minlength=len(grouping.labels) + 1) for c in codes], 0
-        ).tolist()
-        groupings.append(replace(grouping, sizes=tuple(sizes), unlabelled=unlabelled))
-    return replace(left, groupings=tuple(groupings), n_examinees=unlabelled + sum(sizes))
+        sizes = group_sizes(left, index).tolist()
+        groupings.append(replace(grouping, sizes=tuple(sizes), unlabelled=examinees - sum(sizes)))
+    return replace(left, groupings=tuple(groupings), n_examinees=examinees)

@@ -12,7 +12,7 @@ from difkit import progress
 from difkit.data.responses import BLANK, BankScore, Chunk, Responses
 from difkit.screening import classical
 from difkit.screening.classical import Classical, ItemStatistics, Reliability, ratio
-from difkit.screening.passes import EVERYONE, Subgroup, Sums, add_up, weights
+from difkit.screening.passes import EVERYONE, Subgroup, Sums, add_up
 
 SUMS = ("n", "weight", "score", "square", "criterion", "criterion_square", "product")
 
@@ -47,7 +47,9 @@ def adaptive_statistics(responses: Responses, groups: Sequence[Subgroup] = ()) -
 def _sums(responses: Responses, subgroups: Sequence[Subgroup]) -> dict[Subgroup, Sums]:
     def work(_: Subgroup, block: Chunk) -> Sums:
         assert block.match is not None
-        criterion = classical.criterion_sums(*classical.split_blanks(block), weights(block), block.match)
+        criterion = classical.criterion_sums(
+            *classical.split_blanks(block), block.weights_or_ones, block.match
+        )
         return classical.answer_sums(block, responses) | criterion
 
     return add_up(responses, subgroups, work)

@@ -14,7 +14,7 @@ from difkit.arrays import Array, Bools, Floats
 from difkit.data.responses import BLANK, Chunk, Responses
 from difkit.methods.distributions import TAIL
 from difkit.methods.moments import cronbach_alpha
-from difkit.screening.passes import EVERYONE, Subgroup, Sums, add_up, form_codes, weights
+from difkit.screening.passes import EVERYONE, Subgroup, Sums, add_up, form_codes
 from difkit.stored import or_none
 
 # A sum of squares under this share of the terms that it was worked out from is rounding error.
@@ -97,7 +97,7 @@ def split_blanks(block: Chunk) -> tuple[Floats, Floats]:
 def answer_sums(block: Chunk, responses: Responses) -> Sums:
     """Return the counts and the weighted sums that give each item's mean, variance and blank rate."""
     scores, answered = split_blanks(block)
-    weight, each = weights(block), np.ones(scores.shape[1])
+    weight, each = block.weights_or_ones, np.ones(scores.shape[1])
     form, forms = form_codes(block), max(1, len(responses.forms))
     sums = {
         "n": np.ones(len(block)) @ answered * each,
@@ -147,7 +147,7 @@ def beyond_rounding(squares: Floats, scale: Floats) -> Floats:
 
 def _products(block: Chunk, means: Floats) -> Sums:
     scores, answered = split_blanks(block)
-    weight, each = weights(block), np.ones(len(means))
+    weight, each = block.weights_or_ones, np.ones(len(means))
     complete = answered.shape[1] == 1
     expected, count = (means.sum(), len(means)) if complete else (answered @ means, answered @ each)
     sums = criterion_sums(scores, answered, weight, scores @ each - expected)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from difkit.columns import SIDES
 from difkit.data.responses import Responses
 from difkit.disclosure.stragglers import FEWEST
 from difkit.disclosure.tables import few, hidden, smallest
@@ -63,7 +64,7 @@ def _impact(table: pl.DataFrame, responses: Responses) -> pl.DataFrame:
         for grouping in responses.groupings
         for label, size in zip(grouping.labels, grouping.sizes, strict=True)
     }
-    for side in ("reference", "focal") if table.height else ():
+    for side in SIDES if table.height else ():
         n, booklet = f"n_{side}", ["group", side, "form"]
         shown = pl.col(n) * (pl.struct(booklet).is_first_distinct() & (pl.col(n) >= FEWEST))
         size = pl.concat_str("group", side, separator="\n").replace_strict(sizes)

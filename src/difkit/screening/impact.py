@@ -10,7 +10,7 @@ from difkit.data.responses import BLANK, Chunk, Comparisons, Responses, Survey
 from difkit.methods.distributions import two_sided
 from difkit.methods.moments import cohen_d
 from difkit.screening.classical import beyond_rounding, ratio, standard_deviation
-from difkit.screening.passes import Subgroup, Sums, add_up, compared, form_codes, weights
+from difkit.screening.passes import Subgroup, Sums, add_up, compared, form_codes
 from difkit.tables.counter import Counter
 from difkit.tables.sampling import between_clusters, most_df
 
@@ -92,7 +92,7 @@ def t_tests(n: Array, mean: Array, sd: Array) -> dict[str, float]:
 def _score_sums(block: Chunk, score: Floats, form: Array, forms: int, survey: Survey | None) -> Sums:
     """Return sums whose first axis is the form."""
     scored = ~np.isnan(score)
-    score, weight = np.where(scored, score, 0), weights(block) * scored
+    score, weight = np.where(scored, score, 0), block.weights_or_ones * scored
     terms = {"n": scored, "weight": weight, "score": weight * score, "square": weight * score**2}
     sums = {name: np.bincount(form, values, forms) for name, values in terms.items()}
     if survey and block.replicate_weights is not None:

@@ -9,7 +9,7 @@ from difkit.data.responses import Chunk, Responses
 from difkit.disclosure.stragglers import FEWEST
 from difkit.screening.classical import ratio
 from difkit.screening.impact import share_of_points
-from difkit.screening.passes import slabs, weights
+from difkit.screening.passes import slabs
 from difkit.tables import sums
 from difkit.threads import in_threads
 
@@ -79,4 +79,4 @@ def _by_score(responses: Responses, slab: Chunk) -> tuple[Array, ...]:
     if slab.weight is not None:
         weighed = sums.weigh_categories(slab.answers, order, starts, range(options), slab.weight[:, None])
         chosen = weighed[..., 0]
-    return total[order[starts]], np.add.reduceat(weights(slab)[order], starts), n, chosen
+    return total[order[starts]], np.add.reduceat(slab.weights_or_ones[order], starts), n, chosen

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from difkit.arrays import Array, Floats, Ints
+from difkit.arrays import Array, Ints
 from difkit.data.responses import Chunk, Responses
 from difkit.tables.sums import runs
 from difkit.tables.tally import blocks
@@ -38,11 +38,6 @@ def compared(responses: Responses) -> list[Subgroup]:
         for index, grouping in enumerate(responses.groupings)
         for label in (grouping.reference, *grouping.focal)
     ]
-
-
-def weights(chunk: Chunk) -> Floats:
-    """Return the sampling weights, or ones."""
-    return np.ones(len(chunk)) if chunk.weight is None else chunk.weight
 
 
 def form_codes(chunk: Chunk) -> Ints:

@@ -12,7 +12,7 @@ from difkit.settings.reporting import WordingSettings
 from difkit.settings.screening import ScreenSettings
 
 # What uses the IRT model, and the options that go with each.
-_IRT_OPTIONS = {
+IRT_OPTIONS = {
     "methods": ("irt_model", "irt_priors", "irt_lrt"),
     "calibrate": ("irt_model", "irt_priors", "irt_lrt", "calibrate_replications"),
     "match_irt": ("irt_model", "person_scores"),
@@ -68,15 +68,11 @@ class AnalyzeSettings(WordingSettings, ScreenSettings, FollowUpSettings, MethodS
 
     def without(self, user: str) -> dict[str, Any]:
         """Return the settings that withdraw one user of the IRT model, and the options that only it needed."""
-        users = {
-            "match_irt": self.match_irt,
-            "calibrate": self.calibrate,
-            "methods": "irt" in map(str.lower, self.methods),
-        }
+        users = {"match_irt": self.match_irt, "calibrate": self.calibrate, "methods": self.runs_irt}
         needed = {
-            name for other, used in users.items() if used and other != user for name in _IRT_OPTIONS[other]
+            name for other, used in users.items() if used and other != user for name in IRT_OPTIONS[other]
         }
-        idle = [name for name in _IRT_OPTIONS[user] if name not in needed and name in self.model_fields_set]
+        idle = [name for name in IRT_OPTIONS[user] if name not in needed and name in self.model_fields_set]
         return {name: type(self).model_fields[name].default for name in (user, *idle)}
 
     @model_validator(mode="after")
@@ -87,7 +83,7 @@ class AnalyzeSettings(WordingSettings, ScreenSettings, FollowUpSettings, MethodS
                 Remedy("Do without a reference", {"reference": ()}),
                 Remedy("Compare with the reference", {"pooled": False}),
             )
-        latent = self.calibrate or "irt" in map(str.lower, self.methods)
+        latent = self.calibrate or self.runs_irt
         with_irt = {"methods": [*(name for name in self.methods if name not in ("lr", "mh")), "irt"]}
         for names, active, needed, adding in (
             (("assessment_subtest", "item_cluster"), self.screen, "the screening", {"screen": True}),

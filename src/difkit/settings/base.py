@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from difkit.errors import InputError, suggestion
+from difkit.errors import InputError, did_you_mean, suggestion
 
 
 def _as_text(value: object) -> object:
@@ -73,8 +73,7 @@ def flag(name: str) -> str:
 
 def allowed(name: str, choices: list[str]) -> str:
     """Return the choice nearest to `name`, if one is near, and then all of them."""
-    nearest = suggestion(name, choices)
-    return (f"{nearest} " if nearest.endswith("?") else "") + f"Choose from: {', '.join(choices)}."
+    return f"{did_you_mean(name, choices)} Choose from: {', '.join(choices)}.".lstrip()
 
 
 class Settings(BaseModel):

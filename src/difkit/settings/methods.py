@@ -49,3 +49,8 @@ class MethodSettings(Settings):
         "Weak priors keep small samples' item parameters finite; none is plain maximum likelihood.",
     )
     irt_lrt: bool = option(False, None, "Add likelihood-ratio tests to --methods irt. Each item is refitted.")
+
+    @property
+    def runs_irt(self) -> bool:
+        """Whether the IRT method is among the methods."""
+        return "irt" in map(str.lower, self.methods)

@@ -8,7 +8,6 @@ from difkit.settings.base import AnyCase, CommaList, Pairs, Phrases, Settings, T
 Column = Annotated[Text, Takes("str | Array | None")]
 Columns = Annotated[Texts, Takes("str | Array | Mapping[str, Array] | None")]
 Table = Annotated[Text, Takes("PathLike | Array | Mapping[Any, Any] | None")]
-Key = Annotated[Text, Takes("PathLike | Array | Mapping[Any, Any] | None")]
 
 
 class _People(Settings):
@@ -61,7 +60,7 @@ class _Scores(_Items):
         None, None, "What a blank means. Default: match, or wrong where answers are marked against a key."
     )
     missing_codes: CommaList = option((), "9,99", "Values that stand for a blank.")
-    key: Key = option(
+    key: Table = option(
         None,
         "FILE",
         "Mark raw answers against a key: a file, a string such as ACBD, or KEY for a row so labelled.",

@@ -63,7 +63,7 @@ def _panels(responses: Responses) -> Iterator[tuple[Ints, Responses]]:
     for item in items:
         if len(chunk := responses.matched_on.takers(int(item))):
             own = responses.select(items[[item]])
-            yield items[[item]], replace(own, chunks=[chunk].copy, n_examinees=len(chunk))
+            yield items[[item]], replace(own.holding([chunk]), n_examinees=len(chunk))
 
 
 def _effects(regression: Regression, moments: Moments, every: Sequence[Comparisons], fewest: int) -> Columns:

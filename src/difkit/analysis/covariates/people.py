@@ -88,8 +88,8 @@ class People:
                 chance = np.maximum(chance, OF_EACH_LABEL / np.maximum(grouping.sizes, OF_EACH_LABEL)[labels])
             rows = np.flatnonzero(rng.random(len(chunk)) < chance)
             some = replace(chunk, replicate_weights=None, answers=None).rows(rows)
-            chunks.append(replace(some, weight=(1 if some.weight is None else some.weight) / chance[rows]))
-        return replace(self, responses=replace(responses, chunks=lambda: filter(len, chunks)))
+            chunks.append(replace(some, weight=some.weights_or_ones / chance[rows]))
+        return replace(self, responses=responses.holding(chunks))
 
     @cached_property
     def _units(self) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from difkit.analysis.covariates.basis import Basis
 from difkit.analysis.covariates.calibration import REDUNDANT
 from difkit.analysis.covariates.model import adjusted_model
-from difkit.analysis.covariates.variables import leaving_out, unadjusted
+from difkit.analysis.covariates.variables import doing_without, unadjusted
 from difkit.analysis.engine import Job
 from difkit.arrays import Bools, Floats
 from difkit.columns import Columns, empty
@@ -91,7 +91,7 @@ def _check_basis(responses: Responses, settings: AnalyzeSettings) -> None:
         raise InputError(
             f"With --covariate, the groups, covariates and forms may have {MOST_TERMS} labels in all, and they have "
             f"{len(basis):,}.",
-            *leaving_out([largest.name] if len(basis) - len(largest) <= MOST_TERMS else [], settings),
+            *doing_without([largest.name] if len(basis) - len(largest) <= MOST_TERMS else [], settings),
             unadjusted(settings),
         )
     squares = np.zeros((len(basis), len(basis)))
@@ -112,5 +112,5 @@ def _check_basis(responses: Responses, settings: AnalyzeSettings) -> None:
         raise InputError(
             f"{' and '.join(columns)} follow from each other, wholly or for some labels, so their effects cannot be "
             "told apart.",
-            *leaving_out(names, settings),
+            *doing_without(names, settings),
         )

@@ -7,9 +7,9 @@ from itertools import compress
 import numpy as np
 
 from difkit.analysis.covariates.tails import lopsided
-from difkit.analysis.parts import narrowing
 from difkit.arrays import Bools, Floats
 from difkit.cautions import Caution
+from difkit.data import narrowing
 from difkit.data.responses import Chunk, Covariate, Grouping, Responses
 from difkit.disclosure.stragglers import FEWEST
 from difkit.errors import InputError, Remedy
@@ -38,7 +38,7 @@ def with_covariates(responses: Responses, settings: AnalyzeSettings) -> Response
         if not grouping.focal:
             raise InputError(
                 f"'{grouping.name}' has nothing to compare among those whose groups and covariates are all known.",
-                *leaving_out([grouping.name, *_lacking(responses)], settings),
+                *doing_without([grouping.name, *_lacking(responses)], settings),
             )
     return grouped
 
@@ -98,7 +98,7 @@ def is_continuous(responses: Responses, name: str) -> bool:
     return any(covariate.name == name and covariate.labels is None for covariate in responses.covariates)
 
 
-def leaving_out(names: list[str], settings: AnalyzeSettings) -> Iterator[Remedy]:
+def doing_without(names: list[str], settings: AnalyzeSettings) -> Iterator[Remedy]:
     """Yield a remedy for each of these columns that can be done without, the last named first."""
     for name in dict.fromkeys(reversed(names)):
         kept = {
@@ -120,7 +120,7 @@ def _check_options(settings: AnalyzeSettings) -> None:
     if settings.match and settings.match.casefold() in map(str.casefold, settings.covariate):
         raise InputError(
             f"Examinees who are matched on '{settings.match}' do not differ in it, so it cannot be a covariate.",
-            *leaving_out([settings.match], settings),
+            *doing_without([settings.match], settings),
             Remedy("Match on the total score", {"match": None}),
         )
     for asked, name, without in (
@@ -142,7 +142,7 @@ def _known(responses: Responses, settings: AnalyzeSettings) -> Responses:
         return responses
     reason = "a blank in " + " or ".join(f"'{name}'" for name in reversed(lacking))
     known = narrowing.without(responses, reason, lambda chunk: _unknown(chunk).any(1))
-    lost, remedies = responses.n_examinees - known.n_examinees, tuple(leaving_out(lacking, settings))
+    lost, remedies = responses.n_examinees - known.n_examinees, tuple(doing_without(lacking, settings))
     if not known.n_examinees:
         raise InputError(f"Every examinee has {reason}.", *remedies)
     if lost <= MANY_UNKNOWN * responses.n_examinees:
@@ -176,7 +176,7 @@ def _moments(responses: Responses) -> tuple[Floats, Floats]:
     first = _values(next(iter(responses.people())))[0]
     total, sums = 0.0, np.zeros((2, len(first)))
     for chunk in responses.people():
-        weight, values = np.ones(len(chunk)) if chunk.weight is None else chunk.weight, _values(chunk) - first
+        weight, values = chunk.weights_or_ones, _values(chunk) - first
         total += weight.sum()
         sums += [weight @ values, weight @ values**2]
     mean, squares = sums / total

@@ -16,7 +16,7 @@ from difkit.columns import (
     Kind,
 )
 from difkit.data.limits import MOST_CATEGORIES
-from difkit.data.names import select
+from difkit.data.names import name_and_spec, select
 from difkit.data.responses import BLANK, Chunk, Responses
 from difkit.errors import InputError
 from difkit.methods import sibtest
@@ -41,17 +41,17 @@ def named_bundles(responses: Responses, settings: MethodSettings) -> dict[str, I
     """Return each bundle's items, refusing any bundle that cannot be tested."""
     bundles = {}
     for text in settings.bundle:
-        name, _, spec = (part.strip() for part in text.partition("="))
+        name, spec = name_and_spec(text)
         if not name or not spec:
             raise InputError(f"The --bundle '{text}' needs a name and items, as in algebra=Q1:Q5.")
         if name in bundles:
             raise InputError(f"Two bundles are named '{name}'. Give each its own name.")
-        bundles[name] = items = np.array(select([spec], responses.items, "--bundle"))
+        bundles[name] = items = np.array(select([spec], responses.items, "bundle"))
         if (points := responses.top[items].sum()) >= MOST_CATEGORIES:
             raise InputError(
                 f"The bundle '{name}' has {points} points, and the limit is {MOST_CATEGORIES - 1}. Split it."
             )
-        anchor = select(settings.anchor, responses.items, "--anchor") or range(len(responses.items))
+        anchor = select(settings.anchor, responses.items, "anchor") or range(len(responses.items))
         if responses.matched_on.from_items and len(np.setdiff1d(anchor, items)) < FEWEST_ANCHOR_ITEMS:
             raise InputError(
                 f"The bundle '{name}' leaves fewer than {FEWEST_ANCHOR_ITEMS} items to match on. "

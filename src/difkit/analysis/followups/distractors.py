@@ -68,7 +68,7 @@ class Answers(NamedTuple):
             top=np.append(responses.top, np.full(len(items), top)),
         )
         if responses.n_examinees * len(widened.items) < _HELD_CELLS and not responses.survey:
-            widened = replace(widened, chunks=list(widened.chunks()).copy)
+            widened = widened.holding(widened.chunks())
         return cls(items, labels[:, : top + 1], replace(widened, options=(), keyed=(), lowest_codes=None))
 
 

@@ -3,20 +3,19 @@
 import numpy as np
 
 from difkit.arrays import Floats
-from difkit.columns import Columns, ColumnSpec, Kind, number
+from difkit.columns import SIDES, Columns, ColumnSpec, Kind, number
 from difkit.data.responses import Comparisons
 from difkit.methods.moments import cohen_d, cronbach_alpha
 from difkit.tables.counter import Counter
 from difkit.tables.profile import Profile, profile
 from difkit.tables.sums import item_moments
 
-_SIDES = ("reference", "focal")
 GROUP_COLUMNS = (
-    *(ColumnSpec(f"n_{side}", Kind.INTEGER, f"n ({side})") for side in _SIDES),
+    *(ColumnSpec(f"n_{side}", Kind.INTEGER, f"n ({side})") for side in SIDES),
     *(
         number(f"{name}_{side}", f"{name} ({side})")
         for name in ("mean", "sd", "blank_rate")
-        for side in _SIDES
+        for side in SIDES
     ),
     ColumnSpec("unlabelled", Kind.INTEGER, "Without a label"),
     number("gap", "Gap"),
@@ -44,7 +43,7 @@ def describe_groups(counter: Counter) -> Columns:
         gap = cohen_d(mean, variance, heads)
     by_group = {"n": heads, "mean": mean, "sd": np.sqrt(variance), "blank_rate": blank_rate}
     return {
-        **{f"{name}_{side}": by_group[name][:, g] for name in by_group for g, side in enumerate(_SIDES)},
+        **{f"{name}_{side}": by_group[name][:, g] for name in by_group for g, side in enumerate(SIDES)},
         "unlabelled": np.full(len(heads), grouping.unlabelled),
         "gap": np.where(np.isfinite(gap), gap, np.nan),
         "alpha": alpha,

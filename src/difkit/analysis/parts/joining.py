@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from difkit.analysis.parts.names import PART_KEYS, Failure, PartName
+from difkit.analysis.parts.names import Failure, PartName, part_keys
 from difkit.analysis.record import AnalysisRecord, Part
 from difkit.cautions import Caution
 from difkit.errors import InputError, listing
@@ -83,7 +83,7 @@ def split(record: AnalysisRecord) -> list[Named]:
     """Return each part as the record that it would be alone. A record without parts is its own only one."""
     if not record.parts:
         return [(PartName(), record)]
-    keys = [key for key in PART_KEYS if key in record.items.columns]
+    keys = part_keys(record.items.columns)
     pieces = {name: table.partition_by(keys, as_dict=True) for name, table in _tables(record).items()}
 
     def filled(part: Part) -> AnalysisRecord:
@@ -95,7 +95,7 @@ def split(record: AnalysisRecord) -> list[Named]:
 
 def stack(parts: Sequence[tuple[PartName, Mapping[str, pl.DataFrame]]]) -> dict[str, pl.DataFrame]:
     """Join the parts' tables name by name, under leading columns. What a part lacks is null."""
-    keys = [key for key in PART_KEYS if any(key in name.keys for name, _ in parts)]
+    keys = part_keys({key for name, _ in parts for key in name.keys})
     pieces = defaultdict(list)
     for name, tables in parts:
         for title, table in tables.items():

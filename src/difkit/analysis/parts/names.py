@@ -1,9 +1,15 @@
 """What a part is called, and what a result says of a part that could not be analysed."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 # The leading columns of a result's tables, where they apply.
 PART_KEYS = ("test", "subset", "scale")
+
+
+def part_keys(names: Container[str]) -> list[str]:
+    """Return the leading columns that are among these."""
+    return [key for key in PART_KEYS if key in names]
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from difkit import progress
 from difkit.analysis.covariates.variables import for_part, is_continuous
-from difkit.analysis.parts import narrowing
 from difkit.analysis.parts.joining import join
 from difkit.analysis.parts.names import Failure, PartName
 from difkit.analysis.parts.options import check_parts, settings_of
 from difkit.analysis.record import AnalysisRecord
 from difkit.analysis.run import analyze_responses
+from difkit.data import narrowing
 from difkit.data.responses import Responses
 from difkit.errors import InputError, listing
 from difkit.settings.analysis import AnalyzeSettings

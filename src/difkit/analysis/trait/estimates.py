@@ -20,7 +20,7 @@ from difkit.data.responses import (
 from difkit.errors import InputError
 from difkit.irt.answers import Block, in_blocks
 from difkit.irt.generate import random_stream
-from difkit.irt.groups import Scores, weights
+from difkit.irt.groups import Scores
 from difkit.irt.model import MODELS
 from difkit.irt.scoring import TraitModel
 from difkit.methods.latent.model import FEWEST_ITEMS, check_choice
@@ -55,8 +55,7 @@ class Trait:
     def with_item(self, item: int) -> Self:
         """Return the trait of those who answered one further item, which then informs it."""
         takers = [chunk.rows(chunk.scores[:, item] != BLANK) for chunk in self.chunks()]
-        responses = replace(self.responses, chunks=list(filter(len, takers)).copy)
-        return replace(self, responses=responses, items=np.union1d(self.items, item))
+        return replace(self, responses=self.responses.holding(takers), items=np.union1d(self.items, item))
 
     def chunks(self) -> Iterator[Chunk]:
         for chunk in self.responses.chunks():
@@ -136,7 +135,10 @@ class Trait:
 
     def _blocks(self, chunk: Chunk) -> Iterator[Block]:
         return in_blocks(
-            _of_items(chunk, self.items), self.group(chunk), weights(chunk), int(self.responses.top.max()) + 1
+            _of_items(chunk, self.items),
+            self.group(chunk),
+            chunk.weights_or_ones,
+            int(self.responses.top.max()) + 1,
         )
 
 

@@ -11,24 +11,23 @@ from difkit.analysis.tabulate import by_comparison
 from difkit.analysis.trait.estimates import Trait, everyone
 from difkit.analysis.trait.person_scores import PersonScores
 from difkit.arrays import Array, Bools, Floats, Ints
-from difkit.columns import Columns, ColumnSpec, Kind, number, place
+from difkit.columns import SIDES, Columns, ColumnSpec, Kind, number, place
 from difkit.data.responses import NO_GROUP, Comparisons
-from difkit.irt.groups import weights
+from difkit.data.roles.labels import tally
 from difkit.methods.classes import A
 from difkit.methods.status import judged
 from difkit.settings.analysis import AnalyzeSettings
 
-_SIDES = ("reference", "focal")
 # Each group is cut into bands of equal size, as many as leave each so many people.
 BANDS, _FEWEST_IN_BAND = 10, 10
 EFFECT_COLUMNS = (
     ColumnSpec("n_adjusted", Kind.INTEGER, "Items adjusted"),
     number("difference", "Difference before"),
     number("difference_adjusted", "Difference after"),
-    *(ColumnSpec(f"moved_{side}", Kind.INTEGER, f"Moved ({side})") for side in _SIDES),
+    *(ColumnSpec(f"moved_{side}", Kind.INTEGER, f"Moved ({side})") for side in SIDES),
 )
 BAND_COLUMNS = tuple(
-    number(f"{name}_{side}", f"{name} ({side})") for side in _SIDES for name in ("theta", "change")
+    number(f"{name}_{side}", f"{name} ({side})") for side in SIDES for name in ("theta", "change")
 )
 
 
@@ -102,26 +101,26 @@ def _estimated(trait: Trait, own: Bools) -> _People:
     for chunk in trait.chunks():
         assert chunk.row is not None
         (theta, se), (adjusted, _) = trait.estimates(chunk, *models)
-        parts.append((chunk.row, chunk.groups[:, trait.grouping], weights(chunk), theta, se, adjusted))
+        parts.append((chunk.row, chunk.groups[:, trait.grouping], chunk.weights_or_ones, theta, se, adjusted))
     return _People(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _compared(people: _People, comparisons: Comparisons) -> Columns:
     """Return the columns of each comparison in which both groups can be described."""
-    labels = len(comparisons.own_labels)
-    # (label, group) The last group has no label.
-    belongs = np.eye(labels, labels + 1, dtype=bool)
-    sizes = belongs @ np.bincount(people.group.astype(int) % (labels + 1), minlength=labels + 1)
+    sizes = np.array(tally(people.group, len(comparisons.own_labels)))
     shown = sizes[comparisons.pairs].min(axis=1) >= _FEWEST_IN_BAND
-    described = belongs[comparisons.pairs[shown].ravel()].any(axis=0)[people.group]
+    described = np.isin(people.group, comparisons.pairs[shown])
     if 0 < np.count_nonzero(~described) < _FEWEST_IN_BAND and described.any():
         # Everyone's mean is 0, so the means of the rest would give these few away.
         weight = people.weight * described
         theta, adjusted = (x - np.nansum(weight * x) / weight.sum() for x in (people.theta, people.adjusted))
         people = people._replace(theta=theta, adjusted=adjusted)
     columns: Columns = {}
-    for side, some in zip(_SIDES, comparisons.pairs.T, strict=True):
-        rows = [_described(people, belongs[label] & show) for label, show in zip(some, shown, strict=True)]
+    for side, some in zip(SIDES, comparisons.pairs.T, strict=True):
+        rows = [
+            _described(people, (people.group == label) & show)
+            for label, show in zip(some, shown, strict=True)
+        ]
         columns |= {f"{name}_{side}": np.array([row[name] for row in rows]) for name in rows[0]}
     return columns | {
         "difference": columns["before_reference"] - columns["before_focal"],
@@ -129,9 +128,9 @@ def _compared(people: _People, comparisons: Comparisons) -> Columns:
     }
 
 
-def _described(people: _People, groups: Bools) -> Columns:
-    """Return these groups' means, how many moved by more than their standard error, and each band's means."""
-    members = np.flatnonzero(groups[people.group])
+def _described(people: _People, among: Bools) -> Columns:
+    """Return these people's means, how many moved by more than their standard error, and each band's means."""
+    members = np.flatnonzero(among)
     weight, theta, se, adjusted = (values[members[people.theta[members].argsort()]] for values in people[2:])
     change, means = adjusted - theta, np.full((2, BANDS), np.nan)
     before = after = moved = np.nan

@@ -9,7 +9,7 @@ import numpy as np
 
 from difkit.data.formats.table import CellTable
 from difkit.data.limits import check_items
-from difkit.data.names import fold
+from difkit.data.names import fold, name_and_spec
 from difkit.data.remedies import as_ranges, as_spec, leaving_out
 from difkit.data.roles.plan import Plan
 from difkit.data.roles.proposal import Doubt, NamedRole, Proposal, Role
@@ -79,7 +79,7 @@ def _profiles(table: CellTable, columns: Sequence[int], settings: ReadSettings) 
 def _bycatch(columns: Sequence[int], table: CellTable, plan: Plan) -> list[Doubt]:
     """Doubt a glob or range that also picks a total, or a glob such as R* that picks Race beside R1 to R29."""
     names, settings = plan.names, plan.settings
-    specs = [*settings.items, *(text.partition("=")[2] for text in settings.scale)]
+    specs = [*settings.items, *(spec for _, spec in map(name_and_spec, settings.scale))]
     parts = {fold(part) for text in specs for part in (text, *re.split("[,:]", text))}
     odd = _minority(columns, names, lambda name: _TOTAL_NAME.search(name) and not _is_wording(name))
     if any("*" in part and part != "*" for part in parts):
@@ -188,17 +188,13 @@ def _identifies(name: str, seen: Counter[str], usual: int) -> bool:
     return len(seen) >= 0.9 * rows and len(seen) > max(3 * usual, 7)
 
 
-def _pooled(profiles: Profiles) -> list[str]:
-    """Return the values, those that most columns hold first."""
-    return [text for text, _ in Counter(text for seen in profiles.values() for text in seen).most_common()]
-
-
 def _foreign(profiles: Profiles, settings: ReadSettings) -> set[int]:
     """Return the columns that mostly hold something other than scores, or the codes that stand for them."""
     codes = set(levels(settings))
     if settings.correct is not None:
         held = Counter(text for seen in profiles.values() for text in seen)
-        codes = {*_pooled(profiles)[:2], *(text for text, count in held.items() if count > len(profiles) / 2)}
+        codes = {text for text, _ in held.most_common(2)}
+        codes |= {text for text, count in held.items() if count > len(profiles) / 2}
 
     def is_foreign(seen: Counter[str]) -> bool:
         if not codes and seen.keys() == _BINARY:

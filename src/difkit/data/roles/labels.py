@@ -11,7 +11,7 @@ from difkit.arrays import Array, Ints
 from difkit.data.limits import MOST_GROUPS, check_items
 from difkit.data.names import fold, tidy
 from difkit.data.responses import NO_GROUP, Grouping
-from difkit.data.values import BLANK_SPELLINGS, Column, as_number, as_text, factorize, plain
+from difkit.data.values import BLANK_SPELLINGS, Column, as_number, as_text, factorize, in_natural_order, plain
 from difkit.errors import InputError, listing, suggestion
 from difkit.settings.base import flag
 from difkit.settings.reading import ReadSettings
@@ -84,8 +84,7 @@ class Labels:
         if key in BLANK_SPELLINGS and key not in self.typed:
             return NO_GROUP, ""
         if key not in self.numbers:
-            number = as_number(key)
-            self._enter(key, Counter(), (number is None, number or 0, key))
+            self._enter(key, Counter(), in_natural_order(key))
         return self.numbers[key], spelling
 
     def add(self, spelling: str, rank: tuple[Any, ...]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from difkit.data.names import Index, fold, select, tidy
+from difkit.data.names import Index, fold, name_and_spec, select
 from difkit.data.roles.item_map import Entry
 from difkit.errors import InputError
 from difkit.settings.reading import ReadSettings
@@ -21,7 +21,10 @@ class Plan:
         self.field_test = set(self._picked(settings.field_test, "field_test"))
         self.field_test |= {entry.item for entry in listed if entry.role == "field-test"}
         self.scales: dict[str, set[str]] = {}
-        for name, spec in map(_name_and_spec, settings.scale):
+        for text in settings.scale:
+            name, spec = name_and_spec(text)
+            if not name or not spec:
+                raise InputError(f"--scale takes a name and its items, as in 'worry=Q1:Q8', and is '{text}'.")
             self.scales.setdefault(name, set()).update(self._picked([spec], "scale"))
         # The items that the user chose. Unless they are `complete`, the others are chosen by their looks.
         self.chosen = set(self._picked(settings.items, "items") or (entry.item for entry in listed))
@@ -73,13 +76,6 @@ class Plan:
             "scales": {name: own for name, own in scales.items() if own},
             "field_test": field_test,
         }
-
-
-def _name_and_spec(text: str) -> tuple[str, str]:
-    name, _, spec = map(tidy, text.partition("="))
-    if not name or not spec:
-        raise InputError(f"--scale takes a name and its items, as in 'worry=Q1:Q8', and is '{text}'.")
-    return name, spec
 
 
 def _by_name(entries: Sequence[Entry], names: Sequence[str]) -> dict[str, Entry]:

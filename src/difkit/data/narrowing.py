@@ -1,20 +1,20 @@
-"""The responses of one subset or scale, as they would be had only its rows and columns been read."""
+"""The responses of some examinees or items, as they would be had only those rows and columns been read."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from difkit.arrays import Bools, Ints
-from difkit.data.assembly import NOTHING_ANSWERED
+from difkit.data.assembly import NOTHING_ANSWERED, skipped_as_empty
 from difkit.data.responses import NO_GROUP, BankScore, Chunk, Grouping, Responses, Survey
 from difkit.data.roles.examinees import SOME_BLANK
 from difkit.data.roles.labels import tally
 from difkit.data.scoring import blanks
 from difkit.data.spool import MEMORY_BYTES
-from difkit.errors import listing
 from difkit.settings.reading import ReadSettings
 
 # Returns a mask of a chunk's examinees.
@@ -49,7 +49,7 @@ def without_empty_items(responses: Responses) -> Responses:
         return responses
     if not answered.any():
         return replace(responses, items=())
-    note = f"Skipped as empty: {listing(responses.items[i] for i in np.flatnonzero(~answered))}."
+    note = skipped_as_empty(responses.items, answered)
     return held(replace(responses.select(np.flatnonzero(answered)), notes=(*responses.notes, note)))
 
 
@@ -79,6 +79,7 @@ def _may_have_blanks(responses: Responses) -> bool:
 
 
 def without(responses: Responses, reason: str, pick: Pick) -> Responses:
+    """Leave out the examinees who are picked, and count them under this reason."""
     kept = _of_examinees(responses, lambda chunk: ~pick(chunk))
     left_out = Counter(dict(responses.left_out)) + Counter({reason: responses.n_examinees - kept.n_examinees})
     return replace(kept, left_out=tuple(sorted(left_out.items())))
@@ -96,16 +97,12 @@ def held(responses: Responses) -> Responses:
     size = responses.n_examinees * (len(responses.items) + 8 * replicates)
     if size > MEMORY_BYTES or isinstance(responses.matched_on, BankScore):
         return responses
-    chunks = list(responses.chunks())
-    return replace(responses, chunks=lambda: chunks)
+    return responses.holding(responses.chunks())
 
 
 def recounted(responses: Responses) -> Responses:
     """Count the groups, forms and clusters again, and forget those that nobody is left in."""
-    sizes = [
-        _counted(responses, lambda chunk, g=g: chunk.groups[:, g], len(grouping.labels))  # type: ignore[misc]
-        for g, grouping in enumerate(responses.groupings)
-    ]
+    sizes = [group_sizes(responses, g) for g in range(len(responses.groupings))]
     forms = _counted(responses, lambda chunk: chunk.form, len(responses.forms)) > 0
     design = responses.survey or Survey()
     clusters = design.staying(_counted(responses, lambda chunk: chunk.cluster, design.clusters) > 0)
@@ -125,9 +122,15 @@ def recounted(responses: Responses) -> Responses:
     return replace(
         responses.changed(renumbered),
         groupings=tuple(groupings),
-        forms=_those(responses.forms, forms),
+        forms=tuple(compress(responses.forms, forms)),
         survey=responses.survey and responses.survey.of_clusters(clusters),
     )
+
+
+def group_sizes(responses: Responses, grouping: int) -> Ints:
+    """Count the examinees who now have each of a group column's labels."""
+    labels = len(responses.groupings[grouping].labels)
+    return _counted(responses, lambda chunk: chunk.groups[:, grouping], labels)
 
 
 def _counted(responses: Responses, codes: Callable[[Chunk], Ints | None], size: int) -> Ints:
@@ -140,10 +143,6 @@ def _places(present: Bools) -> Ints:
     return np.append(present.cumsum() - 1, NO_GROUP)
 
 
-def _those(labels: Iterable[str], present: Bools) -> tuple[str, ...]:
-    return tuple(label for label, here in zip(labels, present, strict=True) if here)
-
-
 def _regrouped(whole: Grouping, sizes: Ints, examinees: int) -> Grouping:
     """Keep the whole file's reference if it is here, and else take the largest group. There may be no focal."""
     present, places = sizes > 0, _places(sizes > 0).tolist()
@@ -151,7 +150,7 @@ def _regrouped(whole: Grouping, sizes: Ints, examinees: int) -> Grouping:
     reference = whole.reference if present[whole.reference] else max(compared, key=sizes.item, default=-1)
     return replace(
         whole,
-        labels=_those(whole.labels, present),
+        labels=tuple(compress(whole.labels, present)),
         sizes=tuple(sizes[present].tolist()),
         reference=places[reference],
         focal=tuple(places[label] for label in compared if label != reference),
