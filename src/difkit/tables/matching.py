@@ -132,7 +132,7 @@ class Matching:
             batch = everything.some(slice(start, start + batch_size))
             for alike in _alike(batch.traits(columns)):
                 tables = math.ceil(len(alike) / _most_rows(batch, top[columns[alike[0]]]))
-                for rows in np.array_split(alike, tables):
+                for rows in np.array_split(alike, tables) if tables > 1 else [alike]:
                     yield Part(batch, columns[rows], items[rows])
 
 

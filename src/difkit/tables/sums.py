@@ -150,13 +150,6 @@ def _add_by_key(parts: Sequence[tuple[Array, ...]]) -> tuple[Array, ...]:
     return keys, *totals
 
 
-def into_bins(values: Floats, bins: Ints, count: int) -> Floats:
-    """Add up (..., row, cell) into (..., row, bin), where each row has `bins` (row, cell) of its own."""
-    keys = (bins + count * np.arange(len(bins))[:, None]).ravel()
-    sums = [np.bincount(keys, layer, count * len(bins)) for layer in values.reshape(-1, len(keys))]
-    return np.array(sums, float).reshape(*values.shape[:-1], count)
-
-
 def item_moments(counts: Floats) -> tuple[Floats, Floats]:
     """Return each item's (examinees, sum of squared deviations) from counts (..., category, item)."""
     scores = np.arange(counts.shape[-2], dtype=float)

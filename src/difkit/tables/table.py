@@ -8,7 +8,7 @@ import numpy as np
 
 from difkit.arrays import Floats, Ints
 from difkit.tables.sampling import Sampling
-from difkit.tables.sums import into_bins, run_starts
+from difkit.tables.sums import run_starts
 
 REFERENCE, FOCAL = 0, 1
 
@@ -78,7 +78,10 @@ class CountTable:
     def by_stratum(self) -> Floats:
         """(category, row, group, stratum) The counts in Mantel-Haenszel's strata."""
         if self.own_cells:
-            return into_bins(self.counts.swapaxes(1, 2), self.stratum, self.stratum.max() + 1).swapaxes(1, 2)
+            strata = self.stratum.max() + 1
+            keys = self.stratum[:, None] + strata * np.arange(2 * len(self)).reshape(-1, 2, 1)
+            sums = [np.bincount(keys.ravel(), each.ravel(), 2 * len(self) * strata) for each in self.counts]
+            return np.array(sums, float).reshape(*self.counts.shape[:-1], strata)
         if self.stratum[-1] + 1 == len(self.stratum):
             return self.counts
         return np.add.reduceat(self.counts, run_starts(self.stratum), axis=-1)
