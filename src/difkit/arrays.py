@@ -9,3 +9,11 @@ Array = NDArray[Any]
 Bools = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
+
+
+def reuse_freed_memory() -> None:
+    """Once glibc has freed a block this large, it keeps smaller ones for reuse.
+
+    Otherwise it returns each to the system and faults its pages in again, which can take a quarter of a long job.
+    """
+    np.empty(30_000_000, np.int8)

@@ -13,7 +13,7 @@ from difkit.analysis.stage import run_stage
 from difkit.analysis.verdict.linking import link
 from difkit.analysis.verdict.model import MODEL
 from difkit.analysis.verdict.rule import corrected_ruling, judgement, linked_effects
-from difkit.arrays import Floats, Ints
+from difkit.arrays import Floats, Ints, reuse_freed_memory
 from difkit.columns import Columns
 from difkit.data.responses import Chunk, Comparisons, Grouping, Responses
 from difkit.methods.status import judged
@@ -59,9 +59,7 @@ def make_batch(spec: StudySpec, condition: Condition, replications: range) -> Ba
 
 def run_batch(batch: Batch) -> BatchResult:
     """Return what each replication's analysis found."""
-    # Once glibc has freed a block this large, it keeps smaller ones for reuse instead of returning each to the
-    # system and faulting its pages in again, which took a quarter of a study's time.
-    np.empty(30_000_000, np.int8)
+    reuse_freed_memory()
     with progress.heard_by(None):
         return _analyze(batch)
 

@@ -119,7 +119,7 @@ class Scorer:
         """Return the scores of a block of numbers small enough to stay in the processor's cache."""
         whole = numbers.dtype.kind != "f" and not self.missing
         if whole and numbers.view(f"u{numbers.itemsize}").max(initial=0) <= HIGHEST_CODE:
-            return numbers.astype(np.int8)
+            return numbers.astype(np.int8, copy=False)
         with np.errstate(invalid="ignore", over="ignore"):
             # Single precision is three times quicker from here on, and forgives 0.9999999999999999.
             cells = numbers.astype(np.float32, copy=False)

@@ -55,7 +55,7 @@ _STYLES = {
     "Cell": (9, False, INK, 1.5, 1.5),
 }
 _TEXT_TWIPS = round(drawing.WIDTH_INCHES * 1440)
-_LETTER_TWIPS = 100
+_LETTER_TWIPS, _CAPITAL_TWIPS, _MARGIN_TWIPS = 100, 140, 210
 _TALLEST_INCHES = 7.6
 # A figure is shrunk by these factors, so that the overview fits the first page and two cards fit a page.
 _FIGURE_SCALE, _CARD_SCALE, _CARD_PIXELS = 0.85, 0.78, 125
@@ -255,6 +255,15 @@ def _shade(value: object, form: str) -> list[Markup]:
     return [_w("shd", val="clear", fill=CLASS_TINTS[grade][1:])] if grade in ("B", "C") else []
 
 
+def _unbroken_twips(text: str) -> int:
+    """Return the width of the longest word. An interval is one, as a line could break after a minus sign."""
+    if re.fullmatch(r"[-+\d.,%]+ to [-+\d.,%]+", text):
+        return round(0.9 * _LETTER_TWIPS * len(text))
+    extra = _CAPITAL_TWIPS - _LETTER_TWIPS
+    words = re.split(r"\s|(?<=\w-)", text)
+    return max(_LETTER_TWIPS * width(word) + extra * sum(map(str.isupper, word)) for word in words)
+
+
 def _widths(table: Table, rows: Sequence[Sequence[tuple[Any, str]]]) -> list[int]:
     """Give each column room for its longest word, and share the rest by the length of its cells."""
     least, wanted = [], []
@@ -263,8 +272,8 @@ def _widths(table: Table, rows: Sequence[Sequence[tuple[Any, str]]]) -> list[int
         texts = {row[place][1] for row in rows}
         heading = "" if table.upright and column.format == "class" else column.heading
         over = column.over if column.over in alone else ""
-        words = [word for text in (over, heading, *texts) for word in re.split(r"\s|(?<=\w-)", text)]
-        least.append(200 + _LETTER_TWIPS * min(16, max(map(width, words))))
+        longest = max(map(_unbroken_twips, (over, heading, *texts)))
+        least.append(_MARGIN_TWIPS + min(16 * _LETTER_TWIPS, longest))
         wanted.append(min(40, max(map(width, [heading[:6], *texts]))) ** 2 + 30)
     spare = _TEXT_TWIPS - sum(least)
     shares = wanted if spare > 0 else least
