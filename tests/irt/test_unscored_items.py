@@ -71,3 +71,10 @@ def test_calibration_takes_no_notice_of_what_field_test_items_were_answered():
     assert_frame_equal(*(r.items.filter(SCORED).select("calibrated_p") for r in (one, other)))
     assert_frame_equal(one.cutoffs.select("cutoff"), other.cutoffs.select("cutoff"))
     assert one.items["calibrated_p"][8] == pytest.approx(1 / 41)
+
+
+def test_someone_who_answered_only_field_test_items_has_no_score():
+    scores, group = field_tested()
+    scores[5, :8] = np.nan
+    theta = analysed(scores, group, field_test="Q9:Q14", match_irt=True).person_scores["theta"]
+    assert theta.is_null().arg_true().to_list() == [5]

@@ -64,6 +64,12 @@ class Trait:
             elif members.any():
                 yield chunk.rows(members)
 
+    def informed(self) -> Iterator[Chunk]:
+        """Yield those who answered any of the items. For the others an estimate would be the prior alone."""
+        for chunk in self.chunks():
+            answered = (_of_items(chunk, self.items) != BLANK).any(axis=1)
+            yield chunk if answered.all() else chunk.rows(answered)
+
     def group(self, chunk: Chunk) -> Ints:
         """Return each person's group, or -1."""
         return self._group_of_label[chunk.groups[:, self.grouping]]

@@ -98,7 +98,7 @@ def _unfair(final: Columns, scored: Bools, settings: AnalyzeSettings) -> Bools:
 def _estimated(trait: Trait, own: Bools) -> _People:
     models = trait.model(), trait.model(own)
     parts: list[tuple[Array, ...]] = []
-    for chunk in trait.chunks():
+    for chunk in trait.informed():
         assert chunk.row is not None
         (theta, se), (adjusted, _) = trait.estimates(chunk, *models)
         parts.append((chunk.row, chunk.groups[:, trait.grouping], chunk.weights_or_ones, theta, se, adjusted))
