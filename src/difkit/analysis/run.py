@@ -26,11 +26,6 @@ def analyze_responses(
     responses: Responses, settings: AnalyzeSettings, source: tuple[str, ...] = ()
 ) -> AnalysisRecord:
     """Analyse every comparison of every group column."""
-    if settings.match_irt and (responses.scales or settings.by):
-        from difkit.analysis.trait.estimates import with_trait_score
-
-        # A part has a trait of its own.
-        responses = with_trait_score(responses, settings)
     check_compatible(responses, settings)
     screened, responses = screened_first(responses, settings)
     notes = [*responses.notes, *ignored_settings(responses, settings), *omnibus_notes(responses)]

@@ -25,9 +25,16 @@ def of_scale(responses: Responses, scale: str) -> Responses:
     """Return the scale's items, and the examinees who answered them."""
     own = np.flatnonzero(np.isin(responses.items, responses.scales[scale]))
     responses = replace(responses.select(own), scales={})
-    if not _may_have_blanks(responses):
+    if not responses.has_blanks:
         return held(responses)
-    return without(responses, NOTHING_ANSWERED, lambda chunk: blanks.answered_nothing(chunk.scores))
+
+    def answered_nothing(chunk: Chunk) -> Bools:
+        if chunk.scores.shape[1]:
+            return blanks.answered_nothing(chunk.scores)
+        # An item bank's list of all its examinees holds no scores.
+        return np.concatenate([blanks.answered_nothing(some.scores) for some in responses.chunks()])
+
+    return without(responses, NOTHING_ANSWERED, answered_nothing)
 
 
 def of_subset(responses: Responses, subset: int) -> Responses:
@@ -40,7 +47,7 @@ def of_subset(responses: Responses, subset: int) -> Responses:
 
 def without_empty_items(responses: Responses) -> Responses:
     """Return the responses to the items that any of these examinees answered. There may be none."""
-    if not _may_have_blanks(responses):
+    if not responses.has_blanks or isinstance(responses.matched_on, BankScore):
         return responses
     answered = np.zeros(len(responses.items), bool)
     for chunk in responses.chunks():
@@ -71,11 +78,6 @@ def with_blanks_settled(responses: Responses, settings: ReadSettings) -> Respons
         responses = held(responses.changed(as_wrong))
     has_blanks = any((chunk.scores < 0).any() for chunk in responses.chunks())
     return replace(responses, has_blanks=has_blanks, unsettled=None)
-
-
-def _may_have_blanks(responses: Responses) -> bool:
-    """An item bank holds only the answers that were given."""
-    return responses.has_blanks and not isinstance(responses.matched_on, BankScore)
 
 
 def without(responses: Responses, reason: str, pick: Pick) -> Responses:

@@ -66,6 +66,25 @@ def test_each_scale_of_each_subset_equals_its_analysis_alone(data, options):
         assert_same(result.part(subset=grade, scale=scale), alone)
 
 
+@pytest.mark.parametrize("in_halves", [False, True])
+def test_a_scale_of_sparse_data_has_a_trait_of_its_own(in_halves):
+    frame = two_scales(blanks=0 if in_halves else 0.4)
+    if in_halves:
+        frame = frame.with_columns(pl.when(pl.col("booklet") == j // 8).then(f"Q{j + 1}") for j in range(16))
+    options = {"group": "group", "reference": "ref", "match_irt": True, "as_is": True}
+    alone = difkit.analyze(frame, items=SCALES["first"], **options)
+    assert_same(difkit.analyze(frame, scale=SCALES, **options).part(scale="first"), alone)
+
+
+def test_a_scale_of_an_item_bank_has_only_those_who_met_it():
+    frame = two_scales(blanks=0.6).with_row_index("id").with_columns(theta=pl.sum_horizontal("^Q.*$"))
+    bank = frame.unpivot(pl.selectors.starts_with("Q"), index=["id", "group", "theta", "weight"]).drop_nulls()
+    options = {"long": "id,variable,value", "match": "theta", "group": "group", "reference": "ref"}
+    options |= {"covariate": "weight", "as_is": True}
+    alone = difkit.analyze(bank, items=SCALES["second"], **options)
+    assert_same(difkit.analyze(bank, scale=SCALES, **options).part(scale="second"), alone)
+
+
 def test_a_subset_may_lack_a_label_of_a_covariate():
     language = pl.when(pl.col("grade") == 4).then(1 + pl.col("school") % 2).otherwise(pl.col("school") % 3)
     frame = two_scales().with_columns(language=language)

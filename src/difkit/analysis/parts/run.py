@@ -70,7 +70,12 @@ def _analyze(
     if settings.anchor and not own.anchor:
         notes.append("None of its items is a given anchor item, so it has an anchor of its own.")
     with progress.heard_by(None):
-        record = analyze_responses(narrowing.with_comparisons(part), own, source)
+        part = narrowing.with_comparisons(part)
+        if settings.match_irt:
+            from difkit.analysis.trait.estimates import with_own_trait_score
+
+            part = with_own_trait_score(part, own)
+        record = analyze_responses(part, own, source)
     return replace(record, notes=(*record.notes, *notes))
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from difkit.arrays import Bools, Floats, Ints
 from difkit.data.responses import (
     BLANK,
+    OWN_SCORE,
     BankTraitScore,
     Chunk,
     Comparisons,
@@ -165,6 +166,13 @@ def with_trait_score(responses: Responses, settings: MethodSettings) -> Response
     if responses.matched_on.has_totals and (responses.forms or _is_whole_test(responses, items)):
         return replace(responses, matched_on=TraitScore())
     return replace(everyone(responses, settings, 0, items).as_outside_score(), matched_on=BankTraitScore())
+
+
+def with_own_trait_score(part: Responses, settings: MethodSettings) -> Responses:
+    """Match a subset or scale on its own trait. It may be a whole test, although the file is not."""
+    if not part.forms:
+        part = replace(part.changed(lambda chunk: replace(chunk, match=None)), matched_on=OWN_SCORE)
+    return with_trait_score(part, settings)
 
 
 def _is_whole_test(responses: Responses, items: Ints) -> bool:
