@@ -149,15 +149,11 @@ def _weighted(responses: Responses, grouping: int, label: int) -> GroupResponses
             yield from (chunk.rows(rows[start : start + _SLAB]) for start in range(0, len(rows), _SLAB))
 
     def slabs() -> Iterator[Slab]:
-        return (Slab(people.scores.T.copy(), weights(people) / mean, people) for people in members())
+        return (Slab(people.scores.T.copy(), people.weights_or_ones / mean, people) for people in members())
 
-    mean = sum(weights(people).sum() for people in members()) / size
+    mean = sum(people.weights_or_ones.sum() for people in members()) / size
     kept = responses.n_examinees * len(responses.items) <= _MOST_KEPT // 2
     return GroupResponses(list(slabs()).copy if kept else slabs, size, responses.top, responses.survey)
-
-
-def weights(chunk: Chunk) -> Floats:
-    return np.ones(len(chunk)) if chunk.weight is None else chunk.weight
 
 
 def _read_again(responses: Responses, grouping: int, label: int) -> Iterator[Slab]:

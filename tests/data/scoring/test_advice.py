@@ -99,6 +99,14 @@ def test_words_are_put_in_order_both_ways(offered):
     assert {remedy["missing_codes"] for remedy in remedies} == {"don't know"}
 
 
+def test_unsure_is_offered_as_a_middle_level_and_as_a_blank(offered, read):
+    data = texts(np.array(["No", "Unsure", "Yes"])[STEPS])
+    remedies = offered(data, group="group")
+    assert remedies[0] == {"levels": ["no", "unsure", "yes"]}
+    assert remedies[2] == {"correct": "yes", "missing_codes": "unsure"}
+    read(data, group="group", **remedies[2]).holds(np.choose(STEPS, [0, -1, 1]), GROUP)
+
+
 @pytest.mark.parametrize("wording", ["How often did you feel like this? Statement {}", "Part {}"])
 def test_a_row_of_wording_is_not_offered_as_blanks(wording, offered):
     cells = RIGHT.astype("U60")

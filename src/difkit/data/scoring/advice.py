@@ -33,6 +33,8 @@ _NINES = re.compile("9+")
 # The first digit is the score, 7 stands for wrong, and 9 for no answer.
 _TWO_DIGITS = re.compile(r"[12379]?\d")
 _NUMBERED = re.compile(r"\(?(\d\d?)(?:$|[ .:=)-]+[^\d .:=)-])")
+# These may be the middle of a scale, or no answer.
+_UNDECIDED = re.compile(r"unsure|not sure|uncertain|undecided|can.?t say|cannot say")
 _LOW_END = re.compile(r"\b(no|not|none|never|dis\w+|poor)\b")
 _RIGHT_WORD = re.compile(r"y|yes|t|r|right|correct[oa]?|[1+✓✔]|oui|vrai|ja|richtig|s[iíì]m?|да")
 _MARK = re.compile(r"-?\d+(\.\d+)?")
@@ -167,6 +169,10 @@ class Advice:
     def _words(self) -> list[Remedy]:
         """The answers are words. The data can put them in order, but cannot tell which end is the high one."""
         blanks = [code for code in self.codes if NO_ANSWER.fullmatch(fold(code))]
+        undecided = [code for code in self.codes if _UNDECIDED.fullmatch(fold(code))]
+        return self._words_beside(blanks) + (self._words_beside(blanks + undecided) if undecided else [])
+
+    def _words_beside(self, blanks: Sequence[str]) -> list[Remedy]:
         words = [code for code in self.codes if code not in blanks]
         if sum(map(is_score, words)) > (len(words) == 2) or not 2 <= len(words) <= 11:
             return []
