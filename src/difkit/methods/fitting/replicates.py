@@ -11,7 +11,7 @@ from difkit.methods.fitting.regression import Observed, RegressionFit
 # Rows times replicates times cells that are fitted at a time: few enough to stay in the processor's cache.
 BLOCK_CELLS = 100_000
 # Steps on one information matrix. Each leaves a few hundredths of the error, unless the replicate is unusual.
-MOST_STEPS = 6
+MOST_STEPS = 10
 # The square of the last step, in standard errors.
 SMALL_DECREMENT = 1e-10
 
