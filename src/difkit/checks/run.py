@@ -70,7 +70,7 @@ def _cautions(case: Case, panels: list[Panel]) -> Iterator[Caution]:
             sound.append((panel, clusters))
     parts = [part for panel, clusters in sound for part in _parts(panel, clusters)]
     yield from _directions(case, parts)
-    if case.people.match is not None:
+    if case.settings.match is not None:
         unrelated = [panel for panel, _ in sound if outside.is_unrelated(case, panel)]
         if unrelated:
             yield outside.unrelated_score(case, unrelated)

@@ -15,6 +15,7 @@ from difkit.disclosure.stragglers import FEWEST
 from difkit.methods.classes import ETS_MODERATE
 from difkit.methods.mantel_haenszel import mantel_haenszel
 from difkit.settings.methods import MethodSettings
+from difkit.tables.sampling import ClusterCounts, Sampling
 from difkit.tables.table import FOCAL, REFERENCE, CountTable
 
 RIGHT = 0
@@ -82,19 +83,32 @@ def _against_the_others(table: CountTable, among: Bools, settings: MethodSetting
 
 def _in_two(table: CountTable, sides: Floats) -> CountTable:
     """Return the table whose two categories are the sums that `sides` (category, row, option) picks."""
+    design = table.sampling and _design_in_two(table.sampling, sides)
+    return replace(table, counts=_summed(table.counts, sides), sampling=design)
 
-    def summed(counts: Floats) -> Floats:
-        return np.einsum("kro,or...->kr...", sides, counts)
 
-    if design := table.sampling:
-        clusters, replicates = design.clusters, design.replicates
-        design = replace(
-            design,
-            squares=summed(design.squares),
-            clusters=clusters and replace(clusters, place=clusters.place[:2], counts=summed(clusters.counts)),
-            replicates=None if replicates is None else np.array([summed(each) for each in replicates]),
-        )
-    return replace(table, counts=summed(table.counts), sampling=design)
+def _summed(counts: Floats, sides: Floats) -> Floats:
+    return np.einsum("kro,or...->kr...", sides, counts)
+
+
+def _design_in_two(design: Sampling, sides: Floats) -> Sampling:
+    two = replace(design, squares=_summed(design.squares, sides))
+    if clusters := design.clusters:
+        # Each slot becomes two, one in each category.
+        cells = design.cell_heads[0].size
+        option, cell = np.divmod(clusters.place, cells)
+        counts = (clusters.counts * sides[..., option]).transpose(1, 2, 0).reshape(len(clusters.counts), -1)
+        place = np.column_stack([cell, cells + cell]).ravel()
+        held = counts.any(0)
+        split = ClusterCounts(clusters.cluster.repeat(2)[held], place[held], counts[:, held], clusters.strata)
+        return replace(two, clusters=split)
+    if design.replicates is None:
+        return two
+    changes = np.zeros((*design.squares.shape, design.replicates.shape[-1]))
+    option, group, cell = design.entries
+    changes[option, :, group, cell] = design.replicates.swapaxes(0, 1)
+    category, group, cell = two.entries
+    return replace(two, replicates=_summed(changes, sides)[category, :, group, cell].swapaxes(0, 1))
 
 
 def _flagged(table: CountTable, wrong: Bools, found: Columns, settings: MethodSettings) -> Bools:

@@ -62,6 +62,15 @@ def test_weights(design):
     assert 1 < (found["log_or_se"] / EXPECTED["log_or_se"]).median() < 1.2
 
 
+def test_a_jackknife_of_the_clusters_gives_their_errors():
+    data = DATA.with_columns(pl.col("school") % 20, weight=1)
+    data = data.with_columns(((pl.col("school") != k) * 20 / 19).alias(f"rep{k}") for k in range(20))
+    replicated = analysed(data, weights="weight", replicate_weights="rep*", replicate_method="jk1")
+    errors = analysed(data, cluster="school").distractors["log_or_se"]
+    assert errors.count() > 20
+    assert replicated.distractors["log_or_se"].to_list() == pytest.approx(errors.to_list())
+
+
 def test_copies_within_a_cluster_add_no_precision():
     once = DATA.with_columns(school=ROW)
     single, tripled = (analysed(data, cluster="school").distractors for data in (once, pl.concat([once] * 3)))

@@ -71,7 +71,7 @@ def test_a_scale_of_sparse_data_has_a_trait_of_its_own(in_halves):
     frame = two_scales(blanks=0 if in_halves else 0.4)
     if in_halves:
         frame = frame.with_columns(pl.when(pl.col("booklet") == j // 8).then(f"Q{j + 1}") for j in range(16))
-    options = {"group": "group", "reference": "ref", "match_irt": True, "as_is": True}
+    options = {"group": "group", "reference": "ref", "match_irt": True}
     alone = difkit.analyze(frame, items=SCALES["first"], **options)
     assert_same(difkit.analyze(frame, scale=SCALES, **options).part(scale="first"), alone)
 
