@@ -38,7 +38,7 @@ def rows(folder: Path) -> Iterator[Row]:
     yield streamed(folder)
     yield speed_analysis.against_statsmodels(400, 75, "")
     yield speed_analysis.against_statsmodels(100_000, 100, "")
-    yield next(speed_analysis.replicates(200_000, 60))
+    yield speed_analysis.survey_file(folder)
     yield from islice(speed_irt.beside_mirt(folder), 1)
     yield from speed_irt.command_rows(50_000, 40, folder, repeats=1)
     yield from speed_covariates.rows({"large"})
