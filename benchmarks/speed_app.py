@@ -1,4 +1,4 @@
-"""The app in Chromium: from a user's action until the new page is drawn."""
+"""The app in Chromium: from a user's action until the new page is drawn. Every time is a median."""
 
 import re
 import shutil
@@ -9,12 +9,13 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from statistics import median
+from timeit import repeat
 
 from playwright.sync_api import sync_playwright
 
 import difkit
 
-from timing import DIFKIT, Row, best_of, main
+from timing import DIFKIT, Row, main
 
 # (examinees, items)
 SIZES = {"small": (5_000, 100), "large": (1_000_000, 100)}
@@ -67,8 +68,9 @@ def _rows(page, link: str, file: Path, size: str) -> Iterator[Row]:
         page.fill("#set-alpha", f"0.04{step}")
         page.keyboard.press("Enter")
         reruns.append(page.evaluate("taken"))
-    shape, inspection = f"{examinees:,} x {items}", best_of(partial(difkit.inspect, file), 1)
-    analysis = best_of(partial(difkit.analyze, frame, group="group"), 1)
+    shape = f"{examinees:,} x {items}"
+    inspection = median(repeat(partial(difkit.inspect, file), number=1, repeat=len(previews)))
+    analysis = median(repeat(partial(difkit.analyze, frame, group="group"), number=1, repeat=len(reruns)))
     yield Row(
         f"App: preview, {shape}",
         median(previews),

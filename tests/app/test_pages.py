@@ -49,6 +49,15 @@ def test_a_doubt_stands_beside_its_columns_and_a_click_settles_it(user, response
     assert_result_is(user, coded, group="group", missing_codes=9)
 
 
+@pytest.mark.parametrize("page", ["report", "screening"])
+def test_a_caution_in_a_report_has_its_remedy_as_a_button(user, responses, page):
+    user.opens(user.saved(responses.with_columns(Q7=np.arange(1000) % 2)))
+    user.clicks(GROUP, f"#to-{page}")
+    assert user.reads(".difkit .message > p").startswith("Q7 does not rise with the score.")
+    user.clicks(".difkit .remedy")
+    assert "11 items" in user.reads(".difkit header p")
+
+
 def test_a_key_and_a_second_file_are_added(user, responses):
     numbered = responses.with_row_index("id")
     user.opens(user.saved(numbered.select("id", ITEMS.replace_strict({1: "B", 0: "C"}))))

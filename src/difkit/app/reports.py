@@ -41,9 +41,15 @@ def report_html(
     """
     document = result._document(options)
     body = page.body(replace(document, blocks=list(_reworded(plain, key, document.blocks))))
-    doubts = list(cautions.doubts(comparisons(result))) if result.kind == "analysis" else []
-    shown = map(doubt_html, doubts)
+    shown = map(doubt_html, _doubts(result))
     return Markup(_CAUTION.sub(lambda found: next(shown, found[0]), body))
+
+
+def _doubts(result: Any) -> Iterable[Caution]:
+    """Return the cautions that a report begins with, in its order."""
+    return (
+        cautions.doubts(comparisons(result)) if result.kind == "analysis" else getattr(result, "cautions", ())
+    )
 
 
 def _reworded(plain: Callable[[str], str], key: str, blocks: Iterable[Block]) -> Iterator[Block]:

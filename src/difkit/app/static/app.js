@@ -93,7 +93,9 @@ function sendSoon(control, pause = 0) {
   const counts = isChanged(control) || (document.body.matches(".waiting") && !control.matches(TYPED));
   if (!counts || !controls().includes(control) || !isWhole(control)) return;
   clearTimeout(waiting);
-  waiting = setTimeout(() => control.isConnected && send(), pause);
+  if (pause) document.body.classList.add("waiting");
+  // A text that lost the focus only because the page was renewed is still being typed.
+  waiting = setTimeout(() => (control.isConnected || !control.matches(TYPED)) && send(), pause);
 }
 
 document.addEventListener("change", ({ target }) => {

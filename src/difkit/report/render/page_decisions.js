@@ -35,7 +35,9 @@ function rowOf(address) {
 const addressOf = (form) => form.closest("article").id || form.closest("article").dataset.address;
 
 function decide(form) {
-  changes.rows[addressOf(form)] = { decision: form.elements.decision.value, reason: form.elements.reason.value };
+  // The flags that it was decided on stay with it, since another run of the same data shares these changes.
+  const { flagged_in } = review.fresh[addressOf(form)];
+  changes.rows[addressOf(form)] = { decision: form.elements.decision.value, reason: form.elements.reason.value, flagged_in };
   changes.downloaded = false;
   storeChanges();
   showDecisions();
