@@ -33,6 +33,7 @@ from difkit.settings.reading import ReadSettings
 
 _DENSE_CELLS = 8_000_000
 _SORTED_RESPONSES = 2_000_000
+_WITNESSES = 10
 # A sparse matrix drops zeros, so a code is stored this much higher: no row is 0, and a blank is 1.
 _SHIFT = 2
 
@@ -209,9 +210,15 @@ def _choose_items(
     names: list[str], batches: list[_Rows], settings: ReadSettings, entries: Sequence[Entry]
 ) -> tuple[list[str], Plan]:
     """Order the items, keep the chosen ones, and renumber the batches' rows to match."""
-    # An examinee who took every item shows their order. Otherwise Q2 goes before Q10.
-    order = np.concatenate([rows.item[rows.person == 0] for rows in batches]).tolist()
-    if sorted(order) != list(range(len(names))):
+    # An examinee who took every item shows their order, if the next few met them so too. Otherwise Q2 goes before Q10.
+    first = [rows.person < _WITNESSES for rows in batches]
+    person = np.concatenate([rows.person[some] for rows, some in zip(batches, first, strict=True)])
+    met = np.concatenate([rows.item[some] for rows, some in zip(batches, first, strict=True)])
+    order = met[person == 0].tolist()
+    complete = sorted(order) == list(range(len(names)))
+    if not complete or any(
+        (np.diff(np.argsort(order)[met[person == one]]) < 0).any() for one in range(_WITNESSES)
+    ):
         natural = [
             [(len(p) if p.isdigit() else 0, p) for p in re.split(r"(\d+)", name.casefold())] for name in names
         ]

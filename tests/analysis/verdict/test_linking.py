@@ -210,3 +210,13 @@ def test_effects_that_spread_round_one_centre_are_judged():
 def test_three_sets_that_disagree_are_not_judged():
     scores, group = exam(3000, 15, harder=[0.9] * 5 + [-0.9] * 5)
     assert difkit.analyze(scores, group=group).comparisons["withheld"].item()
+
+
+@pytest.mark.parametrize("categories", [2, 4])
+def test_two_items_cannot_say_which_of_them_is_fair(categories):
+    scores, group = exam(1000, 12, gap=1, categories=categories)
+    result = difkit.analyze(scores[:, :2], group=group)
+    assert result.items["evidence", "severity"].rows() == [("withheld", None)] * 2
+    assert "Fewer than three items" in " ".join(result.summary().split())
+    outside = difkit.analyze(scores[:, :2], group=group, match=scores[:, 2:].sum(1))
+    assert outside.items["severity"].null_count() == 0

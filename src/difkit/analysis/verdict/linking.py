@@ -46,6 +46,8 @@ class Linked(NamedTuple):
     # (comparison, item) Whether the item was offered to the link, and whether it has any weight there.
     members: Bools
     agrees: Bools
+    # Whether the items also form the matching score.
+    in_score: bool = False
 
 
 def link(model: Columns, anchors: Bools, in_score: bool) -> Linked:
@@ -57,7 +59,7 @@ def link(model: Columns, anchors: Bools, in_score: bool) -> Linked:
     members = known & anchors
     members &= members.sum(1, keepdims=True) >= FEWEST_LINKED
     if not members.any():
-        return Linked(effects, variance, np.zeros(variance.shape), members, members)
+        return Linked(effects, variance, np.zeros(variance.shape), members, members, in_score)
     linked = members.max(1)[:, None, None]
     design = np.where((known & linked[..., 0])[..., None, None], _design(model, members), 0)
     observed = np.where(known[..., None], effects, 0)
@@ -65,7 +67,7 @@ def link(model: Columns, anchors: Bools, in_score: bool) -> Linked:
     weights = robust_weights(design, observed, of_fit, members)
     shared, link_variance = _from_the_others(design, observed, noise, weights)
     left = (effects - shared) * (1 - _share_of_score(model, members) * in_score)[..., None]
-    return Linked(left, variance, link_variance, members, weights.min(-1) > 0)
+    return Linked(left, variance, link_variance, members, weights.min(-1) > 0, in_score)
 
 
 def median(values: Floats, among: Bools) -> Floats:

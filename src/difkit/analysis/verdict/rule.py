@@ -155,6 +155,9 @@ def judgement(
     corrected = settings.verdict not in PUBLISHED
     if corrected and not settings.anchor:
         sets = agreeing_sets(linked, steepness, flagged)
+    if corrected and linked.in_score:
+        # Two items that are matched on each other show only that they differ: each is a set of its own.
+        sets = np.where(known & ~linked.members.any(1, keepdims=True), known.cumsum(1).clip(1, 2), sets)
     withheld = (sets > 0).any(1, keepdims=True)
     classed = known & ~withheld
     if corrected:

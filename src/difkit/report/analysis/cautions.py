@@ -65,6 +65,13 @@ def notes(views: Sequence[Comparison]) -> Iterator[str]:
 
 def _withheld(views: Sequence[Comparison]) -> Iterator[Caution]:
     """Name the two sets. Of several such comparisons, the first stands for all."""
+    if short := [view for view in views if view.about["verdict_anchor"] == "unlinked"]:
+        where = "" if short[0].alone else f" for {in_words([view.title for view in short])}"
+        yield Caution(
+            f"Fewer than three items can be compared{where}. They cannot show which of them is fair, so no item is "
+            "flagged and none is cleared. That takes more items, or an outside score to match on."
+        )
+    views = [view for view in views if view not in short]
     if not views:
         return
     sets = agreeing_sets(views[0])
