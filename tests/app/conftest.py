@@ -47,9 +47,9 @@ class Server:
 @pytest.fixture(scope="session")
 def start_server(tmp_path_factory):
     @contextmanager
-    def started():
+    def started(*files):
         folder = tmp_path_factory.mktemp("server")
-        command = [sys.executable, "-m", "difkit", "app", "--no-browser"]
+        command = [sys.executable, "-m", "difkit", "app", *files, "--no-browser"]
         environment = os.environ | {"TMPDIR": str(folder)}
         with subprocess.Popen(
             command, stdout=subprocess.PIPE, text=True, env=environment, cwd=folder

@@ -24,6 +24,21 @@ def opened(files: Sequence[Path]) -> Step:
     return Step(tuple(sorted(files, key=lambda file: file.name)))
 
 
+def named(workspace: Workspace, files: Sequence[str]) -> Step:
+    """Open copies of the files that the command line named, as if they had been dropped."""
+    copies = []
+    for path in (Path(file).expanduser() for file in files):
+        try:
+            with path.open("rb") as content:
+                copies.append(workspace.store(path.name, content))
+        except OSError as error:
+            raise InputError(f"Cannot read '{path}': {error.strerror}. Check its name and folder.") from None
+    try:
+        return opened(copies)
+    except InputError as error:
+        raise InputError(workspace.without_folders(error.cause)) from None
+
+
 def demo(workspace: Workspace) -> Step:
     demo_exam()[1].write_csv(file := workspace.place("demo.csv"))
     return Step((file,)).changed(DATA, {"group": [GROUP], "reference": [REFERENCE]})

@@ -24,9 +24,11 @@ _SECONDS_BETWEEN_REPORTS = 0.3
 routes = Blueprint("app", __name__)
 
 
-def create_app(workspace: Workspace) -> Flask:
+def create_app(workspace: Workspace, first: Step) -> Flask:
     app = Flask(__name__)
-    app.config.update(WORKSPACE=workspace, MAX_FORM_MEMORY_SIZE=20_000_000, MAX_FORM_PARTS=20_000)
+    app.config.update(
+        WORKSPACE=workspace, FIRST_STEP=first, MAX_FORM_MEMORY_SIZE=20_000_000, MAX_FORM_PARTS=20_000
+    )
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.register_blueprint(routes)
     return app
@@ -57,7 +59,8 @@ def _to(step: Step, page: str) -> Response:
 
 @routes.get("/")
 def start() -> Response:
-    return _to(_workspace().steps[0], OPEN)
+    first = current_app.config["FIRST_STEP"]
+    return _to(first, opening.first_page(first))
 
 
 @routes.get("/<int:number>/<page>")

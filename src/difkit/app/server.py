@@ -7,12 +7,14 @@ import tempfile
 import threading
 import warnings
 import webbrowser
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
 from waitress.server import create_server
 
 from difkit.app.guard import ADDRESS, Guard
+from difkit.app.opening import named
 from difkit.app.routes import create_app
 from difkit.app.workspace import MOST_UPLOAD_BYTES, Workspace
 from difkit.errors import InputError, Remedy
@@ -21,8 +23,8 @@ from difkit.errors import InputError, Remedy
 _ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 
 
-def serve(port: int, *, open_browser: bool) -> None:
-    """Serve until a signal ends it. Port 0 is any free one."""
+def serve(files: Sequence[str], port: int, *, open_browser: bool) -> None:
+    """Serve until a signal ends it, starting with any `files` open. Port 0 is any free one."""
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     warnings.filterwarnings("ignore", ".*have been cancelled", module="joblib")
     with (
@@ -36,7 +38,8 @@ def serve(port: int, *, open_browser: bool) -> None:
                 signal.signal(getattr(signal, name), signal.default_int_handler)
         # The server's buffers for uploads are then in the private folder too.
         tempfile.tempdir = folder
-        guard = Guard(create_app(workspace), listener.getsockname()[1])
+        first = named(workspace, files) if files else workspace.steps[0]
+        guard = Guard(create_app(workspace, first), listener.getsockname()[1])
         server = create_server(guard, sockets=[listener], threads=12, max_request_body_size=MOST_UPLOAD_BYTES)
         print(f"difkit is ready at {guard.link}\nKeep this window open. Ctrl-C stops it.", flush=True)
         if open_browser:

@@ -127,7 +127,11 @@ def _run(arguments: list[str]) -> str:
         command.arguments(parser)
     if command.settings:
         add_settings(parser, command.settings)
-    operands = [a.metavar or a.dest for a in parser._actions if not a.option_strings]
+    operands = [
+        f"[{a.metavar}]" if a.nargs == "*" else a.metavar or a.dest
+        for a in parser._actions
+        if not a.option_strings
+    ]
     parser.usage = " ".join(["%(prog)s", *map(str, operands), "[options]"])
     options, unknown = parser.parse_known_args(arguments[1:])
     if unknown and unknown[0].startswith("-"):
