@@ -16,6 +16,7 @@ from difkit.analysis.procedure import procedure_of
 from difkit.analysis.record import AnalysisRecord
 from difkit.analysis.screened import screened_first
 from difkit.analysis.tabulate import stacked
+from difkit.analysis.verdict.shared_lean import shared_lean_notes
 from difkit.checks.screened import with_screening
 from difkit.data.responses import Responses
 from difkit.settings.analysis import AnalyzeSettings
@@ -38,6 +39,8 @@ def analyze_responses(
             notes += on_covariates
         for outcome in map(run_job, jobs):
             notes += coverage_notes(outcome)
+            if settings.verdict == "corrected":
+                notes += shared_lean_notes(outcome.job.start.comparisons, outcome.columns)
             found.append(tables_of(outcome, settings, answers))
     people = tuple(tables.pop("people") for tables in found if "people" in tables)
     tables: dict[str, Any] = stacked(found)

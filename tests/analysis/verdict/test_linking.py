@@ -220,3 +220,14 @@ def test_two_items_cannot_say_which_of_them_is_fair(categories):
     assert "Fewer than three items" in " ".join(result.summary().split())
     outside = difkit.analyze(scores[:, :2], group=group, match=scores[:, 2:].sum(1))
     assert outside.items["severity"].null_count() == 0
+
+
+@pytest.mark.parametrize("reference", ["ref", "foc"])
+def test_a_lean_that_all_items_share_on_an_outside_score_is_stated(reference):
+    def summary(harder):
+        scores, group = exam(1500, 30, harder=[harder] * 8)
+        result = difkit.analyze(scores[:, :8], group=group, reference=reference, match=scores[:, 8:].sum(1))
+        return " ".join(result.summary().split())
+
+    assert "foc scores lower than ref (group) on the items as a whole" in summary(0.8)
+    assert "as a whole" not in summary(0)
