@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +36,16 @@ def load_responses(
     >>> responses.items, responses.groupings[0].sizes, responses.has_blanks
     (('Q1', 'Q2', 'Q3'), (2, 1), True)
     """
-    given = columns or {}
+    score = partial(_scored, data, settings, columns or {}, keep_answers)
+    # Arrays may have been changed in place since the last call.
+    return (
+        data.scored(settings, keep_answers, score)
+        if isinstance(data, OpenedTable) and not columns
+        else score()
+    )
+
+
+def _scored(data: Any, settings: ReadSettings, given: Mapping[str, Any], keep_answers: bool) -> Responses:
     given_key, entries = given.get(GIVEN_KEY), read_item_map(settings, given.get(GIVEN_MAP))
     with chosen_table(data, settings, given) as (people, key):
         table = people.table

@@ -1,30 +1,38 @@
 """Files that are parsed once and held in memory, for callers who analyse them again and again."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from contextlib import ExitStack
 from dataclasses import replace
+from hashlib import file_digest
 from pathlib import Path
 from threading import Lock
 from typing import Any
 
 import polars as pl
 
-from difkit.data.arguments import Files, data_paths
+from difkit.data.arguments import STANDARD_INPUT, Files, data_paths, input_paths
 from difkit.data.formats.table import CellTable, RowBatch
 from difkit.data.names import fold
 from difkit.data.people.named import landmarks
+from difkit.data.responses import Responses
 from difkit.errors import InputError
 from difkit.settings.reading import ReadSettings
 
 # The settings that decide how a file is cut into cells.
 FORMAT_SETTINGS = ("sheet", "encoding", "no_header", "fixed")
+# All that reading asks of the settings. Those of an analysis have more, such as `alpha`.
+_READING_SETTINGS = (
+    *ReadSettings.model_fields,
+    *(name for name, member in vars(ReadSettings).items() if isinstance(member, property)),
+)
 
 
 class OpenedTable(Files):
     """Stands for a file, or several, in `analyze`, `screen` and `inspect`, which then parse it only once.
 
     Results are those of the file itself, with its name, value labels and wording. It is read at the first call, and
-    again only for another `sheet`, `encoding`, `no_header` or `fixed`, so later changes to it are not seen.
+    again only for another `sheet`, `encoding`, `no_header` or `fixed`, so later changes to it are not seen. Its latest
+    scores are kept too, until a setting for reading them changes, or a key, item map or joined file does.
 
     >>> difkit.simulate().save("exam.csv")
     >>> exam = difkit.OpenedTable("exam.csv")
@@ -38,6 +46,7 @@ class OpenedTable(Files):
             )
         super().__init__(paths)
         self._tables: dict[Hashable, CellTable] = {}
+        self._scored: dict[Hashable, Responses] = {}
         self._lock = Lock()
 
     def __repr__(self) -> str:
@@ -57,6 +66,33 @@ class OpenedTable(Files):
                 self._tables[own] = _held(read_file(path, settings, opened))
                 self._tables.setdefault(layout, self._tables[own])
             return self._tables[own]
+
+    def scored(self, settings: ReadSettings, keep_answers: bool, score: Callable[[], Responses]) -> Responses:
+        """Return what `score` does, which is not called if the latest responses were read in the same way."""
+        if (side_files := _side_files(settings)) is None:
+            return score()
+        reading = (keep_answers, side_files, *(getattr(settings, name) for name in _READING_SETTINGS))
+        if (responses := self._scored.get(reading)) is None:
+            # The old scores go first, so that two sets are never held.
+            self._scored = {}
+            responses = score()
+            self._scored = {reading: responses}
+        return responses
+
+
+def _side_files(settings: ReadSettings) -> Hashable | None:
+    """Return what the key, item map and joined file now hold, or None if one is a pipe or cannot be read."""
+
+    def digest(path: Path) -> bytes:
+        with path.open("rb") as file:
+            return file_digest(file, "sha256").digest()
+
+    paths = input_paths(None, settings)
+    try:
+        are_files = all(path != STANDARD_INPUT and path.is_file() for path in paths)
+        return tuple((path, digest(path)) for path in paths) if are_files else None
+    except OSError:
+        return None
 
 
 def _held(table: CellTable) -> CellTable:
