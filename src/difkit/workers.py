@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import Any, TypeVar
 
+from difkit.collector import collect_seldom, skip_last_collection
 from difkit.errors import InputError, Remedy
 from difkit.settings.study import WorkerSettings
 
@@ -48,6 +49,8 @@ def in_workers(
 def _start_worker(parent: int) -> None:
     # joblib limits the threads of BLAS and OpenMP, but not those of polars.
     os.environ["POLARS_MAX_THREADS"] = "1"
+    collect_seldom()
+    skip_last_collection()
     if os.name == "posix":
         threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
 

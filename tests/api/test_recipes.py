@@ -1,5 +1,6 @@
 """A recipe repeats its run, and runs many tests as one."""
 
+import gc
 import os
 import shutil
 import tomllib
@@ -13,6 +14,8 @@ from polars.testing import assert_frame_equal
 import difkit
 from difkit import progress
 from difkit.api import programme
+from difkit.data.formats.table import RowBatch
+from difkit.data.spool import Spool
 from difkit.settings.recipe import Recipe
 from difkit.stored import record_tables
 
@@ -190,3 +193,18 @@ def test_a_cautions_remedy_is_worded_as_a_key(tmp_path):
     shown = str(difkit.run({"version": 1, "test": [test]}))
     assert 'exclude = "stray"' in shown
     assert "--exclude" not in shown
+
+
+def test_a_finished_test_frees_its_data_without_the_garbage_collector(tmp_path):
+    def held():
+        return sum(type(thing) in (Spool, RowBatch) for thing in gc.get_objects())
+
+    difkit.simulate(items=10).save(data := tmp_path / "maths.csv")
+    gc.collect()
+    gc.disable()
+    try:
+        before = held()
+        difkit.run({"version": 1, "test": [{"data": str(data), "group": "group"}]})
+        assert held() == before
+    finally:
+        gc.enable()

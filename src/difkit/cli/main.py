@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any, NoReturn, TextIO
 
+from difkit.collector import skip_last_collection
 from difkit.errors import InputError, suggestion
 from difkit.version import __version__
 
@@ -44,6 +45,9 @@ class _Parser(ArgumentParser):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command line and return its exit status."""
+    skip_last_collection()
+    # OpenBLAS's idle threads spin for 2^28 cycles by default, and take a core from the work. This makes it 2^20.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     if isinstance(sys.stdout, io.TextIOWrapper):
         # An item's name may hold letters that the terminal's encoding lacks.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -1,7 +1,8 @@
 """From coded rows to responses: settle the scale, apply the rule for blanks, and leave out who must be."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import compress
 from typing import Any
 
@@ -15,7 +16,7 @@ from difkit.data.roles.plan import Plan
 from difkit.data.scoring import blanks
 from difkit.data.scoring.answers import Options
 from difkit.data.scoring.cells import Scorer
-from difkit.data.scoring.scale import Locate, Scale, find_scale
+from difkit.data.scoring.scale import Scale, find_scale
 from difkit.data.spool import Part, Spool
 from difkit.errors import InputError, listing
 from difkit.settings.reading import ReadSettings
@@ -33,7 +34,8 @@ class Coded:
     parts: Spool
     scorer: Scorer
     plan: Plan
-    locate: Locate
+    # Takes the items that are left, one of them and a code. Returns where that code is first found.
+    locate: Callable[[Sequence[str], str, int], str]
     rows: int = 0
     highest: int = 0
     has_blanks: bool = False
@@ -57,7 +59,8 @@ class Coded:
         if self.scorer.marks is not None and counts is not None:
             _check_key(counts[:, 1], places, self.scorer)
         ordered = counts is not None and counts[:, 2:].any()
-        return find_scale(counts if ordered else None, places, self.scorer, self.plan, self.locate)
+        locate = partial(self.locate, self.items)
+        return find_scale(counts if ordered else None, places, self.scorer, self.plan, locate)
 
     def due(self, places: Ints) -> Bools:
         """Return the items in which a blank may be wrong, or leave an examinee out."""

@@ -146,7 +146,7 @@ def read_long(
     )
     scorer.run(partial(_mark, batches, scorer), first=True)
 
-    def locate(name: str, code: int) -> str:
+    def locate(_: Sequence[str], name: str, code: int) -> str:
         holding = ((r, (r.item == items.index(name)) & (r.marked["scores"] == code)) for r in batches)
         return next(rows.place.place(int(found.argmax())) for rows, found in holding if found.any())
 

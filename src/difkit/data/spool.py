@@ -47,7 +47,7 @@ class Spool:
         self._lock = Lock()
 
     def add(self, part: Part) -> None:
-        """Keep a part. All must be added before the first is read."""
+        """Keep a part. All must be added before the first is read or changed."""
         self._room -= sum(array.nbytes for array in part.values())
         if self._room >= 0:
             self._held.append(part)
@@ -72,7 +72,9 @@ class Spool:
         """Apply `change` to the parts in memory now, and to the others each time that they are read."""
         for i, part in enumerate(self._held):
             self._held[i] = change(part)
-        self._changes.append(change)
+        # A change may refer to this spool, and would then keep all of its memory from being freed.
+        if self._starts:
+            self._changes.append(change)
 
     def __iter__(self) -> Iterator[Part]:
         yield from self._held

@@ -80,8 +80,8 @@ def _code_rows(
 ) -> Coded:
     places: list[RowBatch] = []
 
-    def locate(name: str, code: int) -> str:
-        item = coded.items.index(name)
+    def locate(items: Sequence[str], name: str, code: int) -> str:
+        item = items.index(name)
         masks = (part["scores"][:, item] == code for part in parts)
         return next(
             rows.place(int(mask.argmax())) for rows, mask in zip(places, masks, strict=True) if mask.any()

@@ -39,8 +39,9 @@ def without_stragglers(responses: Responses, *, everyone: bool, pooled: bool = F
             np.zeros((first.sums.max() + 1, second.sums.max() + 1), np.int64) for first, second in pairs
         ]
         for chunk in responses.people():
-            for (first, second), table in zip(pairs, counts, strict=True):
-                cells = first.of(chunk) * table.shape[1] + second.of(chunk)
+            sums = [view.of(chunk) for view in views]
+            for (first, second), table in zip(combinations(sums, 2), counts, strict=True):
+                cells = first * table.shape[1] + second
                 table += np.bincount(cells, minlength=table.size).reshape(table.shape)
         exposed = [(*pair, _exposed(table)) for pair, table in zip(pairs, counts, strict=True)]
         if not (exposed := [found for found in exposed if found[2].any()]):

@@ -174,13 +174,14 @@ class Columns:
         """Read a column as labels."""
         if option == "form" and index in self.cuts:
             raise InputError("--bands cannot cut the column that --form names.")
-        labels = self._labels((index,), option)
+        # A reader that referred to `self` would keep the table from being freed.
+        labels, settings = self._labels((index,), option), self.settings
 
         def read(batch: RowBatch) -> Ints:
             try:
                 return labels.read(batch.column(index))
             except TooManyLabelsError as error:
-                raise past_the_limit(labels, error.labels, self.settings) from None
+                raise past_the_limit(labels, error.labels, settings) from None
 
         self.places[key], self.readers[key] = index, read
         return Variable(key, labels)
