@@ -54,7 +54,7 @@ def _rows(page, link: str, file: Path, size: str) -> Iterator[Row]:
     dif = [f"uniform,share=0.05,shift=0.7,favors={group}" for group in ("reference", "focal")]
     frame = difkit.simulate(items=items, group_size=examinees // 2, dif=dif).responses
     frame.write_csv(file)
-    previews, reruns = [], []
+    previews, reruns, rereadings = [], [], []
     for _ in range(5 if small else 1):
         page.goto(link)
         page.set_input_files("#open", file)
@@ -68,6 +68,9 @@ def _rows(page, link: str, file: Path, size: str) -> Iterator[Row]:
         page.fill("#set-alpha", f"0.04{step}")
         page.keyboard.press("Enter")
         reruns.append(page.evaluate("taken"))
+        # With this alpha it is new too, so no earlier result is shown again.
+        page.click("[name='set.reference']:not(:checked)")
+        rereadings.append(page.evaluate("taken"))
     shape = f"{examinees:,} x {items}"
     inspection = median(repeat(partial(difkit.inspect, file), number=1, repeat=len(previews)))
     analysis = median(repeat(partial(difkit.analyze, frame, group="group"), number=1, repeat=len(reruns)))
@@ -79,7 +82,10 @@ def _rows(page, link: str, file: Path, size: str) -> Iterator[Row]:
         "0.5 s" * small,
     )
     target = "0.5 s" if small else "at most 2x"
-    yield Row(f"App: rerun, {shape}", median(reruns), "`difkit.analyze` on a frame", analysis, target)
+    # Another reference is another way of reading the rows, which are then scored again.
+    for change, times in (("another alpha", reruns), ("another reference", rereadings)):
+        work = f"App: rerun with {change}, {shape}"
+        yield Row(work, median(times), "`difkit.analyze` on a frame", analysis, target)
 
 
 if __name__ == "__main__":
