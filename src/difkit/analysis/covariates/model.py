@@ -15,7 +15,7 @@ from difkit.analysis.covariates.calibration import Moments, TrueScore
 from difkit.analysis.covariates.people import Block, People
 from difkit.analysis.covariates.regression import Regression, overwritten
 from difkit.analysis.covariates.sampling import design_covariance
-from difkit.analysis.verdict.model import FLATTENING, MODEL, MOST_FLATTENING
+from difkit.analysis.verdict.model import MODEL, sharpening
 from difkit.arrays import Array, Bools, Floats, Ints
 from difkit.columns import Columns, empty, erased, place
 from difkit.data.responses import BankScore, Comparisons, Responses
@@ -79,7 +79,7 @@ def _effects(regression: Regression, moments: Moments, every: Sequence[Compariso
     slope = np.matvec(middle, lines.coefficients[:, -1 - len(people.basis) : -1]) + bend * best_known
     sd, unreliable = true_score.sd[items, None], 1 - true_score.reliability[items, None]
     blur = slope**2 * unreliable * true_score.true[items, None] / sd**2
-    sharpen = (1 - np.minimum(FLATTENING * blur, MOST_FLATTENING)) ** -0.5
+    sharpen = sharpening(blur)
     difference, rate, typical, spread = _difference(regression, lines, every)
     # Each item's rest score has its own mean and SD, but an outside score is the same for all.
     origin, unit = (0, 1) if people.responses.matched_on.from_items else (true_score.mean[items, None], sd)

@@ -62,6 +62,14 @@ def true_score_regression(table: CountTable, _: MethodSettings) -> Columns:
     return by_observed_categories(table, _effects)
 
 
+def sharpening(blur: Floats) -> Floats:
+    """Return the factor that undoes flattening, where error in the score gives the logit a variance of `blur`.
+
+    A curve over estimated scores is flatter than over true ones, and so is a gap between two curves.
+    """
+    return (1 - np.minimum(FLATTENING * blur, MOST_FLATTENING)) ** -0.5
+
+
 def _effects(observed: Observed) -> Columns:
     table, scale, at = observed.table, Standardized.of(observed.table), Terms.of(observed)
     x, reference = scale.in_both_groups(table)
@@ -81,11 +89,10 @@ def _effects(observed: Observed) -> Columns:
     def variance(matrix: Floats) -> Floats:
         return matrix[:, 0, 0] + best_known * (2 * matrix[:, 0, 1] + best_known * matrix[:, 1, 1])
 
-    # A curve over estimated scores is flatter than over true ones, and so is a gap between two curves.
     slope = path.slope_at(best_known)
     centre, sd = scale.centre.ravel(), scale.spread.ravel()
     blur = path.mean(slope**2 * scores.variance * (1 / scores.reliability - 1)) / sd**2
-    sharpen = (1 - np.minimum(FLATTENING * blur, MOST_FLATTENING)) ** -0.5
+    sharpen = sharpening(blur)
     above = likelihood.probabilities(fit.coefficients)
     difference, rate, typical = _difference(observed, above, x, path, height, tilt)
     spread = np.vecdot(observed.over_steps(above * (1 - above)), table.totals.reshape(len(table), -1))

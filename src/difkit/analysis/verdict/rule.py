@@ -28,22 +28,22 @@ EFFECTS = {"effect": "effect", "crossing_effect": "crossing"}
 
 
 class PublishedRule(NamedTuple):
-    # Its class column, and the stems of the tests on which its flags rest.
-    column: str
+    # The stems of the tests on which its flags rest.
     tests: tuple[str, ...]
     # The log odds ratio that it classes, if it classes one.
     effect: str | None = None
 
 
+# By the name of the rule, which is also that of its class column.
 PUBLISHED = {
-    "highest": PublishedRule("highest", ("wald_uniform", "mh_z", "mh", "lrt_uniform", "lrt_nonuniform")),
-    "ets": PublishedRule("ets", ("mh",), "mh_log_or"),
-    "ets_lr": PublishedRule("ets_lr", ("wald_uniform",), "beta2"),
-    "ets_mh": PublishedRule("ets_mh", ("mh_z", "mh"), "mh_log_or"),
-    "jodoin_gierl": PublishedRule("jodoin_gierl", ("lrt_uniform", "lrt_nonuniform")),
-    "zumbo_thomas": PublishedRule("zumbo_thomas", ("lrt_joint",)),
-    "mcfadden": PublishedRule("mcfadden", ("lrt_joint",)),
-    "crane": PublishedRule("crane", ("lrt_uniform",)),
+    "highest": PublishedRule(("wald_uniform", "mh_z", "mh", "lrt_uniform", "lrt_nonuniform")),
+    "ets": PublishedRule(("mh",), "mh_log_or"),
+    "ets_lr": PublishedRule(("wald_uniform",), "beta2"),
+    "ets_mh": PublishedRule(("mh_z", "mh"), "mh_log_or"),
+    "jodoin_gierl": PublishedRule(("lrt_uniform", "lrt_nonuniform")),
+    "zumbo_thomas": PublishedRule(("lrt_joint",)),
+    "mcfadden": PublishedRule(("lrt_joint",)),
+    "crane": PublishedRule(("lrt_uniform",)),
 }
 
 
@@ -68,7 +68,7 @@ def verdict_columns(columns: Columns, model: Columns, start: Matching, settings:
     linked = link(model, start.anchors & judged(columns["status"]), start.responses.matched_on.from_items)
     own = linked_effects(model, linked, settings) | {"highest": classes.highest(columns)}
     if settings.verdict in PUBLISHED:
-        ruling = published_ruling(PUBLISHED[settings.verdict], columns | own, settings)
+        ruling = published_ruling(columns | own, settings)
     else:
         ruling = corrected_ruling(own, settings)
     verdict = judgement(ruling, linked, model["steepness"], columns["status"], settings)
@@ -117,9 +117,10 @@ def corrected_ruling(own: Columns, settings: MethodSettings) -> Ruling:
     )
 
 
-def published_ruling(rule: PublishedRule, columns: Columns, settings: MethodSettings) -> Ruling:
+def published_ruling(columns: Columns, settings: MethodSettings) -> Ruling:
     """Return a published rule's classes, with a kind, a direction and evidence that are its own."""
-    severity, alpha, df = columns[rule.column], settings.alpha, _degrees(columns)
+    rule, severity = PUBLISHED[settings.verdict], columns[settings.verdict]
+    alpha, df = settings.alpha, _degrees(columns)
     t2, t5 = (columns[p_column(stem, settings)] < alpha for stem in ("lrt_uniform", "lrt_nonuniform"))
     unflagged, detectable = np.full(severity.shape, NOT_FLAGGED), np.full(severity.shape, np.nan)
     direction = columns[rule.effect or "beta2"]
