@@ -1,4 +1,4 @@
-"""A figure as plain data: marks in the data's own units, which `svg` and `drawing` each put on a page."""
+"""A figure as plain data: marks in the data's own units, which each renderer puts on its page."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,23 +1,19 @@
-"""A figure drawn by matplotlib: for Python, for PNG, SVG and PDF files, and for Word."""
+"""A figure drawn by matplotlib: for Python, and for PNG, SVG and PDF files."""
 
 import io
 import math
 import textwrap
 import warnings
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from threading import RLock
-from typing import Any, cast
+from typing import Any
 
 import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure as Drawing
-from matplotlib.image import imsave
 from matplotlib.patches import Patch
 from matplotlib.text import Text
 
@@ -39,7 +35,7 @@ from difkit.report.model.figure import (
 )
 from difkit.report.render.fonts import OWN_FONT, families
 
-WIDTH_INCHES = 6.5
+_WIDTH_INCHES = 6.5
 _PIXELS_PER_INCH = 96
 _POINTS_PER_PIXEL = 0.75
 _DASHES: dict[str, Any] = {"solid": "-", "dashed": (0, (4, 2.5)), "dotted": (0, (1, 2))}
@@ -58,7 +54,6 @@ _STYLE = {
     "svg.fonttype": "none",
     "pdf.fonttype": 42,
 }
-_BACKDROPS_KEPT = 8
 _ONE_AT_A_TIME = RLock()
 
 
@@ -84,7 +79,7 @@ def draw(figure: Figure) -> Drawing:
     title_pixels = 24 if figure.title else 0
     pixels = sum(heights) + 70 * len(rows) + 22 * math.ceil(len(labels) / across) + title_pixels
     with _our_look():
-        drawing = _Drawing((WIDTH_INCHES, pixels / _PIXELS_PER_INCH), layout="constrained")
+        drawing = _Drawing((_WIDTH_INCHES, pixels / _PIXELS_PER_INCH), layout="constrained")
         grid = drawing.add_gridspec(len(rows), columns, height_ratios=heights)
         handles: dict[str, dict[type, Any]] = {label: {} for label in labels}
         for place, plot in enumerate(map(settled, figure.plots)):
@@ -105,63 +100,6 @@ def draw(figure: Figure) -> Drawing:
 def render(figure: Figure, extension: str) -> bytes:
     """Return the figure as a "png", "svg" or "pdf" file."""
     return _saved(draw(figure), extension, 200)
-
-
-class Pictures:
-    """Makes many PNG files. Axes and their text take most of the time, so figures that share them draw them once."""
-
-    def __init__(self) -> None:
-        self._recent: deque[_Backdrop] = deque(maxlen=_BACKDROPS_KEPT)
-
-    def png(self, figure: Figure, dpi: int) -> bytes:
-        plot = settled(figure.plots[0])
-        if len(figure.plots) > 1 or any(isinstance(mark, Label) for mark in plot.marks):
-            return _saved(draw(figure), "png", dpi)
-        bare = replace(plot, marks=(), x=replace(plot.x, limits=None), y=replace(plot.y, limits=None))
-        legend = [(label, list(map(_style, marks))) for label, marks in figure.legend().items()]
-        look = bare, figure.title, legend, dpi
-        with _our_look():
-            backdrop = next((one for one in self._recent if one.look == look and one.fits(plot)), None)
-            if backdrop is None:
-                self._recent.append(backdrop := _Backdrop(figure, look, dpi))
-            return backdrop.with_marks(plot.marks)
-
-
-class _Backdrop:
-    """The pixels of a figure of one plot, without its marks."""
-
-    def __init__(self, figure: Figure, look: object, dpi: int) -> None:
-        drawing = draw(figure)
-        drawing.set_dpi(dpi)
-        self.look, self.axes = look, drawing.axes[0]
-        self.canvas = cast(Any, FigureCanvasAgg(drawing))
-        for artist in self._marks():
-            artist.remove()
-        self.canvas.draw()
-        self.pixels = self.canvas.copy_from_bbox(drawing.bbox)
-
-    def fits(self, plot: Plot) -> bool:
-        """Say whether the plot's limits are these, to well within the margin that they leave round its data."""
-        own = np.array([self.axes.get_xlim(), self.axes.get_ylim()])
-        return bool((abs(own - [plot.x.limits, plot.y.limits]) <= 0.01 * abs(np.diff(own))).all())
-
-    def with_marks(self, marks: Sequence[Mark]) -> bytes:
-        self.canvas.restore_region(self.pixels)
-        for mark in marks:
-            _mark(self.axes, mark, 2)
-            for artist in self._marks():
-                self.axes.draw_artist(artist)
-                artist.remove()
-        buffer, quickly = io.BytesIO(), {"compress_level": 2}
-        imsave(buffer, self.canvas.buffer_rgba(), format="png", dpi=self.axes.figure.dpi, pil_kwargs=quickly)
-        return buffer.getvalue()
-
-    def _marks(self) -> list[Any]:
-        return [*self.axes.lines, *self.axes.collections]
-
-
-def _style(mark: Mark) -> tuple[object, ...]:
-    return type(mark), mark.color, getattr(mark, "dash", None), getattr(mark, "shape", None)
 
 
 def _saved(drawing: Drawing, extension: str, dpi: int) -> bytes:

@@ -43,28 +43,28 @@ def width(text: str) -> int:
 def _lines(block: Block) -> Iterator[str]:
     match block:
         case Heading(text, level):
-            yield from (lines := _wrap(text, WIDTH))
+            yield from (lines := wrap(text, WIDTH))
             if level == 1:
                 yield "-" * max(map(width, lines))
         case Paragraph(text, "code"):
             # A command must survive being pasted, so it is never broken.
             yield _GAP + printable(text)
         case Paragraph(text, style):
-            yield from _wrap({"warning": "Note: ", "caution": "Caution: "}.get(style, "") + text, WIDTH)
+            yield from wrap({"warning": "Note: ", "caution": "Caution: "}.get(style, "") + text, WIDTH)
         case Bullets(lines):
             for line in lines:
-                yield from _beside([["-"], _wrap(line, WIDTH - 2)], [1, 0], gap=" ")
+                yield from _beside([["-"], wrap(line, WIDTH - 2)], [1, 0], gap=" ")
         case Facts(pairs):
             left = min(24, max((width(printable(label)) for label, _ in pairs), default=0))
             for label, value in pairs:
-                yield from _beside([_wrap(label, left), _wrap(value, WIDTH - left - len(_GAP))], [left, 0])
+                yield from _beside([wrap(label, left), wrap(value, WIDTH - left - len(_GAP))], [left, 0])
         case Table():
             yield from _table(block)
         case Folded(title, blocks, screen_only=False):
             yield render([Heading(title, 2), *blocks])
 
 
-def _wrap(text: str, room: int) -> list[str]:
+def wrap(text: str, room: int) -> list[str]:
     text = printable(text)
     if width(text) <= room:
         return [text]
@@ -98,19 +98,19 @@ def _table(table: Table) -> Iterator[str]:
     right = [table.is_numeric(column) for column in table.columns]
     widths = _fit(headings, rows, right)
     if table.caption:
-        yield from _wrap(table.caption, WIDTH)
+        yield from wrap(table.caption, WIDTH)
     for number, part in enumerate(_parts(widths)):
         rooms, flush = [widths[i] for i in part], [right[i] for i in part]
-        head = [_wrap(headings[i], widths[i]) for i in part]
+        head = [wrap(headings[i], widths[i]) for i in part]
         depth = max(map(len, head))
         if number:
             yield ""
         yield from _beside([[""] * (depth - len(lines)) + lines for lines in head], rooms, flush)
         yield _GAP.join("-" * room for room in rooms)
         for row in rows:
-            yield from _beside([_wrap(row[i], widths[i]) for i in part], rooms, flush)
+            yield from _beside([wrap(row[i], widths[i]) for i in part], rooms, flush)
     if table.note:
-        yield from _wrap(table.note, WIDTH)
+        yield from wrap(table.note, WIDTH)
 
 
 def _fit(headings: list[str], rows: list[list[str]], numeric: list[bool]) -> list[int]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
+from itertools import count
 from typing import Any
 
 import docx
@@ -33,11 +34,11 @@ from difkit.report.model.document import (
     printable,
 )
 from difkit.report.model.figure import CLASS_TINTS, INK, MUTED, Figure
-from difkit.report.render import drawing
+from difkit.report.render import word_figures
 from difkit.report.render.markup import Markup, joined, tag
 from difkit.report.render.terminal import width
 
-# Name: (points, bold, colour, points before, points after). The last seven are this report's own.
+# Name: (points, bold, colour, points before, points after). From Lead on they are this report's own.
 _STYLES = {
     "Normal": (10.5, False, INK, 0, 7),
     "Title": (20, True, INK, 0, 4),
@@ -53,13 +54,14 @@ _STYLES = {
     "Citation": (10, False, INK, 0, 3),
     "Fact": (10, False, INK, 0, 2),
     "Cell": (9, False, INK, 1.5, 1.5),
+    "Figure": (9, False, INK, 0, 6),
+    word_figures.TEXT_STYLE: (word_figures.TEXT_POINTS, False, INK, 0, 0),
 }
-_TEXT_TWIPS = round(drawing.WIDTH_INCHES * 1440)
+_TEXT_TWIPS = round(6.5 * 1440)
+_FIGURE_INCHES = 6.4
 _LETTER_TWIPS, _CAPITAL_TWIPS, _MARGIN_TWIPS = 100, 140, 210
-_TALLEST_INCHES = 7.6
-# A figure is shrunk by these factors, so that the overview fits the first page and two cards fit a page.
-_FIGURE_SCALE, _CARD_SCALE, _CARD_PIXELS = 0.85, 0.78, 125
-_PRINTED_DPI = 225
+# A card's plot is small, so that two cards fit a page.
+_CARD_INCHES, _CARD_PIXELS = 5, 120
 _LEADS = {"warning": "Note. ", "caution": "Caution. "}
 _PARAGRAPHS = {"lead": "Lead", "note": "Note", "code": "Code", "citation": "Citation", "quote": "Wording"}
 _UPRIGHT_TWIPS = 1500
@@ -77,7 +79,7 @@ class _Writer:
     def __init__(self, document: Document) -> None:
         self.file: Any = docx.Document()
         self.numbers: Counter[str] = Counter()
-        self.pictures = drawing.Pictures()
+        self.shape_ids = count(1)
         self.keep_with_next = False
         self.technical = document.technical
         about = self.file.core_properties
@@ -90,12 +92,16 @@ class _Writer:
         footer.alignment = WD_ALIGN_PARAGRAPH.CENTER
         footer._p.append(parse_xml(f'<w:fldSimple {nsdecls("w")} w:instr="PAGE"><w:r/></w:fldSimple>'))
         _set_styles(self.file.styles)
+        # The template's second copy of its styles would disagree with ours.
+        for key, relation in list(self.file.part.rels.items()):
+            if relation.reltype.endswith("stylesWithEffects"):
+                self.file.part.drop_rel(key)
         self.style_id = cache(lambda name: self.file.styles.get_style_id(name, WD_STYLE_TYPE.PARAGRAPH))
         self.paragraph(document.title, "Title")
         self.paragraph(document.subtitle, "Subtitle")
 
     def paragraph(self, text: str, style: str, lead: str = "") -> Any:
-        paragraph = self.file.add_paragraph()
+        paragraph = self.last = self.file.add_paragraph()
         # Given a name, python-docx would search every style for each paragraph.
         paragraph._p.style = self.style_id(style)
         if self.keep_with_next:
@@ -103,7 +109,8 @@ class _Writer:
         if lead:
             run = paragraph.add_run(printable(lead))
             run.italic, run.bold = (True, None) if style == "Note" else (None, True)
-        paragraph.add_run(printable(text))
+        if text:
+            paragraph.add_run(printable(text))
         return paragraph
 
     def add(self, blocks: Iterable[Block], depth: int = 2) -> None:
@@ -126,18 +133,19 @@ class _Writer:
                 case Table():
                     self.table(block)
                 case Figure():
-                    self.figure(block)
+                    self.caption("Figure", block.title)
+                    self.figure(block, _FIGURE_INCHES)
                 case Beside(words, figure):
                     self.keep_with_next = True
                     self.add(words, depth)
                     self.keep_with_next = False
                     low = replace(figure, plots=[replace(plot, height=_CARD_PIXELS) for plot in figure.plots])
-                    self.figure(low, _CARD_SCALE)
+                    self.figure(low, _CARD_INCHES)
                 case Card(listed=True):
                     self.paragraph(f"{block.title}: {block.badge}", f"Heading {depth}")
                     self.add(block.blocks, 3)
                 case Choice():
-                    self.file.paragraphs[-1].paragraph_format.keep_with_next = True
+                    self.last.paragraph_format.keep_with_next = True
                     self.paragraph(block.text, "Normal", "Decision: ")
                 case Technical(inner) if self.technical:
                     self.add(inner, depth)
@@ -158,22 +166,15 @@ class _Writer:
         note = self.paragraph(table.note, "Note", "Note. " if table.note else "")
         note._p.addprevious(parse_xml(_table_xml(table)))
 
-    def figure(self, figure: Figure, scale: float = _FIGURE_SCALE) -> None:
-        if figure.title or scale != _CARD_SCALE:
-            self.caption("Figure", figure.title)
-        # Many plots go in several pictures, so that none is taller than a page.
-        rows = max(1, int(830 // (max(plot.height for plot in figure.plots) + 70)))
-        for start in range(0, len(figure.plots), step := rows * figure.columns):
-            part = replace(figure, title="", plots=figure.plots[start : start + step])
-            holder = self.file.add_paragraph()
-            picture = holder.add_run().add_picture(
-                io.BytesIO(self.pictures.png(part, round(scale * _PRINTED_DPI)))
-            )
-            shrink = min(scale, Inches(_TALLEST_INCHES) / picture.height)
-            picture.width, picture.height = int(picture.width * shrink), int(picture.height * shrink)
-            picture._inline.docPr.set("descr", printable(figure.title or figure.plots[0].y.label))
+    def figure(self, figure: Figure, inches: float) -> None:
+        runs = list(word_figures.runs(figure, inches, self.shape_ids))
+        for row, run in enumerate(runs):
+            # Two rows stay on one page with their legend.
+            if row and len(runs) == 2:
+                self.last.paragraph_format.keep_with_next = True
+            self.paragraph("", "Figure")._p.append(parse_xml(run))
         if figure.caption:
-            holder.paragraph_format.keep_with_next = True
+            self.last.paragraph_format.keep_with_next = True
             self.paragraph(figure.caption, "Note", "Note. ")
 
 
@@ -186,8 +187,11 @@ def _set_styles(styles: Any) -> None:
         font, layout = style.font, style.paragraph_format
         font.name = "Courier New" if name == "Code" else "Arial"
         font.size, font.bold, font.color.rgb = Pt(points), bold, RGBColor.from_string(color[1:])
+        # Arabic, Hebrew and Thai have a size of their own, for which python-docx has no name.
+        size = parse_xml(f'<w:szCs {nsdecls("w")} w:val="{round(2 * points)}"/>')
+        style.element.rPr.sz.addnext(size)
         layout.space_before, layout.space_after = Pt(before), Pt(after)
-        layout.line_spacing = 1 if name == "Cell" else 1.1
+        layout.line_spacing = 1 if name in ("Cell", "Figure", word_figures.TEXT_STYLE) else 1.1
     for name in ("Caption", "Wording"):
         styles[name].paragraph_format.keep_with_next = True
     citation = styles["Citation"].paragraph_format
@@ -214,7 +218,7 @@ def _row(cells: Iterable[Markup], *properties: Markup) -> Markup:
 
 def _head(table: Table, aligns: Sequence[str]) -> Iterator[Markup]:
     rule, low = _w("tcBorders", _rule("bottom")), _w("vAlign", val="bottom")
-    if spans := [(over, _w("gridSpan", val=count)) for over, count in table.spans()]:
+    if spans := [(over, _w("gridSpan", val=size)) for over, size in table.spans()]:
         overs = (_cell(over, "center", True, span, *([rule, low] if over else [])) for over, span in spans)
         yield _row(overs, _w("tblHeader"))
     cells = (
@@ -267,7 +271,7 @@ def _unbroken_twips(text: str) -> int:
 def _widths(table: Table, rows: Sequence[Sequence[tuple[Any, str]]]) -> list[int]:
     """Give each column room for its longest word, and share the rest by the length of its cells."""
     least, wanted = [], []
-    alone = {over for over, count in table.spans() if count == 1}
+    alone = {over for over, size in table.spans() if size == 1}
     for place, column in enumerate(table.columns):
         texts = {row[place][1] for row in rows}
         heading = "" if table.upright and column.format == "class" else column.heading

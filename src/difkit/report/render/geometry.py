@@ -1,0 +1,136 @@
+"""Where a settled plot's marks fall, in percentages of its axes from the left and from the top."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import groupby, pairwise
+
+from difkit.report.model.figure import (
+    FAINT,
+    GRID,
+    MUTED,
+    Axis,
+    Boxes,
+    Label,
+    Line,
+    Mark,
+    Plot,
+    Points,
+    Values,
+    intervals,
+)
+from difkit.report.render.terminal import width
+
+Place = tuple[float, float]
+
+# The corners of the markers that are not round, about their centres, for a size of 1.
+CORNERS = {
+    "square": [(-0.45, -0.45), (0.45, -0.45), (0.45, 0.45), (-0.45, 0.45)],
+    "triangle": [(0, -0.65), (0.62, 0.45), (-0.62, 0.45)],
+    "diamond": [(0, -0.65), (0.65, 0), (0, 0.65), (-0.65, 0)],
+}
+SAMPLE_PIXELS = 26, 12
+# Text is 12 pixels high. These widths are on the generous side.
+LETTER_PIXELS, _CAPITAL_PIXELS = 7.2, 9.2
+_LOW, _HIGH = -0.01, 100.01
+
+
+def text_pixels(text: str) -> float:
+    return LETTER_PIXELS * width(text) + (_CAPITAL_PIXELS - LETTER_PIXELS) * sum(map(str.isupper, text))
+
+
+def margin(plot: Plot) -> float:
+    """Return the pixels that the ticks need to the left of the axes."""
+    return 10 + max((text_pixels(text) for _, text in plot.y.ticks or ()), default=0)
+
+
+def framed(plot: Plot) -> Iterator[Mark]:
+    """Yield the plot's marks between its grid and its ticks."""
+    assert plot.x.limits and plot.y.limits
+    left, bottom = plot.x.limits[0], plot.y.limits[0]
+    for axis, across, upright in ((plot.x, plot.y.limits, True), (plot.y, plot.x.limits, False)):
+        if axis.grid:
+            at = [value for value, _ in axis.ticks or ()]
+            low, high = ([limit] * len(at) for limit in across)
+            yield replace(intervals(at, low, high, GRID, upright=upright), width=1)
+    yield from plot.marks
+    yield Line(plot.x.limits, [bottom, bottom], FAINT, width=1)
+    for value, text in plot.x.ticks or ():
+        yield Label(value, bottom, text, MUTED, "middle", (0, -13))
+    for value, text in plot.y.ticks or ():
+        yield Label(left, value, text, MUTED, "end", (-7, 0), plot.y.links.get(value, ""))
+
+
+def sample(marks: Iterable[Mark]) -> Plot:
+    """Return what stands for the marks in a legend, to draw at SAMPLE_PIXELS."""
+    samples: list[Mark] = []
+    for mark in marks:
+        if isinstance(mark, Points):
+            samples.append(replace(mark, x=[0.5], y=[0.5], size=8, tips=(), links=()))
+        elif isinstance(mark, Boxes):
+            samples.append(replace(mark, boxes=[(0.2, 0.8, 0, 1)]))
+        elif not isinstance(mark, Label):
+            samples.append(Line([0, 1], [0.5, 0.5], mark.color, dash=mark.dash))
+    return Plot(samples, Axis(limits=(0, 1)), Axis(limits=(0, 1)))
+
+
+def places(plot: Plot, xs: Values, ys: Values) -> list[Place | None]:
+    assert plot.x.limits and plot.y.limits
+    (left, right), (bottom, top) = plot.x.limits, plot.y.limits
+    across, down = 100 / (right - left), 100 / (top - bottom)
+    return [
+        None
+        if x is None or y is None or not math.isfinite(x + y)
+        else ((x - left) * across, (top - y) * down)
+        for x, y in zip(xs, ys, strict=True)
+    ]
+
+
+def markers(points: Points, plot: Plot) -> Iterator[tuple[int, Place, float]]:
+    """Yield the index, place and size of each point that is within the axes."""
+    for index, (place, size) in enumerate(zip(places(plot, points.x, points.y), points.sizes(), strict=True)):
+        if place and _inside(place):
+            yield index, place, size
+
+
+def rectangles(boxes: Boxes, plot: Plot) -> Iterator[tuple[float, float, float, float]]:
+    """Yield each box's left, right, top and bottom."""
+    for left, right, bottom, top in boxes.boxes:
+        one, other = places(plot, [left, right], [bottom, top])
+        if one and other:
+            (x0, x1), (y0, y1) = map(sorted, zip(one, other, strict=True))
+            yield x0, x1, y0, y1
+
+
+def strokes(line: Line, plot: Plot) -> Iterator[list[Place]]:
+    """Yield the unbroken parts of a line that are within the axes."""
+    for _, group in groupby(places(plot, line.x, line.y), bool):
+        run = list(filter(None, group))
+        if len(run) > 1:
+            yield from [run] if all(map(_inside, run)) else _clipped(run)
+
+
+def _inside(place: Place) -> bool:
+    return _LOW <= place[0] <= _HIGH and _LOW <= place[1] <= _HIGH
+
+
+def _clipped(run: list[Place]) -> list[list[Place]]:
+    parts: list[list[Place]] = []
+    for start, end in pairwise(run):
+        # The shares of the way from start to end at which the line enters and leaves the axes.
+        enters, leaves = 0.0, 1.0
+        for first, last in zip(start, end, strict=True):
+            if first != last:
+                near, far = sorted((edge - first) / (last - first) for edge in (_LOW, _HIGH))
+                enters, leaves = max(enters, near), min(leaves, far)
+            elif not _LOW <= first <= _HIGH:
+                leaves = 0
+        if enters < leaves:
+            if not parts or not _inside(start):
+                parts.append([_between(start, end, enters)])
+            parts[-1].append(_between(start, end, leaves))
+    return parts
+
+
+def _between(start: Place, end: Place, share: float) -> Place:
+    return start[0] + share * (end[0] - start[0]), start[1] + share * (end[1] - start[1])
