@@ -65,15 +65,12 @@ class CumulativeLogit:
         # Written with few work arrays, since most of an analysis's time is spent here.
         odds = self._against(coefficients)
         value = np.zeros(odds.shape[:2]) if quick else np.vecdot(self.counts[:-1], odds)
-        np.exp(odds, out=odds)
-        inverse = odds + 1
+        inverse = np.add(np.exp(odds, out=odds), 1, out=odds)
         if not quick:
             value -= np.vecdot(self.trials, np.log(inverse))
-        np.reciprocal(inverse, out=inverse)
-        odds *= inverse
-        expected = np.multiply(self.trials, inverse, out=inverse)
-        odds *= expected
-        information = self.design.squares(odds)
+        expected = self.trials / inverse
+        spread = np.subtract(expected, np.divide(expected, inverse, out=inverse), out=inverse)
+        information = self.design.squares(spread)
         gradient = self.design.project(np.subtract(self.counts[1:], expected, out=expected))
         if self.steps == 1:
             return value[0], gradient[0], information[0]
