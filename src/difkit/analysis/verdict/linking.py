@@ -6,6 +6,7 @@ crossing effects are regressed on their steepness, robustly, and what is left is
 set against the link that the other items make. Arrays are (comparison, item, ...); an axis of 2 is uniform, crossing.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +37,11 @@ PRIOR_SDS = np.array([100, 100, 0.4, 0.4, 5])
 _PRIOR = np.diag(PRIOR_SDS**-2)
 # A flat item says nothing of the gap, and dividing by its steepness would give nonsense.
 LEAST_STEEPNESS = 0.1
+_PAIRS = (
+    ("unlinked_effect", "unlinked_crossing_effect"),
+    ("effect_variance", "crossing_variance"),
+    ("effect_fit_variance", "crossing_fit_variance"),
+)
 
 
 class Linked(NamedTuple):
@@ -52,9 +58,9 @@ class Linked(NamedTuple):
 
 def link(model: Columns, anchors: Bools, in_score: bool) -> Linked:
     """Link the effects of `model` through the `anchors`. `in_score` says that they also form the matching score."""
-    effects = np.stack([model["unlinked_effect"], model["unlinked_crossing_effect"]], -1)
-    variance = np.stack([model["effect_variance"], model["crossing_variance"]], -1)
-    of_fit = np.stack([model["effect_fit_variance"], model["crossing_fit_variance"]], -1)
+    effects, variance, of_fit = np.array([[model[name] for name in pair] for pair in _PAIRS]).transpose(
+        0, 2, 3, 1
+    )
     known = np.isfinite(effects.sum(-1) + variance.sum(-1) + model["score_slope"])
     members = known & anchors
     members &= members.sum(1, keepdims=True) >= FEWEST_LINKED
@@ -70,12 +76,21 @@ def link(model: Columns, anchors: Bools, in_score: bool) -> Linked:
     return Linked(left, variance, link_variance, members, weights.min(-1) > 0, in_score)
 
 
-def median(values: Floats, among: Bools) -> Floats:
-    """Return the median over the items `among`, keeping their axis; 0 if there are none."""
-    count = among.sum(1, keepdims=True)
-    ordered = np.sort(np.where(among, values, np.inf), axis=1)
-    middle = np.take_along_axis(ordered, np.concatenate([(count - 1) // 2, count // 2], 1), 1)
-    return np.where(count > 0, (middle[:, :1] + middle[:, 1:]) / 2, 0)
+def median_among(among: Bools) -> Callable[[Floats], Floats]:
+    """Return a function for the median over the items `among`: (comparison, ..., item) in, (..., 1) out.
+
+    It is 0 where there are none.
+    """
+    count = among.sum(-1, keepdims=True)
+    first = np.arange(0, among.size, among.shape[-1]).reshape(count.shape)
+    lower, upper, filler = first + (count - 1).clip(0) // 2, first + count // 2, np.where(count, np.inf, 0)
+
+    def median(values: Floats) -> Floats:
+        ordered = np.where(among, values, filler)
+        ordered.sort()
+        return (ordered.take(lower) + ordered.take(upper)) / 2
+
+    return median
 
 
 # An item without estimates, or a comparison without a link, gives numbers that are never used.
@@ -107,28 +122,34 @@ def robust_weights(design: Floats, effects: Floats, variance: Floats, members: B
     Only the ratios of the variances count, and the residuals give their scale. So the link does not depend on the
     sampling design, or on whether a row is repeated or weighted.
     """
-    steep, uniform, crossing = (
-        members & (design[..., 0, SHIFT] > LEAST_STEEPNESS),
-        design[:, :, 0],
-        design[:, :, 1],
-    )
-    d, counted = np.zeros((len(design), len(TERMS), 1)), members[..., None].repeat(2, -1)
-    d[:, TILT] = median(effects[..., 1] / np.where(steep, crossing[..., TILT], 1), steep)
+    uniform, crossing = design[:, :, 0], design[:, :, 1]
+    steep = members & (uniform[..., SHIFT] > LEAST_STEEPNESS)
+    d, median = np.zeros((len(design), len(TERMS), 1)), median_among(steep)
+    d[:, TILT] = median(effects[..., 1] / np.where(steep, crossing[..., TILT], 1))
     untilted = effects[..., 0] - uniform[..., TILT] * d[:, TILT]
-    d[:, SHIFT] = median(untilted / np.where(steep, uniform[..., SHIFT], 1), steep)
-    flat, observed = design.reshape(len(design), -1, len(TERMS)), effects.reshape(len(design), -1, 1)
-    squares = (observed - flat @ d).reshape(effects.shape) ** 2
+    d[:, SHIFT] = median(untilted / np.where(steep, uniform[..., SHIFT], 1))
+
+    # From here on, arrays are (comparison, 2, item).
+    observed, noise = effects.swapaxes(1, 2).copy(), variance.swapaxes(1, 2).copy()
+    counted = members[:, None].repeat(2, 1)
+    terms = design.transpose(0, 3, 2, 1).reshape(len(design), len(TERMS), -1)
+    by_effect, column, median = (
+        terms.swapaxes(1, 2),
+        observed.reshape(len(design), -1, 1),
+        median_among(counted),
+    )
+    squares = (column - by_effect @ d).reshape(observed.shape) ** 2
     for _ in range(SCALINGS):
         # DIF inflates the residuals of its own kind, so the quieter kind gives the scale.
-        scale = median(squares / variance, counted).min(-1, keepdims=True) / _MEDIAN_SQUARE
-        precision = counted / (scale * variance + TOLERANCE**2)
-        limit = np.maximum(CUTOFF**2, MEDIAN_RESIDUALS**2 * median(squares * precision, counted))
+        scale = median(squares / noise).min(1, keepdims=True) / _MEDIAN_SQUARE
+        precision = counted / (scale * noise + TOLERANCE**2)
+        strictness = precision / np.maximum(CUTOFF**2, MEDIAN_RESIDUALS**2 * median(squares * precision))
         for _ in range(ITERATIONS):
-            weights = np.maximum(1 - squares * precision / limit, 0) ** 2 * precision
-            weighed = (weights.reshape(observed.shape) * flat).swapaxes(1, 2)
-            d = np.linalg.solve(weighed @ flat + _PRIOR, weighed @ observed)
-            squares = (observed - flat @ d).reshape(effects.shape) ** 2
-    return weights
+            weights = np.maximum(1 - squares * strictness, 0) ** 2 * precision
+            weighed = weights.reshape(len(design), 1, -1) * terms
+            d = np.linalg.solve(weighed @ by_effect + _PRIOR, weighed @ column)
+            squares = (column - by_effect @ d).reshape(observed.shape) ** 2
+    return weights.swapaxes(1, 2)
 
 
 def _from_the_others(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from difkit.analysis.verdict.linking import median
+from difkit.analysis.verdict.linking import median_among
 from difkit.columns import Columns
 from difkit.data.responses import Comparisons
 from difkit.methods.classes import ETS_MODERATE
@@ -15,7 +15,7 @@ def shared_lean_notes(comparisons: Comparisons, columns: Columns) -> Iterator[st
     if comparisons.responses.matched_on.from_items:
         return
     removed = columns["unlinked_effect"] - columns["effect"]
-    lean = median(removed, columns["linked"] & np.isfinite(removed))[:, 0]
+    lean = median_among(columns["linked"] & np.isfinite(removed))(removed)[:, 0]
     for comparison in np.flatnonzero(np.abs(lean) >= ETS_MODERATE):
         reference, focal = (comparisons.column.labels[label] for label in comparisons.pairs[comparison])
         lower, higher = (focal, reference) if lean[comparison] > 0 else (reference, focal)

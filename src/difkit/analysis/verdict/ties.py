@@ -33,14 +33,12 @@ def agreeing_sets(linked: Linked, steepness: Floats, flagged: Bools) -> Ints:
     if not doubtful.any():
         return sets
     inside, slope = members[doubtful], np.where(members, steepness, 1)[doubtful]
-    (upper, tied), (crossing_upper, crossing_tied) = (
-        _two_sets(linked.effects[doubtful, :, kind], linked.own_variance[doubtful, :, kind], slope, inside)
-        for kind in range(2)
-    )
-    upper = np.where((crossing_tied & ~tied)[:, None], crossing_upper, upper)
+    effects, variance = (values[doubtful].swapaxes(1, 2) for values in (linked.effects, linked.own_variance))
+    uppers, ties = _two_sets(effects, variance, slope[:, None], inside[:, None])
+    upper = np.where(ties[:, 1] & ~ties[:, 0], uppers[:, 1], uppers[:, 0])
     # Set 1 is the one with the first item, so that swapping the groups changes nothing.
-    first = np.take_along_axis(upper, inside.argmax(1)[:, None], 1)
-    withheld = (tied | crossing_tied | outvoted[doubtful])[:, None]
+    first = upper[np.arange(len(upper)), inside.argmax(1), None]
+    withheld = ties[:, 0] | ties[:, 1] | outvoted[doubtful, None]
     sets[doubtful] = np.where(withheld & inside, 1 + (upper != first), -1)
     return sets
 
@@ -53,8 +51,8 @@ def anchors_agreeing(linked: Linked, steepness: Floats, flags: Bools) -> tuple[I
     tried, agreeing = np.full((2, *steepness.shape), -1)
     members = linked.members & (steepness > LEAST_STEEPNESS)
     short = members.any(1) & (linked.members.sum(1) <= SHORT_SCALE)
-    comparison, item = (flags.any(-1) & short[:, None]).nonzero()
-    if len(item):
+    if short.any():
+        comparison, item = (flags.any(-1) & short[:, None]).nonzero()
         others = members[comparison] & (np.arange(members.shape[1]) != item[:, None])
         ratio = steepness[comparison, item, None] / np.where(others, steepness[comparison], 1)
         own = linked.effects[comparison, item][:, None]
@@ -65,24 +63,32 @@ def anchors_agreeing(linked: Linked, steepness: Floats, flags: Bools) -> tuple[I
 
 
 def _two_sets(effects: Floats, variance: Floats, steepness: Floats, members: Bools) -> tuple[Bools, Bools]:
-    """Cut the items in two by the gap that each implies. Return the upper set, and whether the two tie."""
+    """Cut the items in two by the gap that each implies. Return the upper set, and whether the two tie.
+
+    Arrays are (comparison, 2, item), and whether they tie is (comparison, 2, 1).
+    """
+
+    def total(one: Floats, other: Floats | Bools) -> Floats:
+        return np.vecdot(one, other)[..., None]
+
     gap, noise = np.where(members, effects / steepness, 0), np.where(members, variance, 1) / steepness**2
-    weight, count = members / (noise + (TOLERANCE / steepness) ** 2), members.sum(1)
-    weight /= weight.sum(1, keepdims=True)
-    gap -= np.vecdot(weight, gap)[:, None]
+    weight, count = members / (noise + (TOLERANCE / steepness) ** 2), members.sum(-1, keepdims=True)
+    weight /= weight.sum(-1, keepdims=True)
+    gap -= total(weight, gap)
 
     # The cut that leaves the least variance within the sets.
-    order = gap.argsort(1)
-    below, total = (np.take_along_axis(values, order, 1).cumsum(1) for values in (weight, weight * gap))
-    between = total**2 / np.maximum(below * (1 - below), 1e-9)
-    best = between.argmax(1)[:, None]
-    share, total = (np.take_along_axis(values, best, 1) for values in (below, total))
-    low, high = total / np.maximum(share, 1e-9), -total / np.maximum(1 - share, 1e-9)
+    first = np.arange(0, gap.size, gap.shape[-1]).reshape(-1, 2, 1)
+    order = first + gap.argsort()
+    below, summed = weight.take(order).cumsum(-1), (weight * gap).take(order).cumsum(-1)
+    between = summed**2 / np.maximum(below * (1 - below), 1e-9)
+    best = first + between.argmax(-1, keepdims=True)
+    share, summed = below.take(best), summed.take(best)
+    low, high = summed / np.maximum(share, 1e-9), -summed / np.maximum(1 - share, 1e-9)
 
-    within = (np.vecdot(weight, gap**2) - between.max(1)) * count / (count - 2)
-    sd, apart = np.sqrt(np.maximum(within, np.vecdot(weight, noise))), (high - low)[:, 0]
+    within = (total(weight, gap**2) - between.take(best)) * count / (count - 2)
+    sd, apart = np.sqrt(np.maximum(within, total(weight, noise))), high - low
     # An item that fits both sets counts for each in part.
     upper = expit(((gap - low) ** 2 - (gap - high) ** 2) / noise / 2)
-    even = np.abs(np.vecdot(upper, members) / count - 1 / 2) <= 1 / 2 - EVEN_SHARE
-    moderate = apart * np.vecdot(steepness, members) / count >= ETS_MODERATE
+    even = np.abs(total(upper, members) / count - 1 / 2) <= 1 / 2 - EVEN_SHARE
+    moderate = apart * total(steepness, members) / count >= ETS_MODERATE
     return upper > 1 / 2, even & moderate & (apart > SEPARATION * sd)
