@@ -28,6 +28,7 @@ from difkit.settings.analysis import AnalyzeSettings
 from difkit.settings.recipe import Recipe
 from difkit.settings.reporting import ReportSettings
 from difkit.stored import record_tables
+from difkit.threads import one_blas_thread
 
 if TYPE_CHECKING:
     from difkit.analysis.followups.agreement import Agreement
@@ -140,9 +141,10 @@ def analyze(data: Any, **options: Any) -> Analysis:
         from difkit.analysis.trait.estimates import with_trait_score
 
         responses = with_trait_score(responses, settings)
-    responses = checked(responses, settings)
-    stop_at(responses.cautions, as_is=settings.as_is)
-    record = analyze_parts(responses, settings.without_folders(), source_names(data))
+    with one_blas_thread:
+        responses = checked(responses, settings)
+        stop_at(responses.cautions, as_is=settings.as_is)
+        record = analyze_parts(responses, settings.without_folders(), source_names(data))
     result = Analysis.of(record, input_paths(data, settings))
     if settings.person_scores and result.person_scores is not None:
         write_person_scores(result.person_scores, settings.person_scores)

@@ -58,7 +58,7 @@ def raw_answers(case: Case, panel: Panel) -> Caution | None:
 def code_out_of_order(case: Case, panel: Panel) -> Caution | None:
     """Find a code whose givers do no better on the other items than those who gave the code below."""
     tops = case.responses.top[panel.items]
-    for top in np.unique(tops[tops > 1]).tolist():
+    for top in sorted(set(tops.tolist()) - {0, 1}):
         scale = _Scale(case, panel, tops == top)
         suspects, lone = scale.suspects(), scale.lone_end()
         # Codes in the wrong order spoil the score by which they are judged, so a better one is sought.

@@ -1,6 +1,7 @@
 """Check that the items rise together: none against the rest, none apart from it, and not all unrelated."""
 
 from collections.abc import Sequence
+from statistics import median
 
 import numpy as np
 
@@ -22,7 +23,8 @@ def hardly_correlate(panel: Panel, *, turned: bool = False) -> bool:
     """Return whether the total of the items, as they are or with those against the rest turned, is noise."""
     if panel.outside is not None or panel.z.min() > _AGAINST:
         return False
-    unit = panel.unit * np.where(panel.z < -_AGAINST, -1, 1).astype(np.float32) if turned else panel.unit
+    against = turned & (panel.z < -_AGAINST)
+    unit = panel.unit * np.where(against, -1, 1).astype(np.float32) if against.any() else panel.unit
     mean, error, length = panel.mean_correlation(unit)
     upper = max(mean + 2.5 * error, 0)
     return upper < _LOW_CORRELATION and length * upper / (1 + (length - 1) * upper) < _LOW_ALPHA
@@ -86,17 +88,19 @@ def not_rising(panel: Panel) -> Ints:
     if panel.z.min() > _AGAINST + 1 and panel.correlations.min() > _WEAKEST:
         return panel.items[:0]
     correlation, error = panel.correlations, 1 / np.sqrt(np.maximum(panel.n, 1))
-    usual = np.median(np.abs(correlation[panel.varies]))
+    flat = (correlation < _WEAKEST / 2 + error / 2) & (correlation + 2.5 * error < 0.6 * _usual(panel))
     # An answer that nearly everyone gives can correlate with nothing.
-    common = np.abs(panel.unit).max(0) < 4
-    flat = common & (correlation < _WEAKEST / 2 + error / 2) & (correlation + 2.5 * error < 0.6 * usual)
+    flat[flat] = np.abs(panel.unit[:, flat]).max(0) < 4
     return panel.items[panel.varies & (flat | (panel.z < -_AGAINST))]
 
 
 def falling(panel: Panel) -> Ints:
     """Return the items that fall about as steeply as the others rise, as a reverse-worded one does."""
-    usual = np.median(np.abs(panel.correlations[panel.varies]))
-    return panel.items[(panel.z < -_AGAINST) & (panel.correlations < -usual / 2)]
+    return panel.items[(panel.z < -_AGAINST) & (panel.correlations < -_usual(panel) / 2)]
+
+
+def _usual(panel: Panel) -> float:
+    return float(median(np.abs(panel.correlations[panel.varies]).tolist()))
 
 
 def stray_items(case: Case, items: Ints, falling: Ints) -> Caution:

@@ -83,7 +83,7 @@ class AnalyzeSettings(WordingSettings, ScreenSettings, FollowUpSettings, MethodS
                 Remedy("Do without a reference", {"reference": ()}),
                 Remedy("Compare with the reference", {"pooled": False}),
             )
-        latent = self.calibrate or self.runs_irt
+        latent, fields = self.calibrate or self.runs_irt, type(self).model_fields
         with_irt = {"methods": [*(name for name in self.methods if name not in ("lr", "mh")), "irt"]}
         for names, active, needed, adding in (
             (("assessment_subtest", "item_cluster"), self.screen, "the screening", {"screen": True}),
@@ -93,7 +93,7 @@ class AnalyzeSettings(WordingSettings, ScreenSettings, FollowUpSettings, MethodS
             (("calibrate_replications",), self.calibrate, "calibration", {"calibrate": True}),
         ):
             for name in () if active else names:
-                if getattr(self, name) != (default := type(self).model_fields[name].default):
+                if getattr(self, name) != (default := fields[name].default):
                     cause = f"{flag(name)} has no effect without {needed}."
                     raise InputError(cause, Remedy("Add that", adding), Remedy("Do without", {name: default}))
         return self

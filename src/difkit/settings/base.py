@@ -1,6 +1,7 @@
 """What every group of settings shares: lenient spelling, and errors that name the option."""
 
 from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import PurePath
 from typing import Annotated, Any, Self
 
@@ -110,6 +111,7 @@ class Settings(BaseModel):
         raise InputError(f"{subject} cannot be {problem['input']!r}. {reason}.")
 
     @classmethod
+    @cache
     def file_options(cls) -> list[str]:
         """Return the settings that may name a file."""
         return [name for name, field in cls.model_fields.items() if field.title == "FILE"]
