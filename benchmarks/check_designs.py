@@ -1,4 +1,4 @@
-"""How fair sliders and field-test items fare. Run it as a script; an argument scales the replications."""
+"""How fair sliders, field-test items and small forms fare. Run it as a script; an argument scales the replications."""
 
 import sys
 
@@ -33,6 +33,17 @@ def field_test(rng, n, guessing):
     return difkit.analyze(scores, group=np.arange(2).repeat(n), reference=0, field_test=spec).items[SCORED:]
 
 
+def small_forms(rng, n, forms, given):
+    """Return the table of 30 items, of which each form has a random choice."""
+    condition = Condition("", n, 30, gap=1)
+    test = condition.test(rng)
+    scores = np.concatenate([condition.group(rng, test, focal, n) for focal in range(2)])
+    form, lacking = rng.integers(forms, size=2 * n), rng.random((forms, 30)).argsort(1) >= given
+    return difkit.analyze(
+        np.ma.array(scores, mask=lacking[form]), group=np.arange(2).repeat(n), form=form
+    ).items
+
+
 def row(name, analyse, replications, *arguments):
     rng = np.random.default_rng(5)
     items = pl.concat(analyse(rng, *arguments) for _ in range(max(1, round(replications))))
@@ -49,6 +60,17 @@ def main(scale=1.0):
     rows += [
         row(f"Field test, {n:,} a group, gap of 1 SD, guessing {c}", field_test, 30 * scale, n, c)
         for n, c in ((2000, 0), (2000, 0.2), (10_000, 0.2))
+    ]
+    rows += [
+        row(
+            f"{forms} forms of {given} items, 500 a group, gap of 1 SD",
+            small_forms,
+            50 * scale,
+            500,
+            forms,
+            given,
+        )
+        for forms, given in ((2, 30), (100, 30), (2, 18), (100, 18))
     ]
     print_table(["Data", "Judged", "Mean effect", "Flagged", "mh", "lrt_uniform"], rows)
 

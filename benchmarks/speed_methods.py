@@ -72,10 +72,16 @@ def omnibus_row(scores, groups):
     return Row(work, seconds, "the whole analysis", whole(scores, groups))
 
 
-def forms_row(groups):
+def forms_row(groups, given):
+    """Each form has its own choice of so many items."""
     scores, rng = exam(20_000, 50), np.random.default_rng(0)
-    many, few = (whole(scores, groups, form=rng.integers(forms, size=len(scores))) for forms in (1000, 100))
-    return Row(f"1,000 forms, {groups} groups, {size(scores)}", many, "100 forms", few, "at most 10x")
+
+    def seconds(forms):
+        form, lacking = rng.integers(forms, size=len(scores)), rng.random((forms, 50)).argsort(1) >= given
+        return whole(np.ma.array(scores, mask=lacking[form]), groups, form=form)
+
+    work = f"1,000 forms of {given} items, {groups} groups, {size(scores)}"
+    return Row(work, seconds(1000), "100 forms", seconds(100), "at most 10x")
 
 
 def categories_row():
@@ -111,8 +117,9 @@ def rows(sizes: set[str]) -> Iterator[Row]:
             yield score_effect_row(scores)
             yield omnibus_row(scores, 50)
     if "large" in sizes:
-        yield forms_row(2)
-        yield forms_row(3)
+        yield forms_row(2, 50)
+        yield forms_row(3, 50)
+        yield forms_row(2, 30)
         yield categories_row()
         yield omnibus_row(exam(200_000, 40), 1000)
         yield from method_rows(exam(40_000, 100), ["exact"], bundle=False)

@@ -5,6 +5,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from difkit.methods.fitting import regression
+from difkit.tables import pools
 
 from support import analysed, exam
 
@@ -41,6 +42,7 @@ def test_a_tiny_form_whose_terms_diverge_leaves_the_effects_as_they_were(many, m
 
 @pytest.mark.parametrize(("categories", "forms"), [(2, 6), (3, 6), (2, 60)])
 def test_the_omnibus_tests_equal_the_dense_ones(categories, forms, monkeypatch):
+    monkeypatch.setattr(pools, "FEWEST_ALONE", 0)
     scores, _ = exam(450, 8, harder=[1.0], categories=categories)
     group = np.array(["ref", "foc", "other"]).repeat(300)
     columns = {"form": np.random.default_rng(0).integers(forms, size=900)}

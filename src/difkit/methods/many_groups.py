@@ -52,12 +52,13 @@ def omnibus_tests(table: CountTable, fewest: int) -> Columns:
     groups = (table.heads > 0).sum(1)
     sets = _separate_sets(table)
     fitted = by_observed_categories(table, _likelihood_ratios)
+    free = groups - (_separate_sets(table.by_pool) if table.pools else sets)
     nothing = np.full(len(table), np.nan)
     chi2, degrees = (nothing, nothing) if table.sampling else _general_association(table.by_stratum, sets)
     columns: Columns = {"n_groups": groups}
     for stem, statistic, df in (
-        ("lrt_joint", fitted.get("lrt_joint", nothing), 2 * (groups - sets)),
-        ("lrt_uniform", fitted.get("lrt_uniform", nothing), groups - sets),
+        ("lrt_joint", fitted.get("lrt_joint", nothing), 2 * free),
+        ("lrt_uniform", fitted.get("lrt_uniform", nothing), free),
         ("gmh", chi2, degrees),
     ):
         df = np.where((df > 0) & ~np.isnan(statistic), df, np.nan)

@@ -8,6 +8,7 @@ import numpy as np
 from difkit.arrays import Array, Bools, Floats, Ints
 from difkit.tables import bands
 from difkit.tables.counter import HEADS, SQUARES, WEIGHTED, Counter
+from difkit.tables.pools import Merger, Pools, pool_codes
 from difkit.tables.sampling import ClusterCounts, Sampling, cluster_factor, most_df
 from difkit.tables.sums import item_moments, run_starts
 from difkit.tables.table import CountTable
@@ -86,9 +87,21 @@ class Batch:
         return np.asarray(self.by_form.any((0, 2)))
 
     @cached_property
+    def pool_codes(self) -> Ints:
+        """(form, item)"""
+        responses = self.counter.comparisons.responses
+        if not responses.forms:
+            return self.offered - 1
+        heads = self.counter.by_form(self.tallies, self.counter.heads).sum(0)
+        return pool_codes(heads, self.anchors[0], responses.top)
+
+    @cached_property
     def rest_variance(self) -> Floats:
         """(comparison, item, group, form) The mean variance of the anchor's other items."""
-        by_form = self.by_form.reshape(-1, 2, *self.by_form.shape[1:])
+        return self.rest_variance_of(self.by_form)
+
+    def rest_variance_of(self, by_form: Floats) -> Floats:
+        by_form = by_form.reshape(-1, 2, *by_form.shape[1:])
         examinees, squares = (moment * self.anchors[:, None, None] for moment in item_moments(by_form))
         others = examinees.sum(-1, keepdims=True) - examinees
         variance = (squares.sum(-1, keepdims=True) - squares) / np.where(others > 0, others, 1)
@@ -97,7 +110,7 @@ class Batch:
     def traits(self, columns: Ints) -> list[Array]:
         """Return what these items must have in common to share one table's cells."""
         top = self.counter.comparisons.responses.top[columns]
-        return [top] if self.plain else [top, self.shift[0, columns], *self.offered[:, columns]]
+        return [top] if self.plain else [top, self.shift[0, columns], *self.pool_codes[:, columns]]
 
 
 @dataclass(frozen=True)
@@ -159,7 +172,17 @@ class Part:
             answered=answered,
             item_variance=variance,
             sampling=sampling,
+            pools=self._pools(forms) if len(forms) > 1 else None,
         )
+
+    def _pools(self, forms: Ints) -> Pools | None:
+        pools = Merger.of(self.batch.pool_codes[forms, self.columns[0]])
+        if len(pools) == len(forms):
+            return None
+        if not self.batch.rest:
+            return Pools(pools.new, None)
+        by_pool = pools.add(self.batch.by_form[:, forms], axis=1)
+        return Pools(pools.new, self.batch.rest_variance_of(by_pool)[0, self.columns])
 
     def _cells(self) -> Ints:
         """Return, in order, the cells that these items may occupy once they are in or out of the score."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from difkit.arrays import Floats, Ints
 from difkit.data.responses import Survey
+from difkit.tables.pools import Merger
 from difkit.tables.sums import run_starts
 
 
@@ -105,6 +106,18 @@ class Sampling:
             clusters=self.clusters and replace(self.clusters, counts=self.clusters.counts[which]),
             replicates=None if self.replicates is None else self.replicates[which[:, None], kept],
         )
+
+    def merged(self, cells: Merger) -> Self:
+        """Return the design of the table in which these cells are merged."""
+        clusters, replicates = self.clusters, self.replicates
+        if clusters:
+            leading, cell = np.divmod(clusters.place, len(cells.order))
+            clusters = replace(clusters, place=leading * len(cells) + cells.new[cell])
+        if replicates is not None:
+            category, group, cell = self.entries
+            replicates = Merger.of(category, group, cells.new[cell]).add(replicates, axis=1)
+        heads, squares = cells.add(self.cell_heads), cells.add(self.squares)
+        return replace(self, cell_heads=heads, squares=squares, clusters=clusters, replicates=replicates)
 
 
 def cluster_factor(survey: Survey) -> float:

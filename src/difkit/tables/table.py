@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from difkit.arrays import Floats, Ints
+from difkit.tables.pools import Merger, Pools
 from difkit.tables.sampling import Sampling
 from difkit.tables.sums import run_starts
 
@@ -43,6 +44,8 @@ class CountTable:
     # (row, group, form) The mean variance of the items in the matching score. Only in tables of rest scores.
     item_variance: Floats | None = None
     sampling: Sampling | None = None
+    # Only if some forms are small enough to be pooled.
+    pools: Pools | None = None
 
     def __len__(self) -> int:
         return len(self.item)
@@ -115,4 +118,24 @@ class CountTable:
             length=self.length[which],
             item_variance=None if self.item_variance is None else self.item_variance[which],
             sampling=self.sampling and self.sampling.rows(which),
+            pools=self.pools and self.pools.rows(which),
+        )
+
+    @cached_property
+    def by_pool(self) -> Self:
+        """The table in which each pool is one form. It is for regressions, and each cell is a stratum."""
+        assert self.pools
+        pool = self.pools.of_form[self.form]
+        merger = Merger.of(pool, self.answered, self.score, self.blank)
+        return replace(
+            self,
+            counts=merger.add(self.counts),
+            score=self.score[merger.first],
+            blank=self.blank[merger.first],
+            form=pool[merger.first],
+            stratum=np.arange(len(merger)),
+            answered=self.answered[merger.first],
+            item_variance=self.pools.item_variance,
+            sampling=self.sampling and self.sampling.merged(merger),
+            pools=None,
         )

@@ -57,6 +57,7 @@ class Observed:
 
 def by_observed_categories(table: CountTable, kernel: Callable[[Observed], Columns]) -> Columns:
     """Apply `kernel` to each set of rows with the same number of observed categories; at least two."""
+    table = table.by_pool if table.pools else table
     occurs = table.margins.any(-1)
     scores = (~occurs).argsort(0, kind="stable")
     if occurs.all():
