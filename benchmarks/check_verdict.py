@@ -18,13 +18,12 @@ from difkit.analysis.followups.groups import describe_groups
 from difkit.analysis.followups.score_effect import score_effect
 from difkit.analysis.verdict.rule import RULED_OUT, chance_flags
 from difkit.data.responses import Chunk
-from difkit.irt.curves import step_probabilities
 from difkit.settings.methods import MethodSettings
 from difkit.settings.simulation import DataSettings
 from difkit.studies.blueprint import make_blueprint
 from difkit.studies.sample import draw_sample
 
-from exams import LIKERT, Condition, in_pairs
+from exams import LIKERT, Condition, in_pairs, step_probabilities
 from printing import print_table
 
 REPLICATIONS, BATCH = 600, 20

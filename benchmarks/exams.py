@@ -19,7 +19,7 @@ from difkit.data.responses import (
     Responses,
     Survey,
 )
-from difkit.irt.curves import ItemParameters
+from difkit.irt.curves import D, ItemParameters
 from difkit.irt.generate import draw_responses
 
 # Examinees in a cluster, and the steps of a five-point scale.
@@ -60,6 +60,15 @@ def in_pairs(chunk, top, **design):
         **design,
     )
     return Comparisons(responses, np.arange(len(sizes)).reshape(-1, 2))
+
+
+def step_probabilities(items, ability):
+    """Return P(score >= k) for k = 1, 2, ..., shaped (ability, item, step)."""
+    present = items.b < np.inf
+    distance = ability[:, None, None] - np.where(present, items.b, 0)
+    reached = expit(D * items.a[:, None] * distance) * present
+    reached[..., 0] += items.c * (1 - reached[..., 0])
+    return reached
 
 
 def two_abilities(rng, n, items, guessing=0.0, rho=1.0):

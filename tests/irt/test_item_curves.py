@@ -1,11 +1,11 @@
-"""Item curves, Raju's areas and the response generator."""
+"""Raju's areas and the response generator."""
 
 import numpy as np
 import pytest
 from scipy import integrate, stats
 
 from difkit.irt.areas import a_for_area, shift_for_area, signed_area, unsigned_area
-from difkit.irt.curves import ItemParameters, expected_scores, step_probabilities
+from difkit.irt.curves import ItemParameters
 from difkit.irt.generate import draw_responses, random_stream
 
 MIXED_FORMATS = ItemParameters.of(
@@ -13,24 +13,14 @@ MIXED_FORMATS = ItemParameters.of(
 )
 
 
-def category_probabilities(items, ability):
-    return -np.diff(step_probabilities(items, np.array([ability]))[0], prepend=1, append=0)
-
-
 def three_pl(theta, a, b, c):
     return c + (1 - c) * stats.logistic.cdf(1.7 * a * (theta - b))
 
 
-def test_a_binary_item_follows_the_3pl():
-    theta = np.linspace(-4, 4, 9)
-    assert expected_scores(MIXED_FORMATS, theta)[:, 0] == pytest.approx(three_pl(theta, 1, 0.3, 0.2))
-
-
-def test_a_graded_item_follows_samejimas_model():
-    chances = category_probabilities(MIXED_FORMATS, 0.4)
-    first, second = three_pl(0.4, 0.5, -1, 0), three_pl(0.4, 0.5, 0.5, 0)
-    assert chances[1] == pytest.approx([1 - first, first - second, second, 0])
-    assert chances.sum(axis=1) == pytest.approx(1)
+def category_probabilities(items, ability):
+    """Samejima's model, with the first step lifted to c."""
+    reached = three_pl(ability, items.a[:, None], items.b, np.outer(items.c, [1, 0, 0]))
+    return -np.diff(reached, prepend=1, append=0)
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,10 @@
-"""Item response curves of the 1PL, 2PL, 3PL and graded response models."""
+"""Item parameters of the 1PL, 2PL, 3PL and graded response models."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit
 
 from difkit.arrays import Array, Floats, Ints
 
@@ -45,17 +44,3 @@ class ItemParameters:
     def take(self, which: slice | Array) -> Self:
         """Return the items that a slice, a mask or indices pick."""
         return type(self)(self.a[which], self.b[which], self.c[which])
-
-
-def step_probabilities(items: ItemParameters, ability: Floats) -> Floats:
-    """Return P(score >= k) for k = 1, 2, ..., shaped (ability, item, step)."""
-    present = items.b < np.inf
-    distance = ability[:, None, None] - np.where(present, items.b, 0)
-    reached = expit(D * items.a[:, None] * distance) * present
-    reached[..., 0] += items.c * (1 - reached[..., 0])
-    return reached
-
-
-def expected_scores(items: ItemParameters, ability: Floats) -> Floats:
-    """Return the expected score, shaped (ability, item). For a 0/1 item it is the chance of a 1."""
-    return step_probabilities(items, ability).sum(axis=-1)
