@@ -153,8 +153,7 @@ def _purified(job: Job, method: Method, first: Columns) -> Purified:
     def leaves(columns: Columns) -> Bools:
         if settings.purify_on == "effect" and method.effect:
             return np.any([columns[name] > A for name in method.effect], axis=0)
-        as_lordif = method.name == "lr" and start.responses.matched_on.estimated
-        tests = ("lrt_joint", "lrt_uniform", "lrt_nonuniform") if as_lordif else (str(method.significance),)
+        tests = method.anchor_tests(start.responses.matched_on)
         return np.any([columns[p_column(test, settings)] < settings.alpha for test in tests], axis=0)
 
     result = purify(stage, leaves, _trial(job), first, iterative=iterative, studied=start.studied)

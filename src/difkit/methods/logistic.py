@@ -291,6 +291,8 @@ METHOD = Method(
     tests=tuple(_TESTS),
     classify=_classify,
     significance="lrt_joint",
+    # As in lordif (Choi, Gibbons and Crane, 2011).
+    significance_on_trait=("lrt_joint", "lrt_uniform", "lrt_nonuniform"),
     effect=("ets_lr", "jodoin_gierl"),
     own_cells=True,
     weights=True,

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from difkit.arrays import Floats
 from difkit.columns import Columns, ColumnSpec, Kind, TableSpec
-from difkit.data.responses import Responses
+from difkit.data.responses import MatchingScore, Responses
 from difkit.settings.methods import MethodSettings
 from difkit.tables.matching import Matching
 from difkit.tables.table import CountTable
@@ -48,6 +48,8 @@ class Method:
     # its own, and is matched on Mantel-Haenszel's.
     significance: str | None = None
     effect: tuple[str, ...] = ()
+    # The tests that take the place of `significance` on an IRT estimate. An item leaves on any of them.
+    significance_on_trait: tuple[str, ...] = ()
     # Whether it handles sampling weights, items with more than two categories, and an outside score.
     weights: bool = False
     ordered: bool = False
@@ -65,6 +67,12 @@ class Method:
         p_values = [column for column in self.columns if column.kind is Kind.P_VALUE]
         p_values.sort(key=lambda p: p.name.removesuffix("_p") not in self.tests)
         return {p.name: p.adjusted() for p in p_values}
+
+    def anchor_tests(self, score: MatchingScore) -> tuple[str, ...]:
+        """Return the tests by which an item leaves the anchor of this kind of score."""
+        if score.estimated and self.significance_on_trait:
+            return self.significance_on_trait
+        return (self.significance,) if self.significance else ()
 
     def declared(self, adjust: bool = False) -> tuple[ColumnSpec, ...]:
         """Return the columns in the table's order: statistics, any adjusted p-values, and classes."""
