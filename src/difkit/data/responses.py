@@ -1,6 +1,6 @@
 """Validated responses: what every reader produces and every statistic starts from."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, ClassVar, Self
 
@@ -44,6 +44,12 @@ class Chunk:
     # 0 up to `Responses.n_rows` - 1. Only if the settings' `keeps_rows`.
     row: Ints | None = None
 
+    @classmethod
+    def joined(cls, chunks: Sequence[Self]) -> Self:
+        """Return the examinees of these chunks as one."""
+        present = [name for name, values in vars(chunks[0]).items() if values is not None]
+        return cls(**{name: np.concatenate([getattr(chunk, name) for chunk in chunks]) for name in present})
+
     def __len__(self) -> int:
         return len(self.scores)
 
@@ -55,6 +61,12 @@ class Chunk:
         """Return the chunk of the examinees that a slice, a mask or indices pick."""
         present = {f.name: getattr(self, f.name) for f in fields(self) if getattr(self, f.name) is not None}
         return replace(self, **{name: values[which] for name, values in present.items()})
+
+    def sampled(self, chance: Floats, rng: "np.random.Generator") -> Self:
+        """Draw each examinee with their chance. The `weight` of those who are drawn makes them stand for all."""
+        rows = np.flatnonzero(rng.random(len(self)) < chance)
+        drawn = replace(self, replicate_weights=None, answers=None).rows(rows)
+        return replace(drawn, weight=drawn.weights_or_ones / chance[rows])
 
 
 @dataclass(frozen=True)
@@ -235,6 +247,12 @@ class Responses:
     turned: tuple[str, ...] = ()
     # (item,): `lowest_code` for each item, where it differs between the scales.
     lowest_codes: Ints | None = None
+
+    @property
+    def operational(self) -> Bools:
+        """(item,) False for the field-test items."""
+        field_test = set(self.field_test)
+        return np.array([item not in field_test for item in self.items], bool)
 
     def people(self) -> Iterable[Chunk]:
         """Return the examinees in the cheapest form, for work that reads none of their scores."""

@@ -68,9 +68,7 @@ class Counter:
     @cached_property
     def operational(self) -> Bools:
         """(item,) False for the field-test items."""
-        responses = self.comparisons.responses
-        field_test = set(responses.field_test)
-        return np.array([item not in field_test for item in responses.items])
+        return self.comparisons.responses.operational
 
     @cached_property
     def not_given(self) -> Bools:

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from difkit import progress
-from difkit.arrays import Array, Bools, Ints
+from difkit.arrays import Array, Bools, Floats, Ints
 from difkit.columns import Columns, place
 from difkit.data.responses import BankScore, Comparisons, Responses
 from difkit.tables.bank import MOST_TAKERS, BankPart, Shelves
@@ -53,6 +53,13 @@ class Matching:
     @property
     def responses(self) -> Responses:
         return self.counter.comparisons.responses
+
+    def design_df(self) -> Floats:
+        """Return the sampling design's degrees of freedom (comparison, item), for a method that reads persons."""
+        if not self.responses.survey:
+            return np.full(self.anchors.shape, np.inf)
+        found = replace(self, studied=None).compute(lambda table: {"df": np.asarray(table.df)})
+        return found.get("df", np.full(self.anchors.shape, np.nan))
 
     def compute(
         self, kernel: Callable[[CountTable], Columns], *, rest: bool = False, own_cells: bool = False

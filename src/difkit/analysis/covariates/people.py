@@ -86,9 +86,7 @@ class People:
             chance = np.full(len(chunk), SUBSAMPLE / responses.n_examinees)
             for grouping, labels in zip(responses.groupings, chunk.groups.T, strict=True):
                 chance = np.maximum(chance, OF_EACH_LABEL / np.maximum(grouping.sizes, OF_EACH_LABEL)[labels])
-            rows = np.flatnonzero(rng.random(len(chunk)) < chance)
-            some = replace(chunk, replicate_weights=None, answers=None).rows(rows)
-            chunks.append(replace(some, weight=some.weights_or_ones / chance[rows]))
+            chunks.append(chunk.sampled(chance, rng))
         return replace(self, responses=responses.holding(chunks))
 
     @cached_property

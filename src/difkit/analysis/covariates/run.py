@@ -11,7 +11,7 @@ from difkit.analysis.covariates.calibration import REDUNDANT
 from difkit.analysis.covariates.model import adjusted_model
 from difkit.analysis.covariates.variables import doing_without, unadjusted
 from difkit.analysis.engine import Job
-from difkit.arrays import Bools, Floats
+from difkit.arrays import Bools
 from difkit.columns import Columns, empty
 from difkit.data.responses import Responses
 from difkit.errors import InputError, listing
@@ -42,10 +42,11 @@ def adjusted_jobs(jobs: Sequence[Job], settings: AnalyzeSettings) -> tuple[list[
         model = adjusted_model(responses, every, anchor, settings.min_group)
     notes = _notes(responses, np.asarray(anchors.any(0) & ~anchor), np.asarray(model.pop("separated").any(0)))
     grouping = np.arange(len(jobs)).repeat([len(some) for some in every])
-    own = ({name: values[grouping == g] for name, values in model.items()} for g in range(len(jobs)))
-    return [
-        replace(job, model=rows | {"df": _degrees(job)}) for job, rows in zip(jobs, own, strict=True)
-    ], notes
+    adjusted = []
+    for g, job in enumerate(jobs):
+        own = {name: values[grouping == g] for name, values in model.items()}
+        adjusted.append(replace(job, model=own | {"df": job.start.design_df()}))
+    return adjusted, notes
 
 
 def unpublished(job: Job, columns: Columns) -> Columns:
@@ -55,14 +56,6 @@ def unpublished(job: Job, columns: Columns) -> Columns:
     return {column.name: empty(shape, column.dtype) for column in declared} | {
         "highest": empty(shape, columns["highest"].dtype)
     }
-
-
-def _degrees(job: Job) -> Floats:
-    """Return the design's degrees of freedom, as a plain analysis has them."""
-    unlimited = np.full(job.start.anchors.shape, np.inf)
-    if job.start.responses.survey is None:
-        return unlimited
-    return job.start.compute(lambda table: {"df": np.asarray(table.df)}).get("df", unlimited)
 
 
 def _notes(responses: Responses, partial: Bools, separated: Bools) -> list[str]:

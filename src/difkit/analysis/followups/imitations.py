@@ -74,7 +74,7 @@ class Imitations:
             self.comparison.responses,
             groupings=(grouping,),
             n_examinees=sum(grouping.sizes),
-            chunks=[_joined(list(drawn()))].copy if kept else drawn,
+            chunks=[Chunk.joined(list(drawn()))].copy if kept else drawn,
         )
         return Comparisons(responses, np.arange(len(grouping.labels)).reshape(-1, 2))
 
@@ -94,16 +94,7 @@ def _copied(comparison: Comparisons, side: int, size: int, seed: int) -> Chunk:
     rng, label = random_stream(seed, side), comparison.pairs[0, side]
     parts = []
     for chunk in comparison.responses.chunks():
-        picked = rng.random(len(chunk)) < _MOST_COPIED / size
-        parts.append(chunk.rows(picked & (chunk.groups[:, comparison.grouping] == label)))
-    real = _joined(parts)
+        chance = (chunk.groups[:, comparison.grouping] == label) * _MOST_COPIED / size
+        parts.append(Chunk(chunk.scores, chunk.groups, chunk.form).sampled(chance, rng))
+    real = Chunk.joined(parts)
     return real.rows(rng.permutation(len(real)))
-
-
-def _joined(chunks: list[Chunk]) -> Chunk:
-    forms = [chunk.form for chunk in chunks if chunk.form is not None]
-    return Chunk(
-        np.concatenate([chunk.scores for chunk in chunks]),
-        np.concatenate([chunk.groups for chunk in chunks]),
-        np.concatenate(forms) if forms else None,
-    )

@@ -132,10 +132,9 @@ class Trait:
         chance = np.minimum(_MOST_FOR_AN_ITEM / np.maximum(answers, 1), 1)
         blocks: list[Block] = []
         for chunk in self.chunks():
-            kept = (
-                chunk.rows(rng.random(len(chunk)) < chance[self.group(chunk)]) if chance.min() < 1 else chunk
+            blocks += self._blocks(
+                chunk.sampled(chance[self.group(chunk)], rng) if chance.min() < 1 else chunk
             )
-            blocks += (b._replace(weight=b.weight / chance[b.group]) for b in self._blocks(kept))
         mean_weight = np.concatenate([block.weight for block in blocks]).mean()
         blocks.sort(key=lambda block: block.group)
         return [block._replace(weight=block.weight / mean_weight) for block in blocks]
@@ -157,7 +156,7 @@ def everyone(responses: Responses, settings: MethodSettings, grouping: int, item
 
 def with_trait_score(responses: Responses, settings: MethodSettings) -> Responses:
     """Return the responses matched on the trait. Where there are no totals, an estimate stands in for them."""
-    items = np.flatnonzero([item not in responses.field_test for item in responses.items])
+    items = np.flatnonzero(responses.operational)
     if len(items) < FEWEST_ITEMS:
         raise InputError(
             f"--match-irt needs at least {FEWEST_ITEMS} scored items. Name more, or give --match instead."

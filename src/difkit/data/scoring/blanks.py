@@ -83,10 +83,8 @@ class Blanks:
     def of(cls, responses: Responses) -> Self:
         """Return the blanks of responses that are already read."""
         labels = {f"group{g}": len(grouping.labels) for g, grouping in enumerate(responses.groupings)}
-        scored = ~np.isin(responses.items, responses.field_test)
-        return cls(
-            lambda: map(as_part, responses.chunks()), responses.items, scored, labels, len(responses.forms)
-        )
+        scored, forms = responses.operational, len(responses.forms)
+        return cls(lambda: map(as_part, responses.chunks()), responses.items, scored, labels, forms)
 
     def settle(self) -> None:
         """Decide who was given what. Call this before the parts are changed."""

@@ -5,7 +5,6 @@ estimates the gap instead. The tests are Rao's score tests (Glas, 1998), Lord's 
 likelihood-ratio tests (Thissen, Steinberg and Wainer, 1988); the areas are Raju's (1988).
 """
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -47,8 +46,9 @@ def latent_tests(matching: Matching, settings: MethodSettings) -> Columns:
     comparisons, shape = matching.comparisons, matching.anchors.shape
     studied = np.isin(range(shape[1]), range(shape[1]) if matching.studied is None else matching.studied)
     each = paired_samples(comparisons), matching.anchors, matching.counter.scored[matching.which]
+    design_df = list(matching.design_df()) if matching.responses.survey else [None] * shape[0]
     found = []
-    for samples, anchor, scored, df in zip(*each, _design_df(matching), strict=True):
+    for samples, anchor, scored, df in zip(*each, design_df, strict=True):
         if not matching.final and settings.purify_on == "effect" and df is None:
             samples = samples[0].thinned(_ENOUGH_FOR_AN_ANCHOR), samples[1].thinned(_ENOUGH_FOR_AN_ANCHOR)
         with one_blas_thread:
@@ -62,14 +62,6 @@ def latent_tests(matching: Matching, settings: MethodSettings) -> Columns:
         found.append(columns)
         progress.advance("Fitting the latent model", len(found), shape[0])
     return {name: np.array([one[name] for one in found]) for name in found[0]}
-
-
-def _design_df(matching: Matching) -> list[Floats | None]:
-    """Return each comparison's degrees of freedom by item, as the other methods have them."""
-    if not matching.responses.survey:
-        return [None] * len(matching.anchors)
-    found = replace(matching, studied=None).compute(lambda table: {"df": np.asarray(table.df)})
-    return list(found.get("df", np.full(matching.anchors.shape, np.nan)))
 
 
 def _one_fit(
