@@ -30,12 +30,11 @@ def section(views: Sequence[Comparison]) -> Iterator[Block]:
     if not shown:
         return
     adjust = all(view.record.settings.adjust for view, _ in shown)
-    rows = [
-        row
-        | {"test": view.part_name.test, "comparison": view.title}
-        | {"interval": span(row["effect_low"], row["effect_high"])}
-        for view, row in shown
-    ]
+    made = {
+        "test": [view.part_name.test for view, _ in shown],
+        "comparison": [view.title for view, _ in shown],
+        "interval": [span(row["effect_low"], row["effect_high"]) for _, row in shown],
+    }
     p = "p_adjusted" if adjust else "p"
     columns = [
         Column("comparison", "Comparison"),
@@ -47,8 +46,8 @@ def section(views: Sequence[Comparison]) -> Iterator[Block]:
         Column(f"crossing_{p}", "p", "p", "Non-uniform"),
         Column("severity", "Class", "class"),
     ]
-    names = ["test", *(column.name for column in columns)]
+    stored = {c.name: [row[c.name] for _, row in shown] for c in columns if c.name not in made}
     caption = "Adjusted effects" if len(shown) == len(judged) else "Adjusted effects of the flagged items"
     note = _NOTE.format(adjusted=", adjusted for the number of items" if adjust else "")
     yield Heading("Each variable adjusted for the others")
-    yield Table(pl.DataFrame({name: [row[name] for row in rows] for name in names}), columns, caption, note)
+    yield Table(pl.DataFrame(made | stored), columns, caption, note)

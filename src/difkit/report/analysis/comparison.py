@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import polars as pl
 
@@ -18,9 +17,10 @@ from difkit.errors import InputError
 from difkit.methods.method import Method
 from difkit.report.analysis import phrases
 from difkit.report.analysis.group_names import REST, continuous_columns, group_names
+from difkit.report.analysis.rows import Row as Row
+from difkit.report.analysis.rows import Rows
 from difkit.report.model.document import address
 
-Row = dict[str, Any]
 SIDES = ("reference", "focal")
 FLAGS = ("B", "C")
 SEVERITY_WORDS = {"A": "negligible", "B": "moderate", "C": "large"}
@@ -47,8 +47,8 @@ class Comparison:
     whole: AnalysisRecord = field(repr=False)
     alone: bool
     wording: str
-    # The record's tables by comparison, each cut once for all of the part's comparisons.
-    pieces: dict[int, dict[tuple[Any, ...], pl.DataFrame]] = field(repr=False)
+    # The record's tables by name, which all of the part's comparisons share.
+    tables: dict[str, Rows] = field(repr=False)
 
     @cached_property
     def reference(self) -> str:
@@ -135,17 +135,16 @@ class Comparison:
 
     def part(self, table: pl.DataFrame) -> pl.DataFrame:
         """Return this comparison's rows of one of the record's tables."""
-        if self.record.comparisons.height == 1:
-            return table
-        if not any(table is own for own in vars(self.record).values()):
-            return table.filter(**{key: self.about[key] for key in KEYS})
-        if id(table) not in self.pieces:
-            self.pieces[id(table)] = table.partition_by(KEYS, as_dict=True)
-        piece = self.pieces[id(table)].get(tuple(self.about[key] for key in KEYS))
-        return table.clear() if piece is None else piece
+        return table.filter(**{key: self.about[key] for key in KEYS})
 
-    def rows(self, table: pl.DataFrame | None) -> list[Row]:
-        return [] if table is None else self.part(table).to_dicts()
+    def rows(self, name: str) -> list[Row]:
+        """Return this comparison's rows of the record's table of this name, if it has one."""
+        if name not in self.tables:
+            table = _with_classed_effect(self.record) if name == "items" else getattr(self.record, name)
+            if table is None:
+                return []
+            self.tables[name] = Rows(table)
+        return self.tables[name].of(tuple(self.about[key] for key in KEYS))
 
     def is_scored(self, row: Row) -> bool:
         return not row.get("field_test")
@@ -191,14 +190,7 @@ class Comparison:
 
     @cached_property
     def items(self) -> list[Row]:
-        """Its rows of `items`. Under a rule that classes a log odds ratio of its own, `effect` is that one."""
-        rows = self.part(self.record.items)
-        # 0.1.0 took the evidence from the default verdict's effect, whatever the rule, and recorded no `firm`.
-        if (rule := PUBLISHED.get(self.record.settings.verdict)) and "firm" in rows.columns:
-            rows = rows.with_columns(
-                pl.col((rule.effect or "beta2") + end).alias(f"effect{end}") for end in ("", "_low", "_high")
-            )
-        return rows.to_dicts()
+        return self.rows("items")
 
     @cached_property
     def flagged(self) -> list[Row]:
@@ -206,25 +198,35 @@ class Comparison:
 
     @cached_property
     def curves(self) -> dict[str, list[Row]]:
-        return self._by_item(self.record.curves)
+        return self._by_item("curves")
 
     @cached_property
     def options(self) -> dict[str, list[Row]]:
-        return self._by_item(self.record.distractors)
+        return self._by_item("distractors")
 
-    def _by_item(self, table: pl.DataFrame | None) -> dict[str, list[Row]]:
+    def _by_item(self, table: str) -> dict[str, list[Row]]:
         by_item = defaultdict(list)
         for row in self.rows(table):
             by_item[row["item"]].append(row)
         return by_item
 
 
+def _with_classed_effect(record: AnalysisRecord) -> pl.DataFrame:
+    """Return the table of items. Under a rule that classes a log odds ratio of its own, `effect` is that one."""
+    # 0.1.0 took the evidence from the default verdict's effect, whatever the rule, and recorded no `firm`.
+    if not (rule := PUBLISHED.get(record.settings.verdict)) or "firm" not in record.items.columns:
+        return record.items
+    return record.items.with_columns(
+        pl.col((rule.effect or "beta2") + end).alias(f"effect{end}") for end in ("", "_low", "_high")
+    )
+
+
 def comparisons(record: AnalysisRecord) -> list[Comparison]:
     views, alone, wording = [], record.comparisons.height == 1, phrases.wording_of(record)
     for name, part in split(record):
-        names, pieces = group_names(part), dict[int, Any]()
+        names, tables = group_names(part), dict[str, Rows]()
         views += [
-            Comparison(part, about, names, name, record, alone, wording, pieces)
+            Comparison(part, about, names, name, record, alone, wording, tables)
             for about in part.comparisons.to_dicts()
         ]
     return views

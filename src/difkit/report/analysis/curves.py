@@ -95,7 +95,7 @@ def total_figure(views: Sequence[Comparison]) -> Figure | None:
 
 
 def _total_plots(view: Comparison) -> Iterator[Plot]:
-    rows = view.rows(view.record.test_curves)
+    rows = view.rows("test_curves")
     rows = [row for row in rows if None not in (row["expected_reference"], row["expected_focal"])]
     if not rows:
         return

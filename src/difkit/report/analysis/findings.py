@@ -129,7 +129,7 @@ def chance_flags(view: Comparison) -> float | None:
     """A calibration's figure replaces the one from the standard errors."""
     if view.withheld:
         return None
-    calibrated = [row for row in view.rows(view.record.cutoffs) if row["statistic"] == "severity"]
+    calibrated = [row for row in view.rows("cutoffs") if row["statistic"] == "severity"]
     return (calibrated[0] if calibrated else view.about)["chance_flags"]
 
 

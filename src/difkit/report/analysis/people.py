@@ -38,7 +38,7 @@ def section(record: AnalysisRecord, brief: bool) -> Iterator[Block]:
 
 
 def _in_words(view: Comparison) -> str:
-    (row,) = view.rows(view.record.person_effects)
+    (row,) = view.rows("person_effects")
     title = f"{view.pair}: " if view.record.comparisons.height > 1 else ""
     if row["difference"] is None:
         return f"{title}A group is too small for its IRT estimates to be described."
@@ -60,9 +60,7 @@ def _in_words(view: Comparison) -> str:
 
 def figure(views: Sequence[Comparison]) -> Figure | None:
     """Return the mean change along the trait, for the comparisons in which anything was adjusted."""
-    adjusted = [
-        view for view in views if any(row["n_adjusted"] for row in view.rows(view.record.person_effects))
-    ]
+    adjusted = [view for view in views if any(row["n_adjusted"] for row in view.rows("person_effects"))]
     if not adjusted:
         return None
     return Figure(
@@ -75,7 +73,7 @@ def figure(views: Sequence[Comparison]) -> Figure | None:
 
 
 def _plot(view: Comparison, titled: bool) -> Plot:
-    bands = view.rows(view.record.person_bands)
+    bands = view.rows("person_bands")
     marks: list[Mark] = [Rule(y=0)]
     reach = _LEAST_REACH
     for index, side in enumerate(SIDES):

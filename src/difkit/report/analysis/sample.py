@@ -98,11 +98,14 @@ def _dropped(record: AnalysisRecord) -> str:
 
 def groups(views: Sequence[Comparison]) -> Table:
     record = views[0].record
-    rows: list[Row] = [
-        view.about
-        | {"part": view.part_name.title}
-        | {"reference": view.reference, "focal": view.focal}
-        | _means(view)
+    rows = [
+        {
+            **view.about,
+            "part": view.part_name.title,
+            "reference": view.reference,
+            "focal": view.focal,
+            **_means(view),
+        }
         for view in views
     ]
     columns = [Column("part", "Part")] if views[0].whole.parts else []
@@ -174,7 +177,7 @@ def _for_the_verdict(view: Comparison) -> str:
 def matching(view: Comparison) -> str:
     """Return which items formed each method's matching score."""
     methods = defaultdict(list)
-    for row in view.rows(view.record.purification):
+    for row in view.rows("purification"):
         methods[_anchor(view, row)].append(registry.method(row["method"]).title)
     if view.about["verdict_anchor"] == "typical_half":
         half = in_words([item["item"] for item in view.items if item["anchor_verdict"]])

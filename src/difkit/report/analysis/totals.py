@@ -39,7 +39,7 @@ def section(views: Sequence[Comparison]) -> Iterator[Block]:
 
 def _sentences(view: Comparison) -> Iterator[str]:
     focal = view.the(view.about["focal"])
-    for row in view.rows(view.record.score_effects):
+    for row in view.rows("score_effects"):
         one = row["n_flagged"] == 1
         if row["n_flagged"] and row["points"] is not None:
             sign, phrase = (1, "total_lower") if row["points"] >= 0 else (-1, "total_higher")
@@ -79,9 +79,9 @@ def _table(views: Sequence[Comparison]) -> Table:
     heading, names = row_names(views)
     rows = []
     for view, name in zip(views, names, strict=True):
-        [row] = view.rows(view.record.score_effects)
+        [row] = view.rows("score_effects")
         ends = [None if row[end] is None else -row[end] for end in ("points_high", "points_low")]
-        rows.append(row | {"comparison": name, "gain": gain(row), "interval": span(*ends)})
+        rows.append({**row, "comparison": name, "gain": gain(row), "interval": span(*ends)})
     columns = [
         Column("comparison", heading),
         Column("n_flagged", "Flagged items"),

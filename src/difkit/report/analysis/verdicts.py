@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import polars as pl
 
@@ -12,6 +13,9 @@ from difkit.report.analysis.findings import chance_flags, short_finding, span
 from difkit.report.analysis.items import Finding, Item
 from difkit.report.declared import shown
 from difkit.report.model.document import Column, Table, as_text, evenly, in_words
+
+# A row of a table that is being made.
+_Cells = dict[str, Any]
 
 _CLASSES = "A is negligible, B moderate and C large."
 _UNFLAGGED = (
@@ -56,7 +60,7 @@ def _unit(findings: Sequence[Finding]) -> tuple[str, str]:
 
 
 def _table(
-    rows: list[Row], columns: Sequence[Column], caption: str = "", note: str = "", **kinds: bool
+    rows: list[_Cells], columns: Sequence[Column], caption: str = "", note: str = "", **kinds: bool
 ) -> Table:
     """Return the table without the columns that are empty, but for those of classes and decisions."""
     kept = [
@@ -67,7 +71,7 @@ def _table(
     return Table(pl.DataFrame(rows, infer_schema_length=None), kept, caption, note, **kinds)
 
 
-def _about(item: Item, decided: Decided | None) -> Row:
+def _about(item: Item, decided: Decided | None) -> _Cells:
     view, row = item.findings[0]
     text = item.text if len(item.text) <= _LONGEST_WORDING else item.text[: _LONGEST_WORDING - 1] + "…"
     return {
@@ -89,7 +93,7 @@ def _decision(decided: Decided | None) -> list[Column]:
     return [Column("decision", "Decision", "decision")] if decided else []
 
 
-def _verdict(view: Comparison, row: Row) -> Row:
+def _verdict(view: Comparison, row: Row) -> _Cells:
     flagged = row["severity"] in FLAGS
     behind = view.name(view.other(row["favors"])) if row["favors"] is not None else "(depends on the score)"
     return {
@@ -258,10 +262,10 @@ def by_comparison(views: Sequence[Comparison], *, terminal: bool = False) -> Tab
     )
 
 
-def _counts(view: Comparison) -> Row:
+def _counts(view: Comparison) -> _Cells:
     classes, evidence = (Counter(row[name] for row in view.items) for name in ("severity", "evidence"))
-    effects = view.rows(view.record.score_effects)
-    counts: Row = {
+    effects = view.rows("score_effects")
+    counts: _Cells = {
         **{grade: classes[grade] for grade in FLAGS},
         **{word: evidence[word] for word in ("ruled_out", "inconclusive")},
         "firm": _firm(view.flagged) if "firm" in view.record.items.columns else None,

@@ -100,7 +100,7 @@ class Axis:
     format: str = ",g"
     grid: bool = False
     # The address of the card that a tick names, by its value.
-    links: Mapping[float, str] = field(default_factory=dict)
+    links: Mapping[float, str] = field(default_factory=dict, hash=False)
 
     def clamp(self, value: float) -> float:
         assert self.limits
@@ -190,8 +190,8 @@ def _settle(axis: Axis, marks: Sequence[Mark], side: int) -> Axis:
         limits = (low - margin, high + margin)
     low, high = sorted(limits)
     if axis.ticks is not None:
-        return replace(axis, limits=limits, ticks=[tick for tick in axis.ticks if low <= tick[0] <= high])
+        return replace(axis, limits=limits, ticks=tuple(t for t in axis.ticks if low <= t[0] <= high))
     power = 10 ** math.floor(math.log10((high - low) / 6))
     step = next(power * factor for factor in (1, 2, 5, 10) if (high - low) / (power * factor) <= 6.5)
     places = [n * step for n in range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)]
-    return replace(axis, limits=limits, ticks=[(place, format(place, axis.format)) for place in places])
+    return replace(axis, limits=limits, ticks=tuple((at, format(at, axis.format)) for at in places))

@@ -44,21 +44,20 @@ def margin(plot: Plot) -> float:
     return 10 + max((text_pixels(text) for _, text in plot.y.ticks or ()), default=0)
 
 
-def framed(plot: Plot) -> Iterator[Mark]:
-    """Yield the plot's marks between its grid and its ticks."""
-    assert plot.x.limits and plot.y.limits
-    left, bottom = plot.x.limits[0], plot.y.limits[0]
-    for axis, across, upright in ((plot.x, plot.y.limits, True), (plot.y, plot.x.limits, False)):
-        if axis.grid:
-            at = [value for value, _ in axis.ticks or ()]
-            low, high = ([limit] * len(at) for limit in across)
-            yield replace(intervals(at, low, high, GRID, upright=upright), width=1)
-    yield from plot.marks
-    yield Line(plot.x.limits, [bottom, bottom], FAINT, width=1)
-    for value, text in plot.x.ticks or ():
-        yield Label(value, bottom, text, MUTED, "middle", (0, -13))
-    for value, text in plot.y.ticks or ():
-        yield Label(left, value, text, MUTED, "end", (-7, 0), plot.y.links.get(value, ""))
+def of_axis(axis: Axis, *, upright: bool) -> tuple[Plot, Plot]:
+    """Return what a settled axis draws under the marks and over them. Neither depends on the other axis."""
+    ticks, unit = axis.ticks or (), Axis(limits=(0, 1))
+    at = [value for value, _ in ticks if axis.grid]
+    grid = replace(intervals(at, [0] * len(at), [1] * len(at), GRID, upright=not upright), width=1)
+    over: list[Mark]
+    if upright:
+        over = [Label(0, y, text, MUTED, "end", (-7, 0), axis.links.get(y, "")) for y, text in ticks]
+    else:
+        assert axis.limits
+        over = [Label(x, 0, text, MUTED, "middle", (0, -13)) for x, text in ticks]
+        over.append(Line(axis.limits, [0, 0], FAINT, width=1))
+    axes = (unit, axis) if upright else (axis, unit)
+    return Plot([grid] if at else [], *axes), Plot(over, *axes)
 
 
 def sample(marks: Iterable[Mark]) -> Plot:

@@ -6,8 +6,9 @@ matplotlib cannot do that, and its import alone takes as long as a small analysi
 
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 
-from difkit.report.model.figure import Boxes, Figure, Label, Line, Mark, Plot, Points, settled
+from difkit.report.model.figure import Axis, Boxes, Figure, Label, Line, Mark, Plot, Points, settled
 from difkit.report.render import geometry
 from difkit.report.render.markup import Markup, escaped, tag
 
@@ -39,7 +40,8 @@ def render(figure: Figure) -> Markup:
 
 
 def _plot(plot: Plot, description: str) -> Markup:
-    shapes = "".join(shape for mark in geometry.framed(plot) for shape in _shapes(mark, plot))
+    (x_grid, x_ticks), (y_grid, y_ticks) = _axis(plot.x, upright=False), _axis(plot.y, upright=True)
+    shapes = x_grid + y_grid + _marks(plot) + x_ticks + y_ticks
     # An image's parts are hidden from a screen reader, so it may hold no links.
     role = "group" if "<a " in shapes else "img"
     axes = tag(
@@ -55,10 +57,19 @@ def _plot(plot: Plot, description: str) -> Markup:
     )
 
 
+@lru_cache(maxsize=256)
+def _axis(axis: Axis, *, upright: bool) -> tuple[str, ...]:
+    """The plots of a report's cards share a few axes."""
+    return tuple(map(_marks, geometry.of_axis(axis, upright=upright)))
+
+
 def _swatch(marks: list[Mark]) -> Markup:
-    sample, (width, height) = geometry.sample(marks), geometry.SAMPLE_PIXELS
-    shapes = (Markup(shape) for mark in sample.marks for shape in _shapes(mark, sample))
-    return tag("svg", shapes, width=width, height=height, aria_hidden="true")
+    width, height = geometry.SAMPLE_PIXELS
+    return tag("svg", Markup(_marks(geometry.sample(marks))), width=width, height=height, aria_hidden="true")
+
+
+def _marks(plot: Plot) -> str:
+    return "".join([shape for mark in plot.marks for shape in _shapes(mark, plot)])
 
 
 # A report can have thousands of plots, so their marks are written as plain strings.

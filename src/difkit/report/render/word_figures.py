@@ -47,7 +47,7 @@ def runs(figure: Figure, inches: float, ids: Iterator[int]) -> Iterator[str]:
             canvas.plot(frame)
         for (x, y), label, marks in legend:
             (across, down), sample = geometry.SAMPLE_PIXELS, geometry.sample(marks)
-            canvas.marks(sample.marks, _Frame(replace(sample, height=down), x, y - down / 2, across))
+            canvas.marks(sample, _Frame(replace(sample, height=down), x, y - down / 2, across))
             canvas.text(label, (x + across + 5, y), INK)
         yield canvas.run(". ".join(filter(None, [figure.title, *map(_description, plots)])))
 
@@ -122,13 +122,16 @@ class _Canvas:
         self.outlines([_polygon([(0, 0), (width, 0), (width, height), (0, height)])], _fill(_WHITE))
 
     def plot(self, frame: _Frame) -> None:
-        self.marks(geometry.framed(frame.plot), frame)
+        x_grid, x_ticks = geometry.of_axis(frame.plot.x, upright=False)
+        y_grid, y_ticks = geometry.of_axis(frame.plot.y, upright=True)
+        for layer in (x_grid, y_grid, frame.plot, x_ticks, y_ticks):
+            self.marks(layer, frame)
         for text in frame.texts:
             self.text(*text)
 
-    def marks(self, marks: Iterable[Mark], frame: _Frame) -> None:
-        plot, at = frame.plot, frame.at
-        for mark in marks:
+    def marks(self, plot: Plot, frame: _Frame) -> None:
+        at = frame.at
+        for mark in plot.marks:
             match mark:
                 case Line(color=color):
                     paths = [_path(map(at, stroke)) for stroke in geometry.strokes(mark, plot)]
