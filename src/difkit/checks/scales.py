@@ -13,7 +13,6 @@ from difkit.arrays import Array, Floats, Ints
 from difkit.cautions import Caution
 from difkit.checks.case import Case
 from difkit.checks.panel import Panel
-from difkit.data.remedies import as_spec
 from difkit.errors import Remedy, listing
 
 SEPARATE_SCALES = "separate scales"
@@ -62,14 +61,13 @@ def scale_caution(case: Case, found: Sequence[Ints]) -> Caution:
 
 def _remedies(case: Case, clusters: Sequence[Sequence[str]]) -> tuple[Remedy, ...]:
     """Return the remedy that makes each cluster a scale, unless scales or field-test items are already named."""
-    specs = [as_spec(cluster) for cluster in clusters]
-    if case.responses.scales or case.responses.field_test or not all(isinstance(s, str) for s in specs):
+    if case.responses.scales or case.responses.field_test:
         return ()
     stems = [{re.split(r"[\W\d_]", item)[0] for item in cluster} for cluster in clusters]
     names = [stem for found in stems if len(found) == 1 for stem in found if stem]
     if len(set(map(str.casefold, names))) < len(clusters):
         names = [f"scale{number}" for number in range(1, len(clusters) + 1)]
-    scale = [f"{name}={spec}" for name, spec in zip(names, specs, strict=True)]
+    scale = [f"{name}={','.join(cluster)}" for name, cluster in zip(names, clusters, strict=True)]
     return (Remedy("If they are, match each on its own items", {"scale": scale}),)
 
 

@@ -40,11 +40,13 @@ def select(spec: Sequence[str], names: Sequence[str], option: str) -> list[int]:
 
     >>> select(["q1:Q2, T*"], ["Q1", "Q2", "Q3", "Total"], "items")
     [0, 1, 3]
+    >>> select(["sad, blue:tense, on edge,calm"], ["sad", "sad, blue", "tired", "tense, on edge", "calm"], "items")
+    [1, 2, 3, 4]
     """
     index = Index(names, option)
     picked: set[int] = set()
     for text in spec:
-        parts = [text] if index.find(text) is not None else [part for part in text.split(",") if part.strip()]
+        parts = [text] if index.find(text) is not None else index.split(text)
         for part in parts or [text]:
             picked.update(index.expand(part))
     return sorted(picked)
@@ -85,6 +87,13 @@ class Index:
             choices = listing(self.names[i] for i in alike)
             raise InputError(f"{self.flag} names '{name}', which could be {choices}. Type it exactly.")
         return alike[0] if alike else None
+
+    def split(self, text: str) -> list[str]:
+        """Return the parts of a comma-separated list. A comma within a name separates nothing."""
+        whole = sorted((name for name in self.names if "," in name), key=len, reverse=True)
+        names = "|".join(map(re.escape, whole)) or "(?!)"
+        parts = re.findall(rf"(?:(?<![^,:])\s*(?:{names})\s*(?![^,:])|[^,])+", text, re.IGNORECASE)
+        return [part for part in parts if part.strip()]
 
     def expand(self, part: str) -> Sequence[int]:
         if (found := self.find(part)) is not None:

@@ -152,6 +152,35 @@ def test_anchors_and_bundles_go_to_their_own_scale():
         difkit.analyze(frame, **options, anchor="Q3:Q9")
 
 
+def test_names_with_commas_can_be_listed_in_any_option():
+    names = {f"Q{n}": f"I feel {n}, or so" for n in range(1, 17)}
+    plain = {
+        "scale": ["first=Q1:Q8", "second=Q9,Q10,Q11:Q16"],
+        "bundle": ["pair=Q9, Q10"],
+        "item_cluster": ["Q6:Q11"],
+        "anchor": ["Q3:Q14"],
+    }
+    worded = {
+        option: [re.sub(r"Q\d+", lambda found: names[found[0]], text) for text in texts]
+        for option, texts in plain.items()
+    }
+    expected = difkit.analyze(two_scales(), group="group", screen=True, **plain)
+    result = difkit.analyze(two_scales().rename(names), group="group", screen=True, **worded)
+    assert_frame_equal(result.items.drop("item"), expected.items.drop("item"))
+    assert result.bundles["items"].to_list() == ["I feel 9, or so, I feel 10, or so"]
+    as_one = {"data": two_scales().rename(names), "group": "group", "items": "I feel*"}
+    [remedy] = difkit.analyze(**as_one).cautions[0].remedies
+    scales = difkit.analyze(**as_one, **remedy.settings).items["scale"]
+    assert scales.to_list() == ["scale1"] * 8 + ["scale2"] * 8
+
+
+def test_a_bundle_loses_a_weak_item_as_it_does_alone():
+    frame = two_scales().with_columns(pl.col("Q10").shuffle(1))
+    options = {"group": "group", "bundle": "some=Q9:Q11", "min_discrimination": 0.1, "as_is": True}
+    part = difkit.analyze(frame, scale=SCALES, **options).part(scale="second")
+    assert part.bundles["items"].to_list() == ["Q9, Q11"]
+
+
 def test_a_pass_mark_needs_one_total():
     assert_remedied(two_scales(), group="group", scale=["a=Q1:Q8", "b=Q9:Q16"], cut_score=4)
     result = difkit.analyze(two_scales(), group="group", items="Q1:Q8", by="grade", cut_score=4)

@@ -29,15 +29,17 @@ def settings_of(part: Responses, whole: Responses, settings: AnalyzeSettings) ->
     here = set(part.items)
 
     def own(spec: Sequence[str], option: str) -> tuple[str, ...]:
-        return tuple(whole.items[i] for i in select(spec, whole.items, option) if whole.items[i] in here)
+        named = [whole.items[i] for i in select(spec, whole.items, option)]
+        # A range or a pattern is kept where it can be, since it may lose items to --min-discrimination.
+        return tuple(spec if here.issuperset(named) else filter(here.__contains__, named))
 
     clusters = (",".join(own([spec], "item_cluster")) for spec in settings.item_cluster)
-    bundles = _bundles(whole, settings).items()
+    bundles = zip(settings.bundle, _bundles(whole, settings).values(), strict=True)
     narrowed: dict[str, Any] = {
         "anchor": own(settings.anchor, "anchor"),
         "assessment_subtest": own(settings.assessment_subtest, "assessment_subtest"),
         "item_cluster": tuple(filter(None, clusters)),
-        "bundle": tuple(f"{name}={','.join(items)}" for name, items in bundles if here.issuperset(items)),
+        "bundle": tuple(text for text, items in bundles if here.issuperset(items)),
     }
     return settings.model_copy(
         update={name: value for name, value in narrowed.items() if getattr(settings, name)}

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from difkit.cautions import Caution
-from difkit.data.remedies import as_spec
 from difkit.errors import Remedy, respelled
 from difkit.methods.status import ENOUGH_EXAMINEES
 from difkit.report.analysis.comparison import Comparison, agreeing_sets, by_part
@@ -21,7 +20,7 @@ def doubts(views: Sequence[Comparison]) -> Iterator[Caution]:
     whole = views[0].whole
     yield from (Caution(failure.text) for failure in whole.failures)
     yield from _withheld([view for view in views if view.withheld])
-    tied = {frozenset(names) for view in views[:1] if view.withheld for names in agreeing_sets(view)}
+    tied = {",".join(names) for view in views[:1] if view.withheld for names in agreeing_sets(view)}
     yield from (caution for caution in whole.cautions if not tied or _scales(caution) != tied)
     for part in by_part(views):
         title = part[0].part_name.title
@@ -83,18 +82,17 @@ def _withheld(views: Sequence[Comparison]) -> Iterator[Caution]:
         "things, so no item is flagged and none is cleared."
     )
     remedies = [Remedy("If some items are known to be fair, name them as the anchor", {"anchor": ["ITEMS"]})]
-    specs = [as_spec(names) for names in sets]
-    if not views[0].part_name.scale and all(isinstance(spec, str) for spec in specs):
-        scales = [f"set{number}={spec}" for number, spec in enumerate(specs, 1)]
+    if not views[0].part_name.scale:
+        scales = [f"set{number}={','.join(names)}" for number, names in enumerate(sets, 1)]
         label = "If the sets measure different things, analyse them as separate scales"
         remedies.insert(0, Remedy(label, {"scale": scales}))
     yield Caution(text, remedies=tuple(remedies))
 
 
-def _scales(caution: Caution) -> set[frozenset[str]]:
-    """Return the sets of items that a caution offers as scales."""
+def _scales(caution: Caution) -> set[str]:
+    """Return the lists of items that a caution offers as scales."""
     specs = [spec for remedy in caution.remedies for spec in remedy.settings.get("scale", ())]
-    return {frozenset(spec.partition("=")[2].split(",")) for spec in specs}
+    return {spec.partition("=")[2] for spec in specs}
 
 
 def _of_dimensions(part: Sequence[Comparison]) -> Iterator[str]:
