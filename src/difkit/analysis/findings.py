@@ -40,8 +40,8 @@ def tables_of(outcome: Outcome, settings: AnalyzeSettings, answers: Answers | No
     comparisons, responses = job.start.comparisons, job.start.responses
     groups = describe_groups(job.start.counter)
     specs, items = item_columns(job.methods, bool(settings.adjust)), outcome.columns.copy()
-    items["n_categories"] = np.broadcast_to(responses.top + 1, items["status"].shape)
-    items["field_test"] = np.broadcast_to(~job.start.counter.operational, items["status"].shape)
+    items["n_categories"] = (responses.top + 1)[None].repeat(len(comparisons), 0)
+    items["field_test"] = ~job.start.counter.operational[None].repeat(len(comparisons), 0)
     tables: dict[str, Any] = {
         "omnibus": omnibus_table(outcome),
         "bundles": bundle_table(outcome, named_bundles(responses, settings)),
@@ -75,10 +75,11 @@ def tables_of(outcome: Outcome, settings: AnalyzeSettings, answers: Answers | No
 
 def _purification(outcome: Outcome, comparisons: Comparisons) -> pl.DataFrame:
     results = outcome.purified.values()
-    columns = {
-        "method": np.tile(list(outcome.purified), (len(comparisons), 1)),
-        "outcome": np.stack([result.outcome for result in results], 1),
-        "stages": np.stack([result.stages for result in results], 1),
-        "n_anchor": np.stack([outcome.columns[f"anchor_{name}"].sum(1) for name in outcome.purified], 1),
+    by_method = {
+        "method": [[name] * len(comparisons) for name in outcome.purified],
+        "outcome": [result.outcome for result in results],
+        "stages": [result.stages for result in results],
+        "n_anchor": [outcome.columns[f"anchor_{name}"].sum(1) for name in outcome.purified],
     }
+    columns = {name: np.array(values).T for name, values in by_method.items()}
     return by_comparison(comparisons, _PURIFICATION_COLUMNS, columns)

@@ -61,6 +61,8 @@ def _from_tables(
         own_cells=all(m.own_cells for m in methods),
     )
     for columns in results:
+        if "status" in columns and columns["status"].min() >= 0:
+            continue
         # An item that nobody answered is in no table.
         for name, unanswered in zip(SHARED_COLUMNS, (0, 0, np.int8(TOO_FEW)), strict=True):
             values = columns.setdefault(name, np.full(matching.anchors.shape, unanswered))

@@ -22,7 +22,7 @@ def two_sided(z: Floats, df: Floats | None = None) -> Floats:
     return 2 * upper_tail(np.abs(z), df)
 
 
-def critical_value(tail: float, df: Floats | None = None) -> Floats:
+def critical_value(tail: float | Floats, df: Floats | None = None) -> Floats:
     """Return the z with P(Z > z) = tail."""
     return np.asarray(-special.ndtri(tail) if df is None else -special.stdtrit(df, tail), float)
 
@@ -52,12 +52,14 @@ def estimate(name: str, value: Floats, se: Floats, df: Floats | None = None) -> 
 
 def adjusted(p: Floats, method: str) -> Floats:
     """Adjust p-values along the last axis by Holm's or Benjamini and Hochberg's method. NaN is not a test."""
-    order = p.argsort(-1)
-    ordered = np.take_along_axis(p, order, -1)
+    # Places in the flattened array.
+    order = p.argsort(-1) + np.arange(0, p.size, p.shape[-1]).reshape(*p.shape[:-1], 1)
+    ordered, result = p.take(order), np.empty(p.shape)
     tests = (~np.isnan(p)).sum(-1, keepdims=True)
     rank = np.arange(1, p.shape[-1] + 1)
     if method == "holm":
         raised = np.maximum.accumulate(ordered * (tests - rank + 1), axis=-1)
     else:
         raised = np.fmin.accumulate((ordered * tests / rank)[..., ::-1], axis=-1)[..., ::-1]
-    return np.take_along_axis(np.minimum(raised, 1), order.argsort(-1), -1)
+    result.put(order, np.minimum(raised, 1))
+    return result

@@ -156,7 +156,7 @@ def judgement(
     corrected = settings.verdict not in PUBLISHED
     if corrected and not settings.anchor:
         sets = agreeing_sets(linked, steepness, flagged)
-    if corrected and linked.in_score:
+    if corrected and linked.in_score and not linked.members.any(1).all():
         # Two items that are matched on each other show only that they differ: each is a set of its own.
         sets = np.where(known & ~linked.members.any(1, keepdims=True), known.cumsum(1).clip(1, 2), sets)
     withheld = (sets > 0).any(1, keepdims=True)
@@ -184,10 +184,8 @@ def chance_flags(final: Columns, settings: MethodSettings) -> Floats:
     """Return how many items each comparison would flag on average if all were fair; NaN under other rules."""
     if settings.verdict in PUBLISHED or settings.adjust:
         return np.full(len(final["severity"]), np.nan)
-    errors = np.array([final["effect_se"], final["crossing_effect_se"]])
-    levels = settings.alpha, settings.alpha * CROSSING_SHARE_OF_ALPHA
-    df = _degrees(final)
-    z = np.array([np.broadcast_to(critical_value(level / 2, df), errors.shape[1:]) for level in levels])
+    errors, df = np.array([final["effect_se"], final["crossing_effect_se"]]), _degrees(final)
+    z = critical_value(settings.alpha / 2 * np.array([1, CROSSING_SHARE_OF_ALPHA])[:, None, None], df)
     # The Wald statistic of a log odds ratio falls short of the score statistic z by z^3 se^2 / 24 (cf. Hauck and
     # Donner, 1977), so in thin data it is significant less often than its level says.
     bar = np.maximum(ETS_MODERATE / errors, z * (1 + (z * errors) ** 2 / 24))

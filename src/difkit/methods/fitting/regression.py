@@ -178,10 +178,15 @@ class RegressionFit:
     def covariance(self) -> Floats | FormInverse:
         return self.likelihood.design.inverse(self.information, self.likelihood.steps)
 
+    @cached_property
+    def _undetermined(self) -> Bools:
+        """(p, row)"""
+        variances = self.covariance.diagonal(axis1=1, axis2=2).T.copy()
+        return ~((variances > 0) & (variances < EXPLODED_VARIANCE))
+
     def exploded(self, last: int) -> Bools:
         """Return the rows in which one of the last coefficients is not determined by the data."""
-        variances = self.covariance.diagonal(axis1=1, axis2=2)[:, -last:]
-        return np.logical_not(((variances > 0) & (variances < EXPLODED_VARIANCE)).all(1))
+        return np.logical_or.reduce(self._undetermined[-last:])
 
     def has_slope(self, at: Terms) -> Bools:
         """Return (row, form): whether the data determine that form's slope. A small form's may diverge."""
