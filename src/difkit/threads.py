@@ -48,19 +48,22 @@ class _OneBlasThread:
 
     def __init__(self) -> None:
         self._lock, self._callers = Lock(), 0
-        self._limit: Any = None
+        self._before: list[int] = []
 
     def __enter__(self) -> None:
         with self._lock:
             if not self._callers:
-                self._limit = _libraries().limit(limits=1, user_api="blas")
+                self._before = [library.get_num_threads() for library in _blas()]
+                for library in _blas():
+                    library.set_num_threads(1)
             self._callers += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._callers -= 1
             if not self._callers:
-                self._limit.restore_original_limits()
+                for library, threads in zip(_blas(), self._before, strict=True):
+                    library.set_num_threads(threads)
 
 
 # BLAS's own threads gain nothing on small products, and on a busy machine they cost a hundredfold.
@@ -68,5 +71,5 @@ one_blas_thread = _OneBlasThread()
 
 
 @cache
-def _libraries() -> Any:
-    return ThreadpoolController()
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
