@@ -263,3 +263,21 @@ def test_the_demo_by_keyboard_and_the_page_says_when_the_program_has_stopped(use
         assert "of 75 items" in user.reads("main > .lead")
     user.page.wait_for_selector("text=difkit has stopped.")
     assert "of 75 items" in user.reads("main > .lead")
+
+
+def test_covariates_that_are_crossed_or_banded_do_not_stop_a_screening(server, responses):
+    row = pl.int_range(pl.len())
+    frame = responses.with_columns(sex=row % 2, school=row % 3, age=20 + row % 50)
+    _, _, path = server.send("0/open", files=[("open", "exam.csv", frame.write_csv())])
+    settings = {"set.covariate": "sex+school\nage", "set.bands": "age=40", "set.labels": "sex:0=f,1=m"}
+    _, text, _ = server.send(path, {"group": "group", **settings, "go": "screening"})
+    assert "1,000 examinees and 12 items" in text
+
+
+def test_a_column_leaves_a_typed_list_of_groups_when_it_gets_another_role(server, responses):
+    row = pl.int_range(pl.len())
+    frame = responses.with_columns(sex=row % 2, school=row % 3, area=row // 3 % 2)
+    _, _, path = server.send("0/open", files=[("open", "exam.csv", frame.write_csv())])
+    _, _, path = server.send(path, {"set.group": "group,area\nsex+school"})
+    _, text, _ = server.send(path, {"role.area": "skip", "role.school": "skip"})
+    assert "Now comparing group, and also sex." in text

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import groupby
 
 import polars as pl
 
@@ -12,7 +11,7 @@ from difkit.app.workspace import Workspace
 from difkit.data.inspection.columns import in_brief
 from difkit.data.inspection.record import InspectedColumn
 from difkit.data.names import fold, select
-from difkit.data.remedies import as_spec
+from difkit.data.remedies import as_ranges
 from difkit.data.roles.item_map import Entry, read_item_map
 from difkit.errors import InputError
 from difkit.output.item_maps import save_item_map
@@ -108,25 +107,26 @@ def edited(workspace: Workspace, found: Inspection, options: Options, edits: Edi
         path = workspace.place("items.csv")
         save_item_map(_edited_map(found.item_map, options, edits), [path], ())
         return changes | dict.fromkeys(_IN_THE_MAP) | {"item_map": str(path)}
-    return changes | _item_roles(found, options, roles)
+    return changes | _item_roles(found.item_map["item"].to_list(), known, options, roles)
 
 
 def _named_roles(options: Options, roles: Mapping[str, str], names: Sequence[str]) -> Options:
     changes: Options = {}
     for setting in (*_SINGLE, *_SEVERAL):
-        before = listed(options.get(setting, []))
-        before = _picked(before, names) if setting == "replicate_weights" else before
+        before = [name for text in listed(options.get(setting, [])) for name in _picked([text], names)]
+        crossed = ([name] if name in names else name.split("+") for name in before)
+        kept = ("+".join(name for name in some if name not in roles) for some in crossed)
         new = [name for name, role in roles.items() if role == setting]
         if setting in _SINGLE and len(new) > 1:
             raise InputError(f"Only one column can have the role “{label(setting)}”.")
-        if (after := [name for name in before if name not in roles] + new) != before:
+        if (after := [*filter(None, kept), *new]) != before:
             changes[setting] = after if setting in _SEVERAL else next(reversed(after), None)
     return changes | ({"reference": None, "focal": None} if "group" in changes else {})
 
 
-def _item_roles(found: Inspection, options: Options, roles: Mapping[str, str]) -> Options:
-    names, shown = found.item_map["item"].to_list(), {row.name: row for row in rows(found)}
-
+def _item_roles(
+    names: Sequence[str], shown: Mapping[str, Row], options: Options, roles: Mapping[str, str]
+) -> Options:
     def having(setting: str, role: str) -> set[str]:
         before = _picked(listed(options.get(setting, [])), names)
         return {*(name for name in before if name not in roles), *(n for n in roles if roles[n] == role)}
@@ -137,21 +137,16 @@ def _item_roles(found: Inspection, options: Options, roles: Mapping[str, str]) -
     chosen["field_test"] = having("field_test", "field-test")
     if "scored" in roles.values():
         chosen["items"] = {name for name, row in shown.items() if roles.get(name, row.role) == "scored"}
-    return {setting: _spec(own, names) for setting, own in chosen.items()}
+    return {
+        setting: as_ranges([place for place, name in enumerate(names) if name in own], names)
+        for setting, own in chosen.items()
+    }
 
 
 def _picked(spec: Iterable[str], names: Sequence[str]) -> list[str]:
     with suppress(InputError):
         return [names[i] for i in select(list(spec), names, "")]
     return list(spec)
-
-
-def _spec(chosen: set[str], names: Sequence[str]) -> str | list[str]:
-    """Return the names as a setting takes them, with a long run as a range."""
-    parts: list[str] = []
-    for run in (list(run) for inside, run in groupby(names, chosen.__contains__) if inside):
-        parts += [f"{run[0]}:{run[-1]}"] if len(run) > 3 and "," not in run[0] + run[-1] else run
-    return as_spec(parts)
 
 
 def _edited_map(shown: pl.DataFrame, options: Options, edits: Edits) -> pl.DataFrame:

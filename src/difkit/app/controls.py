@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import PurePath
 from typing import Any
 
@@ -87,19 +88,17 @@ class Controls:
         if fixed := choices(field.annotation):
             unset = [Choice("", "default")] if field.default is None else []
             return replace(control, kind="choice", choices=unset + [Choice(text, text) for text in fixed])
-        columns = [
-            Choice("", "none"),
-            *(Choice(n, n) for n in dict.fromkeys([*self.columns, *control.values])),
-        ]
         if self.columns and takes == "COL" and not takes_several(field):
-            return replace(control, kind="choice", choices=columns)
+            return replace(control, kind="choice", choices=self._columns(control.values))
         if self.columns and re.fullmatch(r"[A-Z]+(,[A-Z]+)+", takes):
             values = control.values[0].split(",") if len(control.values) == 1 else control.values
-            return replace(
-                control, kind="parts", parts=takes.title().split(","), choices=columns, values=values
-            )
+            parts = takes.title().split(",")
+            return replace(control, kind="parts", parts=parts, choices=self._columns(values), values=values)
         lines = _REPEATED in str(field.description) or takes.startswith("COL") or len(control.values) > 1
         return replace(control, kind="lines" if lines else "text", example=_EXAMPLES.get(takes, ""))
+
+    def _columns(self, chosen: Sequence[str]) -> list[Choice]:
+        return [Choice("", "none"), *(Choice(name, name) for name in dict.fromkeys([*self.columns, *chosen]))]
 
     def _methods(self, control: Control) -> Control:
         chosen = [name.strip().lower() for text in control.values for name in text.split(",")]
@@ -114,8 +113,13 @@ class Controls:
         """Return what the library would say against setting this, and does not say already."""
         if self.page not in (REPORT, SAMPLE_SIZE):
             return ""
-        already = self._objections({})
-        return next((cause for cause in self._objections({name: value}) if cause not in already), "")
+        return next(
+            (cause for cause in self._objections({name: value}) if cause not in self._objections_now), ""
+        )
+
+    @cached_property
+    def _objections_now(self) -> list[str]:
+        return self._objections({})
 
     def _objections(self, change: dict[str, Any]) -> list[str]:
         try:

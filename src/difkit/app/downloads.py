@@ -6,7 +6,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 import difkit
-from difkit.app.steps import DATA, Step
+from difkit.app.steps import DATA, REPORT, Step
 from difkit.app.tasks import keywords, report_options
 from difkit.app.workspace import Workspace
 from difkit.errors import InputError
@@ -37,7 +37,7 @@ def offered(step: Step, result: Any) -> dict[str, str]:
     return files
 
 
-def repeating(step: Step, page: str, result: Any) -> list[str]:
+def repeating(step: Step, result: Any) -> list[str]:
     """Return the command and the Python call that give the result again, in the folder of its files."""
     if result.kind != "power" and not step.files:
         return []
@@ -55,10 +55,10 @@ def download(
         raise InputError("This result has no such file.")
     if what == _ITEM_MAP and (used := step.of(DATA).get("item_map")):
         return Path(used).name, Path(used).read_bytes()
-    subject = step.source.name.partition(".")[0] if step.source and result.kind != "power" else ""
+    source = step.source if result.kind != "power" else None
     words = [
-        subject,
-        page if result.kind != "analysis" and page != "report" else "",
+        PurePath(source.name.removesuffix(".gz")).stem if source else "",
+        "" if page == REPORT else page,
         plot if what in PLOTS else "",
     ]
     path = workspace.place("-".join([*filter(None, words), what]))

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from difkit.app.columns import Row
 from difkit.app.controls import Control, Controls
 from difkit.app.steps import keeper
 from difkit.app.workspace import Workspace
@@ -29,7 +30,8 @@ class Message:
     buttons: list[Button]
     # The settings that it speaks of, to be changed on the spot.
     controls: list[Control]
-    columns: Sequence[str] = ()
+    # The columns that it is about.
+    rows: Sequence[Row] = ()
     stops: bool = True
 
 

@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from difkit.cautions import Caution
 from difkit.report.analysis import cautions
-from difkit.report.analysis.comparison import comparisons
+from difkit.report.analysis.comparison import FLAGS, comparisons
 from difkit.report.model.document import (
     Block,
     Bullets,
@@ -90,5 +90,5 @@ def flag_changes(before: Any, now: Any) -> str:
 
 def _flags(result: Any) -> dict[str, str]:
     """Return each flagged item's highest class."""
-    flagged = result.items.filter(pl.col("severity").is_in(["B", "C"]))
+    flagged = result.items.filter(pl.col("severity").is_in(FLAGS))
     return dict(flagged.group_by("item", maintain_order=True).agg(pl.col("severity").max()).iter_rows())

@@ -66,7 +66,9 @@ class Step:
             if own := keeper(name, page):
                 default = SETTINGS[own].model_fields[name].default
                 options[own][name] = value
-                if value in (None, "", [], (), default, str(default)):
+                # A page sends a number as text.
+                typed = str(default) if isinstance(default, int | float) else default
+                if value in (None, "", [], (), default, typed):
                     del options[own][name]
         return replace(self, options=options)
 

@@ -7,11 +7,15 @@ from typing import Any
 import difkit
 from difkit.api.analysis import Analysis
 from difkit.api.programme import Programme, run_programme
+from difkit.api.screening import Screening
 from difkit.app import recipes
 from difkit.app.steps import DATA, REPORT, SAMPLE_SIZE, SCREENING, Step
 from difkit.app.workspace import Workspace
+from difkit.data.names import fold
+from difkit.data.opened import OpenedTable
 from difkit.settings.analysis import AnalyzeSettings
 from difkit.settings.base import listed
+from difkit.settings.reading import ReadSettings
 from difkit.settings.recipe import Options
 from difkit.settings.reporting import ReportSettings
 from difkit.settings.study import WorkerSettings
@@ -38,7 +42,7 @@ def task_of(workspace: Workspace, step: Step, page: str) -> Task | None:
         return Task(repr(programme), lambda: _run(workspace, programme))
     if not step.files or page not in (DATA, REPORT, SCREENING):
         return None
-    function: Any = {DATA: difkit.inspect, REPORT: difkit.analyze, SCREENING: difkit.screen}[page]
+    function: Any = {DATA: difkit.inspect, REPORT: difkit.analyze, SCREENING: _screen}[page]
     options = keywords(step, page)
     if page == REPORT and not options.keys() & {"group", "covariate"}:
         return None
@@ -50,10 +54,6 @@ def task_of(workspace: Workspace, step: Step, page: str) -> Task | None:
 def keywords(step: Step, page: str) -> Options:
     """Return what the page's function is given beside the files."""
     options = step.of(DATA) | step.of(page)
-    if page == SCREENING:
-        # A screening is of everyone, and has no covariates. Their columns are still no items.
-        unused = [column for name in ("by", "covariate") for column in listed(options.pop(name, []))]
-        options |= {"exclude": [*listed(options.get("exclude", [])), *unused]} if unused else {}
     return {name: value for name, value in options.items() if name in AnalyzeSettings.model_fields}
 
 
@@ -70,6 +70,21 @@ def latest(workspace: Workspace, step: Step | None, page: str) -> tuple[Step, An
         if task and (job := workspace.job(task.key)) and job.result is not None:
             return earlier, job.result
     return None, None
+
+
+def _screen(table: OpenedTable, **options: Any) -> Screening:
+    """A screening is of everyone, and has no covariates. Their columns are still no items."""
+    roles = ("by", "covariate")
+    if options.keys().isdisjoint(roles):
+        return difkit.screen(table, **options)
+    reading = {name: value for name, value in options.items() if name in ReadSettings.model_fields}
+    unused = [column.name for column in difkit.inspect(table, **reading).columns if column.role in roles]
+    own = {name: value for name, value in options.items() if name not in roles}
+    own["exclude"] = [*listed(own.get("exclude", [])), *unused]
+    for name, mark in (("bands", "="), ("labels", ":")):
+        starts = tuple(fold(column) + mark for column in unused)
+        own[name] = [text for text in listed(own.get(name, [])) if not fold(text).startswith(starts)]
+    return difkit.screen(table, **own)
 
 
 def _run(workspace: Workspace, programme: Programme) -> Analysis:

@@ -9,7 +9,7 @@ from flask import get_template_attribute, render_template
 from difkit.app import columns, downloads, groups, recipes
 from difkit.app.controls import Controls
 from difkit.app.jobs import Job
-from difkit.app.messages import Message, message, plain
+from difkit.app.messages import message, plain
 from difkit.app.reports import flag_changes, report_html
 from difkit.app.steps import DATA, OPEN, PAGES, REPORT, SAMPLE_SIZE, SCREENING, Step
 from difkit.app.tasks import latest, report_options
@@ -30,15 +30,18 @@ class View:
         self.refusal = job.refusal if job and not self.busy and not job.cancelled else None
         self.found = latest(workspace, step, DATA)[1]
         self.controls = Controls(step, page, self.found)
+        self.plain = partial(plain, workspace)
+        self.message = partial(message, workspace, self.controls)
 
     def html(self, sheet: int) -> str:
         """Return the page. `sheet` is which part of a very wide table's columns it lists, from 0."""
         step, page = self.step, self.page
-        template, own = "open.html", {"lacking": recipes.lacking(step)}
-        if page != OPEN:
-            template, own = (
-                ("data.html", self._data(sheet)) if page == DATA else ("result.html", self._result())
-            )
+        if page == OPEN:
+            template, own = "open.html", {"lacking": recipes.lacking(step)}
+        elif page == DATA:
+            template, own = "data.html", self._data(sheet)
+        else:
+            template, own = "result.html", self._result()
         return render_template(
             template,
             view=self,
@@ -47,9 +50,9 @@ class View:
             pages=PAGES,
             available=[name for name in PAGES if is_available(step, name)],
             number=self.workspace.number,
-            plain=partial(plain, self.workspace),
+            plain=self.plain,
             most_bytes=MOST_UPLOAD_BYTES,
-            failure=self.refusal and self._message(self.refusal.cause, self.refusal.remedies),
+            failure=self.refusal and self.message(self.refusal.cause, self.refusal.remedies),
             comparing=self._comparing(),
             **own,
         )
@@ -61,24 +64,27 @@ class View:
         applied = result.comparisons["reference"][0] if result else ""
         return groups.comparing(self.found, self.step.of(DATA), applied)
 
-    def _message(self, text: str, remedies: Any) -> Message:
-        return message(self.workspace, self.controls, text, remedies)
-
     def _data(self, sheet: int) -> dict[str, Any]:
         rows = columns.rows(self.found) if self.found else []
-        doubts = [
-            replace(self._message(doubt.text, doubt.remedies), columns=doubt.columns, stops=doubt.stops)
-            for doubt in (self.job.result.doubts if self.job and self.job.result else ())
+        by_name = {row.name: row for row in rows}
+        doubts = self.job.result.doubts if self.job and self.job.result else ()
+        messages = [
+            replace(
+                self.message(doubt.text, doubt.remedies),
+                rows=[by_name[name] for name in doubt.columns if name in by_name],
+                stops=doubt.stops,
+            )
+            for doubt in sorted(doubts, key=lambda doubt: not doubt.stops)
         ]
         sheets = [rows[start : start + _COLUMNS_A_SHEET] for start in range(0, len(rows), _COLUMNS_A_SHEET)]
         sheet = max(min(sheet, len(sheets) - 1), 0)
         return {
             "found": self.found,
-            "rows": {row.name: row for row in rows},
+            "rows": by_name,
             "left_out": listing((row.name for row in rows if row.role == "skip"), 6),
             "sheets": sheets,
             "sheet": sheet,
-            "doubts": sorted(doubts, key=lambda doubt: not doubt.stops),
+            "doubts": messages,
             "doubted": {name for doubt in doubts for name in doubt.columns},
             "fields": columns.FIELDS,
             "roles": columns.ROLES,
@@ -101,11 +107,11 @@ class View:
 
     def _shown(self, at: Step, result: Any) -> dict[str, Any]:
         def doubt_html(caution: Caution) -> str:
-            doubt = replace(self._message(caution.text, caution.remedies), stops=False)
+            doubt = replace(self.message(caution.text, caution.remedies), stops=False)
             if at is not self.step or not at.files:
                 doubt = replace(doubt, buttons=[], controls=[])
             macro = get_template_attribute("parts.html", "message")
-            return str(macro(doubt, f"caution{hash(caution.text)}", partial(plain, self.workspace)))
+            return str(macro(doubt, f"caution{hash(caution.text)}", self.plain))
 
         key = f"difkit-decisions-{at.source.parent.name if at.source else ''}"
         options, is_analysis = report_options(at, self.page), result.kind == "analysis"
@@ -114,12 +120,12 @@ class View:
         has_items = result.kind in ("analysis", "screening")
         return {
             "shown": at,
-            "report": report_html(result, options, key, partial(plain, self.workspace), doubt_html),
+            "report": report_html(result, options, key, self.plain, doubt_html),
             "changes": flag_changes(before, result) if is_news else "",
             "downloads": downloads.offered(at, result),
             "plots": downloads.PLOTS,
             "plotted": result.items["item"].unique(maintain_order=True).to_list() if has_items else [],
-            "repeating": downloads.repeating(at, self.page, result),
+            "repeating": downloads.repeating(at, result),
         }
 
 

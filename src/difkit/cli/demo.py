@@ -20,7 +20,7 @@ def _run(options: dict[str, Any]) -> str:
     result = difkit.analyze(responses, group=GROUP, reference=REFERENCE)
     parts = [
         terminal.render(study_demo.opening(exam.settings, REFERENCE, FOCAL)),
-        result.summary(all_items),
+        result.summary(all_items, **options),
         terminal.render(study_demo.closing(exam.parameters, result.items, REFERENCE, FOCAL)),
     ]
     return finish(result, "\n\n".join(parts), outputs, **{"title": "A simulated English exam", **options})

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any, NoReturn, TextIO
 
-from difkit.collector import skip_last_collection
+from difkit.collector import collect_seldom, skip_last_collection
 from difkit.errors import InputError, suggestion
 from difkit.version import __version__
 
@@ -114,6 +114,8 @@ def _run(arguments: list[str]) -> str:
         return f"difkit {__version__}"
     if name not in SUMMARIES:
         raise InputError(f"There is no command '{name}'. {suggestion(name, SUMMARIES)}")
+    if name != "app":
+        collect_seldom()
 
     from difkit.cli.options import add_settings
     from difkit.cli.progress_bar import progress_bar

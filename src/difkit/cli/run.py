@@ -4,7 +4,6 @@ from argparse import ArgumentParser
 from typing import Any
 
 from difkit.cli.command import Command, add_outputs, checked_for_failures, finish, report_options
-from difkit.collector import collect_seldom
 from difkit.output.files import ANALYSIS_FORMATS, check_outputs
 from difkit.settings.reporting import ReportSettings
 from difkit.settings.study import WorkerSettings
@@ -19,7 +18,6 @@ def _arguments(parser: ArgumentParser) -> None:
 def _run(options: dict[str, Any]) -> str:
     from difkit.api.programme import make_programme, run_programme
 
-    collect_seldom()
     programme = make_programme(options.pop("recipe"))
     outputs, all_items, report = options.pop("out"), options.pop("all"), report_options(options)
     check_outputs(outputs, [*programme.inputs, *ReportSettings.parse(report).files()], ANALYSIS_FORMATS)

@@ -82,6 +82,12 @@ def test_plots_are_matplotlib_figures_in_the_datas_units(result):
         result.plot("q1")
 
 
+def test_an_effect_beyond_the_overviews_scale_is_named():
+    result = difkit.analyze(as_frame(*exam(2000, 50, harder=[4.5])), group="group", as_is=True)
+    assert abs(result.items["effect"][0]) > 3
+    assert "Q1" in [text.get_text() for text in result.plot().axes[0].texts]
+
+
 @pytest.mark.parametrize(("kind", "start"), [("png", b"\x89PNG"), ("pdf", b"%PDF"), ("svg", b"<?xml")])
 def test_plot_files(rich, tmp_path, kind, start):
     assert saved(rich, tmp_path / f"r.{kind}", plot="Q1").read_bytes().startswith(start)

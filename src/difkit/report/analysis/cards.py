@@ -10,7 +10,6 @@ from difkit.report.analysis.comparison import (
     FLAGS,
     SEVERITY_WORDS,
     Comparison,
-    Row,
     crosses,
     is_close,
     is_ordered,
@@ -18,6 +17,7 @@ from difkit.report.analysis.comparison import (
 )
 from difkit.report.analysis.decisions import Decided
 from difkit.report.analysis.items import Finding, Item, flagged_items
+from difkit.report.analysis.rows import Row
 from difkit.report.declared import title
 from difkit.report.model.document import (
     Beside,

@@ -17,11 +17,9 @@ from difkit.errors import InputError
 from difkit.methods.method import Method
 from difkit.report.analysis import phrases
 from difkit.report.analysis.group_names import REST, continuous_columns, group_names
-from difkit.report.analysis.rows import Row as Row
-from difkit.report.analysis.rows import Rows
+from difkit.report.analysis.rows import Row, Rows
 from difkit.report.model.document import address
 
-SIDES = ("reference", "focal")
 FLAGS = ("B", "C")
 SEVERITY_WORDS = {"A": "negligible", "B": "moderate", "C": "large"}
 

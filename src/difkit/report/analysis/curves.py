@@ -4,8 +4,10 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from difkit.report.analysis.comparison import SIDES, Comparison, Row, crosses, is_ordered
+from difkit.columns import SIDES
+from difkit.report.analysis.comparison import Comparison, crosses, is_ordered
 from difkit.report.analysis.items import Finding
+from difkit.report.analysis.rows import Row
 from difkit.report.model.figure import (
     FOCAL,
     INK,

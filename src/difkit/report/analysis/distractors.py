@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 
 from difkit.analysis.followups.distractors import OMITTED
-from difkit.report.analysis.comparison import FLAGS, Comparison, Row
+from difkit.report.analysis.comparison import FLAGS, Comparison
+from difkit.report.analysis.rows import Row
 from difkit.report.model.document import Beside, Block, Bullets, Folded, Paragraph, as_text
 from difkit.report.model.figure import (
     FOCAL,

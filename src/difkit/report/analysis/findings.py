@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from statistics import median, median_low
 
 from difkit.report.analysis import phrases
-from difkit.report.analysis.comparison import SEVERITY_WORDS, Comparison, Row, crosses, is_close
+from difkit.report.analysis.comparison import SEVERITY_WORDS, Comparison, crosses, is_close
 from difkit.report.analysis.items import Item
+from difkit.report.analysis.rows import Row
 from difkit.report.model.document import NO_VALUE, as_text, counted, in_words, item_title
 
 # Status: (for a table, for a sentence, whose field is the procedure).

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from difkit.report.analysis.comparison import FLAGS, Comparison, Row, worst_first
+from difkit.report.analysis.comparison import FLAGS, Comparison, worst_first
+from difkit.report.analysis.rows import Row
 from difkit.report.model.document import item_title
 
 # An item in one comparison.

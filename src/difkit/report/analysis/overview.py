@@ -3,8 +3,9 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from difkit.report.analysis.comparison import FLAGS, SEVERITY_WORDS, Comparison, Row, varies
+from difkit.report.analysis.comparison import FLAGS, SEVERITY_WORDS, Comparison, varies
 from difkit.report.analysis.findings import span
+from difkit.report.analysis.rows import Row
 from difkit.report.model.document import as_text
 from difkit.report.model.figure import (
     CLASS_COLORS,
@@ -174,7 +175,9 @@ def _listed(view: Comparison, limit: float) -> Plot:
 
 def _in_order(view: Comparison, limit: float) -> Plot:
     placed = [(at, row) for at, row in enumerate(view.items, 1) if _drawn(row)]
-    count, height, top = len(view.items), 400 if view.alone else 340, 1.17 * limit
+    count, height = len(view.items), 400 if view.alone else 340
+    # Effects on the edge of the scale need room for their names.
+    top = (1.27 if limit == _WIDEST_EFFECT else 1.17) * limit
     marks = [
         *_bands(view, limit, upright=True),
         *_effects(view, placed, limit, 6 if count <= 120 else 4, upright=True),
@@ -227,5 +230,5 @@ def _names(
 
 
 def _tip(row: Row, sign: float) -> float:
-    """Return how far an item's interval reaches in one direction."""
-    return float(max(sign * (row[end] or 0) for end in _EFFECT_AND_INTERVAL))
+    """Return how far an item's interval is drawn in one direction."""
+    return float(min(_WIDEST_EFFECT, max(sign * (row[end] or 0) for end in _EFFECT_AND_INTERVAL)))

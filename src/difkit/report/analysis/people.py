@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from difkit.analysis.record import AnalysisRecord
-from difkit.report.analysis.comparison import SIDES, Comparison, comparisons
+from difkit.columns import SIDES
+from difkit.report.analysis.comparison import Comparison, comparisons
 from difkit.report.analysis.curves import group_labels
 from difkit.report.analysis.tables import keyed
 from difkit.report.model.document import Block, Column, Heading, Paragraph, Table, as_text, counted

@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import polars as pl
 
 from difkit.analysis.record import AnalysisRecord
+from difkit.columns import SIDES
 from difkit.methods import registry
-from difkit.report.analysis.comparison import SIDES, Comparison, Row, agreeing_sets, by_part
+from difkit.report.analysis.comparison import Comparison, agreeing_sets, by_part
+from difkit.report.analysis.rows import Row
 from difkit.report.model.document import Block, Column, Facts, Folded, Table, as_text, counted, in_words
 
 Fact = tuple[str, str]

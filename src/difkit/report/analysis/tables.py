@@ -7,8 +7,9 @@ import polars as pl
 
 from difkit.analysis.followups.agreement import KEYS
 from difkit.analysis.record import AnalysisRecord
-from difkit.report.analysis.comparison import FLAGS, Comparison, Row, is_ordered
+from difkit.report.analysis.comparison import FLAGS, Comparison, is_ordered
 from difkit.report.analysis.group_names import comparison_titles
+from difkit.report.analysis.rows import Row
 from difkit.report.declared import title
 from difkit.report.model.document import (
     Block,

@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
+from difkit.columns import SIDES
 from difkit.report.analysis import curves
-from difkit.report.analysis.comparison import SIDES, Comparison, Row, one_contrast, row_names
+from difkit.report.analysis.comparison import Comparison, one_contrast, row_names
 from difkit.report.analysis.findings import span
+from difkit.report.analysis.rows import Row
 from difkit.report.model.document import Block, Column, Folded, Heading, Paragraph, Table, as_text
 
 # More comparisons than this have a table in place of sentences.

@@ -7,10 +7,11 @@ from typing import Any
 import polars as pl
 
 from difkit.report.analysis import totals
-from difkit.report.analysis.comparison import FLAGS, Comparison, Row, is_ordered, one_contrast, row_names
+from difkit.report.analysis.comparison import FLAGS, Comparison, is_ordered, one_contrast, row_names
 from difkit.report.analysis.decisions import Decided
 from difkit.report.analysis.findings import chance_flags, short_finding, span
 from difkit.report.analysis.items import Finding, Item
+from difkit.report.analysis.rows import Row
 from difkit.report.declared import shown
 from difkit.report.model.document import Column, Table, as_text, evenly, in_words
 

@@ -39,7 +39,6 @@ function filterRows(table) {
     if (row.hidden !== hidden) row.hidden = hidden;
     shown += !hidden;
   }
-  controls.hidden = false;
   controls.classList.toggle("filtered", shown < rows.length);
   controls.querySelector("output").textContent = `${shown} of ${rows.length} rows`;
 }
