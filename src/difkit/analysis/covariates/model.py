@@ -1,7 +1,6 @@
 """The columns of the verdict's MODEL, for every comparison at once and each adjusted for the others.
 
-As in verdict/model.py, the gap between two groups' logits is a straight line in u, the true score in SDs. Arrays
-are (row, comparison, ...) until they are returned.
+Arrays are (row, comparison, ...) until they are returned.
 """
 
 from collections.abc import Iterator, Sequence
@@ -15,7 +14,8 @@ from difkit.analysis.covariates.calibration import Moments, TrueScore
 from difkit.analysis.covariates.people import Block, People
 from difkit.analysis.covariates.regression import Regression, overwritten
 from difkit.analysis.covariates.sampling import design_covariance
-from difkit.analysis.verdict.model import MODEL, sharpening
+from difkit.analysis.verdict.lines import FocalSums, Lines, line_columns, step_gains
+from difkit.analysis.verdict.model import MODEL
 from difkit.arrays import Array, Bools, Floats, Ints
 from difkit.columns import Columns, empty, erased, place
 from difkit.data.responses import BankScore, Comparisons, Responses
@@ -24,13 +24,8 @@ from difkit.methods.fitting.regression import EXPLODED_VARIANCE
 from difkit.tables.table import FOCAL, REFERENCE
 
 
-class _Lines(NamedTuple):
-    """Each comparison's line, and the covariances (..., 2, 2) of its height at u = 0 and its slope."""
-
-    height: Floats
-    tilt: Floats
-    of_fit: Floats
-    of_design: Floats
+class _Fitted(NamedTuple):
+    lines: Lines
     coefficients: Floats
     # (row, comparison) Whether the line is determined; (row,) whether it needed the prior for that.
     known: Bools
@@ -70,38 +65,26 @@ def _effects(regression: Regression, moments: Moments, every: Sequence[Compariso
     people, items, true_score = regression.people, regression.items, regression.true_score
     sides = people.basis.sides(every, moments.mean[items])
     apart, middle = sides[REFERENCE] - sides[FOCAL], sides.mean(0)
-    lines = _lines(regression, moments, apart, _can_be_judged(moments, items, apart, fewest))
-    # Here the fit knows the line's height best, and its error is independent of the slope's.
-    best_known = -lines.of_fit[..., 0, 1] / lines.of_fit[..., 1, 1]
-    reading = np.stack([np.ones(best_known.shape), best_known], -1)
-
-    bend = 2 * lines.coefficients[:, -1:]
-    slope = np.matvec(middle, lines.coefficients[:, -1 - len(people.basis) : -1]) + bend * best_known
+    fitted = _fitted(regression, moments, apart, _can_be_judged(moments, items, apart, fewest))
+    b, c = fitted.coefficients[:, regression.tilts], fitted.coefficients[:, -1:]
+    slope = np.matvec(middle, b) + 2 * c * fitted.lines.best_known
     sd, unreliable = true_score.sd[items, None], 1 - true_score.reliability[items, None]
-    blur = slope**2 * unreliable * true_score.true[items, None] / sd**2
-    sharpen = sharpening(blur)
-    difference, rate, typical, spread = _difference(regression, lines, every)
+    focal, points_per_logit = _focal_sums(regression, fitted, every)
     # Each item's rest score has its own mean and SD, but an outside score is the same for all.
     origin, unit = (0, 1) if people.responses.matched_on.from_items else (true_score.mean[items, None], sd)
-    columns = {
-        "unlinked_effect": sharpen * (lines.height + best_known * lines.tilt),
-        "unlinked_crossing_effect": sharpen * lines.tilt,
-        "effect_variance": sharpen**2 * np.vecdot(reading, np.matvec(lines.of_design, reading)),
-        "crossing_variance": sharpen**2 * lines.of_design[..., 1, 1],
-        "effect_fit_variance": sharpen**2 * np.vecdot(reading, np.matvec(lines.of_fit, reading)),
-        "crossing_fit_variance": sharpen**2 * lines.of_fit[..., 1, 1],
-        "steepness": sharpen * slope,
-        "score_slope": sharpen * slope * spread,
-        "location": origin + unit * best_known,
-        "unit": unit * np.ones(sharpen.shape),
-        "correction": unreliable * np.abs(np.matvec(apart, true_score.ability[items])) / sd,
-        "more_blanks": -sharpen * np.matvec(apart, _blank_slopes(people.basis, moments)[items]),
-        "unlinked_difference": difference,
-        "points_per_logit": rate / sharpen,
-        "focal_offset": typical - best_known,
-        "separated": lines.known & lines.separated[:, None],
-    }
-    return erased(columns, ~lines.known, kept=())
+    columns = line_columns(
+        fitted.lines,
+        focal,
+        slope=slope,
+        blur=slope**2 * unreliable * true_score.true[items, None] / sd**2,
+        points_per_logit=points_per_logit,
+        origin=origin,
+        unit=np.full(slope.shape, unit, float),
+        more_blanks=-np.matvec(apart, _blank_slopes(people.basis, moments)[items]),
+    )
+    columns["correction"] = unreliable * np.abs(np.matvec(apart, true_score.ability[items])) / sd
+    columns["separated"] = fitted.known & fitted.separated[:, None]
+    return erased(columns, ~fitted.known, kept=())
 
 
 def _can_be_judged(moments: Moments, items: Ints, apart: Floats, fewest: int) -> Bools:
@@ -111,10 +94,10 @@ def _can_be_judged(moments: Moments, items: Ints, apart: Floats, fewest: int) ->
     return np.asarray((np.abs(seen - apart).max(-1) < 1e-4) & (involved >= fewest))
 
 
-def _lines(regression: Regression, moments: Moments, apart: Floats, wanted: Bools) -> _Lines:
-    rows, comparisons, size = apart.shape
+def _fitted(regression: Regression, moments: Moments, apart: Floats, wanted: Bools) -> _Fitted:
+    rows, comparisons, _ = apart.shape
     contrast = np.zeros((rows, comparisons, 2, len(regression.slopes)))
-    contrast[..., 0, -1 - 2 * size : -1 - size] = contrast[..., 1, -1 - size : -1] = apart
+    contrast[..., 0, regression.heights] = contrast[..., 1, regression.tilts] = apart
 
     def read(fit: Maximum) -> tuple[Floats, Floats, Bools]:
         directions = contrast @ np.linalg.inv(with_ridge(fit.information))[:, None]
@@ -136,42 +119,33 @@ def _lines(regression: Regression, moments: Moments, apart: Floats, wanted: Bool
         kish = (moments.weights / moments.size)[regression.items, None, None, None]
         of_design = np.where(separated[:, None, None, None], of_fit * kish, of_design)
     height, tilt = np.moveaxis(np.matvec(contrast, fit.coefficients[:, None]), -1, 0)
-    return _Lines(height, tilt, of_fit, of_design, fit.coefficients, wanted & finite, separated)
+    return _Fitted(Lines(height, tilt, of_fit, of_design), fit.coefficients, wanted & finite, separated)
 
 
-def _difference(
-    regression: Regression, lines: _Lines, every: Sequence[Comparisons]
-) -> tuple[Floats, Floats, Floats, Floats]:
-    """Return how much more the focal group would score on the item if it had the reference group's curve.
-
-    Also that difference's derivative by the line's height, the u on which the derivative centres, and everyone's
-    points for each logit.
-    """
+def _focal_sums(
+    regression: Regression, fitted: _Fitted, every: Sequence[Comparisons]
+) -> tuple[FocalSums, Floats]:
+    """Return each focal group's sums, and everyone's mean points for each logit."""
     focal = [(some.grouping, label) for some in every for label in some.pairs[:, FOCAL].tolist()]
-    points = np.diff(regression.scores).T[..., None]
+    points, lines = np.diff(regression.scores).T[..., None], fitted.lines
+
+    def over_steps(values: Floats) -> Floats:
+        return (points * values).sum(0)
 
     def sums(block: Block) -> list[Array]:
-        likelihood = regression.on(block)
-        above, u = (
-            likelihood.probabilities(lines.coefficients),
-            regression.true_score.at(block, regression.items),
-        )
+        above = regression.on(block).probabilities(fitted.coefficients)
+        u = regression.true_score.at(block, regression.items)
         weight, found = np.broadcast_to(block.weight, u.shape), np.zeros((4, len(u), len(focal)))
         for c, (grouping, label) in enumerate(focal):
             among = np.flatnonzero(block.chunk.groups[:, grouping] == label)
             own, own_u, counts = (values.take(among, -1) for values in (above, u, weight))
-            raised = own * np.exp((lines.height[:, [c]] + lines.tilt[:, [c]] * own_u).clip(-50, 50))
-            raised /= raised + (1 - own)
-            middle = (raised + own) / 2
-            rates = counts * (points * middle * (1 - middle)).sum(0)
-            gain = np.vecdot(counts, (points * (raised - own)).sum(0))
-            found[..., c] = counts.sum(1), gain, rates.sum(1), np.vecdot(rates, own_u)
-        return [found, np.vecdot(weight, (points * above * (1 - above)).sum(0)), weight.sum(1)]
+            gain, rate = map(over_steps, step_gains(own, lines.height[:, [c]] + lines.tilt[:, [c]] * own_u))
+            rate *= counts
+            found[..., c] = counts.sum(1), np.vecdot(counts, gain), rate.sum(1), np.vecdot(rate, own_u)
+        return [found, np.vecdot(weight, over_steps(above * (1 - above))), weight.sum(1)]
 
     found, spread, everyone = regression.people.subsample.total(sums, regression.items, regression.steps)
-    size, gain, rate, centre = found
-    rate = np.maximum(rate, 1e-100)
-    return gain / size, rate / size, centre / rate, (spread / everyone)[:, None]
+    return FocalSums(*found), (spread / everyone)[:, None]
 
 
 def _blank_slopes(basis: Basis, moments: Moments) -> Floats:

@@ -97,6 +97,16 @@ class Regression:
         """(p,) All coefficients but the thresholds."""
         return np.arange(self.restrained.shape[1]) >= self.steps
 
+    @property
+    def heights(self) -> slice:
+        """The places of a among the coefficients. Its constant is the last threshold."""
+        return slice(self.steps - 1, self.steps - 1 + len(self.people.basis))
+
+    @property
+    def tilts(self) -> slice:
+        """The places of b. After them comes c."""
+        return slice(self.heights.stop, -1)
+
     def rows(self, which: Ints) -> Self:
         return replace(
             self, items=self.items[which], scores=self.scores[which], restrained=self.restrained[which]
@@ -118,21 +128,19 @@ class Regression:
     @cached_property
     def _held(self) -> list[CumulativeLogit]:
         """The blocks' likelihoods, if they are few enough to keep."""
-        size = self.people.responses.n_examinees * (
-            len(self.items) * self.steps + len(self.people.basis) ** 2 / 4
-        )
+        for_each_person = len(self.items) * self.steps + len(self.people.basis) ** 2 / 4
+        size = self.people.responses.n_examinees * for_each_person
         return list(self.people.each(self.on, self.items, self.steps)) if size < MOST_HELD else []
 
     def evaluate(self, coefficients: Floats, *, quick: bool = False) -> tuple[Floats, Floats, Floats]:
-        def sums(block: Block) -> list[Array]:
-            return list(self.on(block).evaluate(coefficients, quick=quick))
+        def sums(likelihood: CumulativeLogit) -> list[Array]:
+            return list(likelihood.evaluate(coefficients, quick=quick))
 
-        if self._held:
-            value, gradient, information = added(
-                [*one.evaluate(coefficients, quick=quick)] for one in self._held
-            )
-        else:
-            value, gradient, information = self.people.total(sums, self.items, self.steps)
+        value, gradient, information = (
+            added(map(sums, self._held))
+            if self._held
+            else self.people.total(lambda block: sums(self.on(block)), self.items, self.steps)
+        )
         ridge, share = RIDGE * self.slopes, expit(coefficients)
         prior = self.restrained * (log_expit(coefficients) - coefficients / 2) - ridge * coefficients**2 / 2
         gradient += self.restrained * (1 / 2 - share) - ridge * coefficients
@@ -148,7 +156,7 @@ class Regression:
         start = np.zeros(self.restrained.shape)
         # As if every item had a slope of 1, which flattens its margins by this factor.
         start[:, : self.steps] = 1.16 * np.log(above / (moments.size[self.items, None] - above))
-        start[:, self.steps - 1 + len(self.people.basis)] = 1
+        start[:, self.tilts.start] = 1
         if self.people.subsample is self.people:
             return maximize(self, start)
         rough = replace(self.restraining(np.ones(len(start), bool)), people=self.people.subsample)

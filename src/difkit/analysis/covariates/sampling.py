@@ -27,7 +27,7 @@ def _covariance(regression: Regression, coefficients: Floats, directions: Floats
     people, items, (rows, q, p) = regression.people, regression.items, directions.shape
     survey, steps, layers = people.responses.survey, regression.steps, p // 4
     assert survey
-    slopes = (directions * regression.slopes)[..., steps - 1 :].swapaxes(0, 1)
+    slopes = (directions * regression.slopes)[..., regression.heights.start :].swapaxes(0, 1)
 
     def influence(block: Block) -> Floats:
         """(row, person, q)"""

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from difkit.analysis.verdict.lines import FocalSums, Lines, line_columns, step_gains
 from difkit.arrays import Floats, Ints
 from difkit.columns import Columns, number
 from difkit.methods.fitting.kelley import TrueScores
@@ -30,10 +31,6 @@ from difkit.methods.status import NOT_CONVERGED
 from difkit.settings.methods import MethodSettings
 from difkit.tables.table import FOCAL, REFERENCE, CountTable
 
-# Averaging a logistic curve over a normal of variance v divides its logit by sqrt(1 + 0.346 v) (Zeger, Liang and
-# Albert, 1988).
-FLATTENING = 0.346
-MOST_FLATTENING = 0.5
 _SIGN = np.array([[1.0], [-1.0]])
 
 
@@ -62,14 +59,6 @@ def true_score_regression(table: CountTable, _: MethodSettings) -> Columns:
     return by_observed_categories(table, _effects)
 
 
-def sharpening(blur: Floats) -> Floats:
-    """Return the factor that undoes flattening, where error in the score gives the logit a variance of `blur`.
-
-    A curve over estimated scores is flatter than over true ones, and so is a gap between two curves.
-    """
-    return (1 - np.minimum(FLATTENING * blur, MOST_FLATTENING)) ** -0.5
-
-
 def _effects(observed: Observed) -> Columns:
     table, scale, at = observed.table, Standardized.of(observed.table), Terms.of(observed)
     x, reference = scale.in_both_groups(table)
@@ -80,45 +69,29 @@ def _effects(observed: Observed) -> Columns:
         fit = fit.with_firth(separated)
     scores = TrueScores.of(table, at_equal_blanks=True)
     path = _path(scores, scale, fit, at)
-    contrast = _contrast(path, fit, at)
-    height, tilt = np.vecdot(contrast, fit.coefficients[:, None]).T
-    of_fit, covariance = _covariances(observed, fit, separated, contrast)
-    # Here the fit knows the line's height best, and its error is independent of the slope's.
-    best_known = -of_fit[:, 0, 1] / of_fit[:, 1, 1]
+    lines = _lines(observed, fit, separated, _contrast(path, fit, at))
 
-    def variance(matrix: Floats) -> Floats:
-        return matrix[:, 0, 0] + best_known * (2 * matrix[:, 0, 1] + best_known * matrix[:, 1, 1])
-
-    slope = path.slope_at(best_known)
+    slope, path_unit = path.slope_at(lines.best_known), path.mean(path.unit)
     centre, sd = scale.centre.ravel(), scale.spread.ravel()
-    blur = path.mean(slope**2 * scores.variance * (1 / scores.reliability - 1)) / sd**2
-    sharpen = sharpening(blur)
     above = likelihood.probabilities(fit.coefficients)
-    difference, rate, typical = _difference(observed, above, x, path, height, tilt)
     spread = np.vecdot(observed.over_steps(above * (1 - above)), table.totals.reshape(len(table), -1))
-    steepness = sharpen * path.mean(slope * path.unit)
-    # Each item's rest score has its own mean and SD, but an outside score is the same for all.
-    unit = np.ones(len(table)) if table.length.any() else sd * path.mean(path.unit)
-    origin = 0 if table.length.any() else centre + sd * path.mean(path.origin)
-    apart = [(path.share * values).sum((1, 2)) for values in (path.origin, path.unit)]
     blanks = table.totals @ table.blank / table.margins.sum(0)
-    return {
+    # Each item's rest score has its own mean and SD, but an outside score is the same for all.
+    from_items = table.length.any()
+    columns = line_columns(
+        lines,
+        _focal_sums(observed, above, x, path, lines),
+        slope=path.mean(slope * path.unit),
+        blur=path.mean(slope**2 * scores.variance * (1 / scores.reliability - 1)) / sd**2,
+        points_per_logit=spread / table.margins.sum((0, 2)),
+        origin=0 if from_items else centre + sd * path.mean(path.origin),
+        unit=np.ones(len(table)) if from_items else sd * path_unit,
+        more_blanks=blanks[:, FOCAL] - blanks[:, REFERENCE],
+    )
+    apart = [(path.share * values).sum((1, 2)) for values in (path.origin, path.unit)]
+    return columns | {
         "status": (~fit.converged | fit.exploded(2)) * np.int8(NOT_CONVERGED),
-        "unlinked_effect": sharpen * (height + best_known * tilt),
-        "unlinked_crossing_effect": sharpen * tilt,
-        "effect_variance": sharpen**2 * variance(covariance),
-        "crossing_variance": sharpen**2 * covariance[:, 1, 1],
-        "effect_fit_variance": sharpen**2 * variance(of_fit),
-        "crossing_fit_variance": sharpen**2 * of_fit[:, 1, 1],
-        "steepness": steepness,
-        "score_slope": steepness * spread / table.margins.sum((0, 2)),
-        "location": origin + unit * best_known,
-        "unit": unit,
-        "correction": np.hypot(*apart) / path.mean(path.unit),
-        "more_blanks": sharpen * (blanks[:, FOCAL] - blanks[:, REFERENCE]),
-        "unlinked_difference": difference,
-        "points_per_logit": rate / sharpen,
-        "focal_offset": typical - best_known,
+        "correction": np.hypot(*apart) / path_unit,
         "df": np.full(len(table), np.inf) if table.df is None else table.df,
     }
 
@@ -156,40 +129,22 @@ def _contrast(path: _Path, fit: RegressionFit, at: Terms) -> Floats:
     return contrast
 
 
-def _covariances(
-    observed: Observed, fit: RegressionFit, separated: Ints, contrast: Floats
-) -> tuple[Floats, Floats]:
-    """Return the covariance of the line's height and slope, by the fit alone and under the sampling design.
-
-    The sampling error of the groups' means and reliabilities is shared by all items, and so cancels in linking.
-    """
+def _lines(observed: Observed, fit: RegressionFit, separated: Ints, contrast: Floats) -> Lines:
+    """The sampling error of the groups' means and reliabilities is shared by all items, and so cancels in linking."""
+    height, tilt = np.vecdot(contrast, fit.coefficients[:, None]).T
     of_fit = contrast @ fit.covariance @ contrast.swapaxes(1, 2)
-    return of_fit, fit.design_covariance(observed, contrast, separated) if observed.table.sampling else of_fit
+    of_design = fit.design_covariance(observed, contrast, separated) if observed.table.sampling else of_fit
+    return Lines(height, tilt, of_fit, of_design)
 
 
-def _difference(
-    observed: Observed, above: Floats, x: Floats, path: _Path, height: Floats, tilt: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """Return how much more the focal group would score on the item if it had the reference group's curve.
-
-    Also that difference's derivative by the line's height, and the u on which the derivative centres.
-    """
+def _focal_sums(observed: Observed, above: Floats, x: Floats, path: _Path, lines: Lines) -> FocalSums:
     table = observed.table
     cells, forms = len(table.form), table.form if table.form[-1] else slice(None)
     u = (x[..., cells:] - path.origin[:, FOCAL, forms]) / path.unit[:, FOCAL, forms]
-    own = above[..., cells:]
-    raised = own * np.exp((height[:, None] + tilt[:, None] * u).clip(-50, 50))
-    raised /= raised + (1 - own)
+    gain, rate = step_gains(above[..., cells:], lines.height[:, None] + lines.tilt[:, None] * u)
     counts, size = table.totals[:, FOCAL], table.margins[..., FOCAL].sum(0)
-    # At the curves' midpoint, so that the derivative does not vanish where one curve is at its ceiling.
-    middle = (raised + own) / 2
-    rates = counts * observed.over_steps(middle * (1 - middle))
-    rate = np.maximum(rates.sum(1), 1e-100)
-    return (
-        np.vecdot(counts, observed.over_steps(raised - own)) / size,
-        rate / size,
-        np.vecdot(rates, u) / rate,
-    )
+    rates = counts * observed.over_steps(rate)
+    return FocalSums(size, np.vecdot(counts, observed.over_steps(gain)), rates.sum(1), np.vecdot(rates, u))
 
 
 MODEL = Method(
