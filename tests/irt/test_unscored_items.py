@@ -5,6 +5,8 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+import difkit
+
 from support import analysed, exam
 
 IRT = {"methods": "irt", "irt_model": "2pl"}
@@ -71,6 +73,18 @@ def test_calibration_takes_no_notice_of_what_field_test_items_were_answered():
     assert_frame_equal(*(r.items.filter(SCORED).select("calibrated_p") for r in (one, other)))
     assert_frame_equal(one.cutoffs.select("cutoff"), other.cutoffs.select("cutoff"))
     assert one.items["calibrated_p"][8] == pytest.approx(1 / 41)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"field_test": "Q3:Q14", "calibrate": True}, "at least 3 scored items"),
+        ({"field_test": "Q7:Q14", "bundle": "b=Q1:Q5"}, "fewer than 4 items to match on"),
+    ],
+)
+def test_field_test_items_do_not_count_towards_the_fewest_items(options, cause):
+    with pytest.raises(difkit.InputError, match=cause):
+        analysed(*field_tested(), as_is=True, **options)
 
 
 def test_someone_who_answered_only_field_test_items_has_no_score():

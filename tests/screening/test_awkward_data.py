@@ -174,6 +174,55 @@ def test_weak_items_go_before_reliability_impact_and_dimensionality():
         assert reduced.alpha_after == found.alpha
 
 
+def field_tested():
+    """Return 16 scored items, and two blocks of field-test items: two coin tosses, and two that are unfair."""
+    scores, group = exam(300, 20, gap=0.3, harder=[0] * 18 + [2, 2])
+    scores[:, 16:18] = np.random.default_rng(0).integers(2, size=(600, 2))
+    return np.where(np.arange(600)[:, None] % 2 == [-1] * 16 + [0, 0, 1, 1], np.nan, scores), group
+
+
+@pytest.mark.parametrize("options", [{}, {"key": 1}, {"match": "theta"}, {"form": "block"}], ids=str)
+def test_field_test_items_are_in_no_total(options):
+    scores, group = field_tested()
+    columns = {"theta": np.nansum(scores, axis=1), "block": np.arange(600) % 2}
+
+    def screened(items, **more):
+        key = {"key": [1] * items} if "key" in options else {}
+        data = as_frame(scores[:, :items], group, **columns)
+        return difkit.screen(data, group="group", items="Q*", **options | key | more)
+
+    found, alone = screened(20, field_test="Q17:Q20"), screened(16)
+    scored = {name: getattr(found, name) for name in (*TABLES, *["options"] * ("key" in options))}
+    for name, table in scored.items():
+        rows = table.join(alone.items, on="item", how="semi") if "item" in table.columns else table
+        assert_frame_equal(rows, getattr(alone, name), check_row_order=False)
+    assert (found.dimtest, found.detect) == (alone.dimtest, alone.detect) and found.detect.value is not None
+    last = found.items.row(-1, named=True)
+    assert last["correlation"] == pytest.approx(np.corrcoef(scores[::2, 19], scores[::2, :16].sum(1))[0, 1])
+    assert last["blank_rate"] is last["alpha_without"] is None
+
+
+def test_many_field_test_items_do_not_make_a_test_adaptive():
+    scores, group = exam(300, 24)
+    scores = np.where(
+        (np.arange(600)[:, None] % 9 == np.arange(24) % 9) | (np.arange(24) < 6), scores, np.nan
+    )
+    found = difkit.screen(
+        as_frame(scores, group), group="group", match=scores[:, :6].sum(1), field_test="Q7:Q24"
+    )
+    assert found.alpha == pytest.approx(difkit.screen(scores[:, :6]).alpha)
+
+
+def test_field_test_items_do_not_make_up_for_dropped_ones():
+    scores, group = field_tested()
+    options = {"group": "group", "field_test": "Q17:Q20", "min_discrimination": 0.15}
+    found = difkit.screen(as_frame(scores, group), **options)
+    assert list(found.dropped) == ["Q17", "Q18"] and found.alpha == pytest.approx(found.alpha_before)
+    scores[:, 3:16] = 1
+    with pytest.raises(difkit.InputError, match="leaves 3 of the 16 items"):
+        difkit.screen(as_frame(scores, group), **options)
+
+
 def test_dropping_nearly_every_item_is_refused():
     with pytest.raises(difkit.InputError, match="leaves 0 of the 22 items"):
         difkit.screen(with_weak_items(), group="group", min_discrimination=0.9)

@@ -18,9 +18,11 @@ SUMS = ("n", "weight", "score", "square", "criterion", "criterion_square", "prod
 
 
 def is_adaptive(responses: Responses) -> bool:
-    """Return whether there is an outside score, no booklets, and an answer in under half the cells."""
+    """Return whether there is an outside score, no booklets, and an answer to under half the scored items."""
     if responses.matched_on.from_items or not responses.has_blanks or responses.forms:
         return False
+    if responses.field_test:
+        responses = responses.select(np.flatnonzero(responses.operational))
     n_items, score = len(responses.items), responses.matched_on
     chunks = map(score.takers, range(n_items)) if isinstance(score, BankScore) else responses.chunks()
     return sum(int(np.count_nonzero(c.scores > BLANK)) for c in chunks) < responses.n_examinees * n_items / 2

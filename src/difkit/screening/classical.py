@@ -6,12 +6,13 @@ formulas are the textbook's.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import fdtri
 
 from difkit.arrays import Array, Bools, Floats
-from difkit.data.responses import BLANK, Chunk, Responses
+from difkit.data.responses import BLANK, Chunk, Responses, Survey
 from difkit.methods.distributions import TAIL
 from difkit.methods.moments import cronbach_alpha
 from difkit.screening.passes import EVERYONE, Subgroup, Sums, add_up, form_codes
@@ -63,10 +64,23 @@ class Classical:
         return or_none(self.reliability[EVERYONE].alpha)
 
 
+class _Parts(NamedTuple):
+    """What each item adds to the total's sums. A field-test item adds nothing."""
+
+    # The share of examinees whose booklet holds it.
+    share: Floats
+    # Its centred sum of squares, and the weight of its answers.
+    squares: Floats
+    answers: Floats
+    # Its centred products with the other items, and the weight of those pairs of answers.
+    products: Floats
+    pairs: Floats
+
+
 def classical_statistics(responses: Responses, groups: Sequence[Subgroup] = ()) -> Classical:
     """Return item statistics and reliability.
 
-    An item's correlation is with the sum of the other items, among those who answered it; in that sum a
+    An item's correlation is with the sum of the other scored items, among those who answered it; in that sum a
     blank counts as its item's mean. Alpha is k c / (v + (k - 1) c), for k items whose mean variance is v and
     whose mean covariance, over all pairs of answers by one examinee, is c.
     """
@@ -74,7 +88,8 @@ def classical_statistics(responses: Responses, groups: Sequence[Subgroup] = ()) 
     sums = add_up(responses, subgroups, lambda _, block: answer_sums(block, responses))
     offered = sums[EVERYONE]["seen"] > 0 if responses.forms else np.ones((1, len(responses.items)), bool)
     means = {subgroup: np.nan_to_num(ratio(s["score"], s["weight"])) for subgroup, s in sums.items()}
-    products = add_up(responses, subgroups, lambda subgroup, block: _products(block, means[subgroup]))
+    scored = responses.operational.astype(float)
+    products = add_up(responses, subgroups, lambda subgroup, block: _products(block, means[subgroup], scored))
     items, reliability = {}, {}
     for subgroup, found in sums.items():
         items[subgroup], reliability[subgroup] = _statistics(found | products[subgroup], offered, responses)
@@ -145,48 +160,57 @@ def beyond_rounding(squares: Floats, scale: Floats) -> Floats:
     return np.where(squares > ROUNDING * scale, squares, 0)
 
 
-def _products(block: Chunk, means: Floats) -> Sums:
+def _products(block: Chunk, means: Floats, scored: Floats) -> Sums:
+    """Return the sums that involve the total of the `scored` items, which is taken about its expected value."""
     scores, answered = split_blanks(block)
-    weight, each = block.weights_or_ones, np.ones(len(means))
-    complete = answered.shape[1] == 1
-    expected, count = (means.sum(), len(means)) if complete else (answered @ means, answered @ each)
-    sums = criterion_sums(scores, answered, weight, scores @ each - expected)
-    return sums | {"pairs": (weight * (count - 1)) @ answered * each}
+    weight, complete = block.weights_or_ones, answered.shape[1] == 1
+    means = means * scored
+    expected, count = (means.sum(), scored.sum()) if complete else (answered @ means, answered @ scored)
+    sums = criterion_sums(scores, answered, weight, scores @ scored - expected)
+    return sums | {"pairs": (weight * (count - 1)) @ answered * scored}
 
 
 def _statistics(sums: Sums, offered: Bools, responses: Responses) -> tuple[ItemStatistics, Reliability]:
     item, total, product = sums_of_squares(sums)
-    with_rest, rest = product - item, beyond_rounding(total - 2 * product + item, total + item)
-    weight, pairs, offered_to = sums["weight"], sums["pairs"], sums["takers_weight"] @ offered
-    # The share of examinees whose booklet holds the item.
+    scored, offered_to = responses.operational, sums["takers_weight"] @ offered
+    with_rest = product - scored * item
+    rest = beyond_rounding(total - scored * (2 * product - item), total + item)
     share = offered_to / sums["takers_weight"].sum()
-    alpha_without, _ = _alpha(
-        share.sum() - share,
-        ratio(item.sum() - item, weight.sum() - weight),
-        ratio(with_rest.sum() - 2 * with_rest, beyond_rounding(pairs.sum() - 2 * pairs, pairs.sum())),
-    )
+    parts = _Parts(*np.array([share, item, sums["weight"], with_rest, sums["pairs"]]) * scored)
     blank_rate = np.round(1 - ratio(sums["given"], offered_to), 12).clip(0)
     if responses.missing == "wrong" and not responses.options:
         # Blanks have become wrong answers, and no raw answers tell them apart.
         blank_rate[:] = np.nan
     items = ItemStatistics(
         n=sums["n"],
-        mean=ratio(sums["score"], weight),
-        sd=standard_deviation(item, weight, sums["n"]),
-        blank_rate=blank_rate,
+        mean=ratio(sums["score"], sums["weight"]),
+        sd=standard_deviation(item, sums["weight"], sums["n"]),
+        # A field-test item is given to only some.
+        blank_rate=np.where(scored, blank_rate, np.nan),
         correlation=ratio(with_rest, np.sqrt(item * rest)).clip(-1, 1),
-        alpha_without=alpha_without,
+        alpha_without=np.where(scored, _alpha_without(parts), np.nan),
     )
-    n, length = int(sums["takers"].sum()), float(share.sum())
-    alpha, variance = _alpha(length, ratio(item.sum(), weight.sum()), ratio(with_rest.sum(), pairs.sum()))
+    return items, _reliability(parts, items.mean, sums, responses.survey)
+
+
+def _alpha_without(parts: _Parts) -> Floats:
+    share, squares, answers, products, pairs = parts
+    variance = ratio(squares.sum() - squares, answers.sum() - answers)
+    covariance = ratio(products.sum() - 2 * products, beyond_rounding(pairs.sum() - 2 * pairs, pairs.sum()))
+    return _alpha(share.sum() - share, variance, covariance)[0]
+
+
+def _reliability(parts: _Parts, means: Floats, sums: Sums, survey: Survey | None) -> Reliability:
+    length, squares, answers, products, pairs = (float(values.sum()) for values in parts)
+    alpha, variance = map(float, _alpha(length, ratio(squares, answers), ratio(products, pairs)))
+    n, everyone = int(sums["takers"].sum()), sums["takers_weight"].sum()
     sd = float(standard_deviation(variance, 1, n))
     # Kish's effective sample size, less the share of answers that are blank.
-    kish = sums["takers_weight"].sum() ** 2 / sums["squared_weight"]
-    effective = kish * ratio(weight.sum(), offered_to.sum())
-    clustered = responses.survey and (responses.survey.clusters or responses.survey.replicates)
-    low, high = (np.nan, np.nan) if clustered else feldt_interval(float(alpha), float(effective), length)
-    mean = float(np.nansum(share * items.mean))
-    return items, Reliability(n, length, mean, sd, float(alpha), low, high, sd * float(np.sqrt(1 - alpha)))
+    effective = everyone**2 / sums["squared_weight"] * ratio(answers, length * everyone)
+    clustered = survey and (survey.clusters or survey.replicates)
+    low, high = (np.nan, np.nan) if clustered else feldt_interval(alpha, float(effective), length)
+    mean = float(np.nansum(parts.share * means))
+    return Reliability(n, length, mean, sd, alpha, low, high, sd * float(np.sqrt(1 - alpha)))
 
 
 def _alpha(length: Array | float, variance: Floats, covariance: Floats) -> tuple[Floats, Floats]:

@@ -31,9 +31,9 @@ class CompleteScores:
 
 
 def complete_sample(responses: Responses, found: Classical, rng: np.random.Generator) -> CompleteScores:
-    """Return the complete cases of the most taken booklet, on the items that vary among them."""
+    """Return the complete cases of the most taken booklet, on the scored items that vary among them."""
     form = int(found.takers.argmax())
-    held = np.flatnonzero(found.offered[form] & (found.items[EVERYONE].n > 0))
+    held = np.flatnonzero(found.offered[form] & (found.items[EVERYONE].n > 0) & responses.operational)
     if len(held) > MOST_ITEMS:
         raise Unavailable(
             f"There are {len(held):,} items, and the limit is {MOST_ITEMS}. Screen a part with --items."

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from difkit.arrays import Array, Bools, Floats
+from difkit.arrays import Array, Bools, Floats, Ints
 from difkit.data.responses import BLANK, Chunk, Comparisons, Responses, Survey
 from difkit.methods.distributions import two_sided
 from difkit.methods.moments import cohen_d
@@ -15,12 +15,13 @@ from difkit.tables.counter import Counter
 from difkit.tables.sampling import between_clusters, most_df
 
 
-def share_of_points(block: Chunk, top: Array) -> Floats:
-    """Return each examinee's points over those that their answers could earn; NaN if they gave none."""
-    if block.scores.min() > BLANK:
-        return block.scores.sum(axis=1, dtype=np.int32) / top.sum()
-    answered = block.scores > BLANK
-    return ratio((block.scores * answered).sum(axis=1, dtype=np.int32), answered @ top.astype(np.float64))
+def share_of_points(block: Chunk, top: Ints, scored: Bools) -> Floats:
+    """Return each examinee's points on the `scored` items, over what their answers could earn; NaN without any."""
+    scores, top = block.scores if scored.all() else block.scores.compress(scored, axis=1), top[scored]
+    if scores.min() > BLANK:
+        return scores.sum(axis=1, dtype=np.int32) / top.sum()
+    answered = scores > BLANK
+    return ratio((scores * answered).sum(axis=1, dtype=np.int32), answered @ top.astype(np.float64))
 
 
 def impact(responses: Responses, offered: Bools, *, outside: bool = False) -> Iterator[dict[str, object]]:
@@ -30,18 +31,19 @@ def impact(responses: Responses, offered: Bools, *, outside: bool = False) -> It
     """
     if not responses.groupings:
         return
-    points = offered @ responses.top
+    scored = responses.operational
+    points = offered @ (responses.top * scored)
 
     def work(_: Subgroup, block: Chunk) -> Sums:
         form = form_codes(block)
-        score = block.match if outside else share_of_points(block, responses.top) * points[form]
+        score = block.match if outside else share_of_points(block, responses.top, scored) * points[form]
         assert score is not None
         return _score_sums(block, score, form, len(points), responses.survey)
 
-    scored = _without_items(responses) if outside else responses
-    sums = add_up(scored, compared(responses), work)
+    people = _without_items(responses) if outside else responses
+    sums = add_up(people, compared(responses), work)
     for index, grouping in enumerate(responses.groupings):
-        zones = _zones(scored, index)
+        zones = _zones(people, index)
         for focal in grouping.focal:
             pair = [grouping.reference, focal]
             first, second = (sums.get(Subgroup(index, label)) for label in pair)
@@ -156,9 +158,8 @@ def _design_variance(sums: Sums, mean: Floats, survey: Survey, n_examinees: int)
         return survey.replicate_factor * ((means[0] - means[1]) ** 2).sum()
     if survey.clusters:
         pulls = (sums["cluster_score"] - mean[:, None] * sums["cluster_weight"]) / sums["weight"][:, None]
-        return between_clusters(
-            (pulls[0] - pulls[1])[None, :, None], np.arange(survey.clusters), survey
-        ).item()
+        difference = pulls[0] - pulls[1]
+        return between_clusters(difference[None, :, None], np.arange(survey.clusters), survey).item()
     weight, score, square = (sums[f"reweighted_{name}"] for name in ("weight", "score", "square"))
     squares = ((square - 2 * mean * score + mean**2 * weight) / sums["weight"] ** 2).sum()
     return max(squares, 0) * n_examinees / (n_examinees - 1)

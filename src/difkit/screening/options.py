@@ -1,5 +1,6 @@
 """How often each raw answer was chosen, by low and by high scorers."""
 
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -14,40 +15,37 @@ from difkit.tables import sums
 from difkit.threads import in_threads
 
 OTHER = "(other)"
-_SHARES = ("share", "share_low", "share_high")
 
 
-def option_shares(responses: Responses) -> dict[str, Array]:
-    """Return a row for each item and answer, with its share of the answers of all, low and high scorers.
+def option_shares(responses: Responses) -> Iterator[dict[str, object]]:
+    """Yield a row for each item and answer, with its share of the answers of all, low and high scorers."""
+    heads, weight = _by_third(responses)
+    for item, name in enumerate(responses.items):
+        answered, in_third = heads[..., item].sum(axis=1), weight[..., item].sum(axis=1)
+        if answered.sum() < FEWEST:
+            continue
+        # Any two thirds would give the other away.
+        split = not ((answered > 0) & (answered < FEWEST)).any()
+        by_option = heads[..., item].sum(axis=0)
+        for option, keyed, places in shown_options(responses, item, by_option):
+            chosen = weight[:, places, item].sum(axis=1)
+            low, _, high = ratio(chosen, in_third * split)
+            shares = {"share": chosen.sum() / in_third.sum(), "share_low": low, "share_high": high}
+            yield {"item": name, "option": option, "keyed": keyed, "n": by_option[places].sum(), **shares}
 
-    Low and high are the bottom and top thirds by share of points. Equal scores stay together, in the third
-    that holds their middle rank.
+
+def _by_third(responses: Responses) -> tuple[Array, Array]:
+    """Return the answers (third, option, item) in heads and in weight, from the lowest scorers to the highest.
+
+    Equal scores stay together, in the third that holds their middle rank.
     """
     counted = sums.add_up(in_threads(partial(_by_score, responses), slabs(responses)))
     assert counted is not None
     _, sizes, n, chosen = counted
     middle_rank = (sizes.cumsum() - sizes / 2) / sizes.sum()
     thirds = middle_rank < 1 / 3, (middle_rank >= 1 / 3) & (middle_rank <= 2 / 3), middle_rank > 2 / 3
-    # (third, option, item)
     heads, weight = (np.array([by_score[third].sum(axis=0) for third in thirds]) for by_score in (n, chosen))
-    answered = heads.sum(axis=1)
-    # Any two thirds would give the other away.
-    split = ~((answered > 0) & (answered < FEWEST)).any(axis=0)
-    whole = answered.sum(axis=0) >= FEWEST
-    bases = np.array([weight.sum(axis=(0, 1)) * whole, *(weight[::2].sum(axis=1) * split)])
-    rows = [
-        (name, option, keyed, heads[:, places, item].sum(), item, weight[:, places, item].sum(axis=1))
-        for item, name in enumerate(responses.items)
-        if whole[item]
-        for option, keyed, places in shown_options(responses, item, heads[..., item].sum(axis=0))
-    ]
-    if not rows:
-        return {name: np.empty(0) for name in ("item", "option", "keyed", "n", *_SHARES)}
-    names, options, keys, counts, items, by_third = (np.array(column) for column in zip(*rows, strict=True))
-    shares = ratio(np.array([by_third.sum(axis=1), *by_third.T[::2]]), bases[:, items])
-    return {"item": names, "option": options, "keyed": keys, "n": counts} | dict(
-        zip(_SHARES, shares, strict=True)
-    )
+    return heads, weight
 
 
 def shown_options(responses: Responses, item: int, heads: Array) -> list[tuple[str, bool, list[int]]]:
@@ -70,8 +68,9 @@ def _by_score(responses: Responses, slab: Chunk) -> tuple[Array, ...]:
     The answers are shaped (total, option, item).
     """
     assert slab.answers is not None
-    share = np.nan_to_num(share_of_points(slab, responses.top))
-    total = np.rint(share * responses.top.sum()).astype(np.min_scalar_type(responses.top.sum()))
+    scored = responses.operational
+    share, points = np.nan_to_num(share_of_points(slab, responses.top, scored)), responses.top[scored].sum()
+    total = np.rint(share * points).astype(np.min_scalar_type(points))
     order, starts = sums.runs(total)
     options = max(map(len, responses.options))
     n = sums.count_categories(slab.answers, order, starts, range(options))

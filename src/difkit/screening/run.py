@@ -46,7 +46,7 @@ def screen_responses(
         impact=schemas.from_rows(impact(left, rest.offered, outside=adaptive), schemas.IMPACT),
         dimtest=tested,
         detect=measured,
-        options=schemas.frame(option_shares(responses)) if responses.options else None,
+        options=schemas.from_rows(option_shares(responses), schemas.OPTIONS) if responses.options else None,
         settings=ScreenCommandSettings.model_construct(**shared),
         source=source,
         n_examinees=responses.n_examinees,
@@ -69,6 +69,8 @@ def _treatment(responses: Responses, adaptive: bool, alpha: float | None) -> Ite
         yield "Correlations run low where an item was given to a narrow range of ability."
     elif alpha is None:
         yield "There is no alpha, because the total score does not vary or nobody answered two items."
+    if responses.field_test and not adaptive:
+        yield "Field-test items are in no total. Their correlations are with the total of the scored items."
     if responses.forms:
         yield "Alpha is that of a booklet of average length. Groups are compared within each booklet."
     if responses.has_blanks and not adaptive:

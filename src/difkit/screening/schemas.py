@@ -20,6 +20,7 @@ TYPES = {
     **dict.fromkeys(("suspect_key", "dropped", "assessed", "keyed"), pl.Boolean),
 }
 STATISTICS = ("item", "n", "mean", "proportion", "sd", "blank_rate", "correlation", "alpha_without")
+OPTIONS = ("item", "option", "keyed", "n", "share", "share_low", "share_high")
 IMPACT = (
     *("group", "reference", "focal", "form", "n_reference", "n_focal"),
     *("mean_reference", "mean_focal", "sd_reference", "sd_focal", "difference", "se", "t", "df", "p"),

@@ -51,9 +51,10 @@ def reduced_statistics(
     correlations = whole.items[EVERYONE].correlation
     if (kept := correlations >= minimum).all():
         return Reduced(responses, {}, whole.alpha, whole.alpha), whole, whole
-    if kept.sum() < FEWEST_LEFT:
+    scored = kept[responses.operational]
+    if scored.sum() < FEWEST_LEFT and not scored.all():
         raise InputError(
-            f"--min-discrimination leaves {kept.sum()} of the {len(kept):,} items, and at least {FEWEST_LEFT} "
+            f"--min-discrimination leaves {scored.sum()} of the {len(scored):,} items, and at least {FEWEST_LEFT} "
             "are needed. A screening without it lists the items' correlations, to choose a lower value by.",
             Remedy("Keep every item", {"min_discrimination": None}),
         )

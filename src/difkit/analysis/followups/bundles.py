@@ -10,11 +10,7 @@ from difkit.analysis.purification import FEWEST_ANCHOR_ITEMS
 from difkit.analysis.stage import COMPARED, run_stage
 from difkit.analysis.tabulate import by_comparison
 from difkit.arrays import Ints
-from difkit.columns import (
-    Columns,
-    ColumnSpec,
-    Kind,
-)
+from difkit.columns import Columns, ColumnSpec, Kind
 from difkit.data.limits import MOST_CATEGORIES
 from difkit.data.names import name_and_spec, select
 from difkit.data.responses import BLANK, Chunk, Responses
@@ -52,7 +48,8 @@ def named_bundles(responses: Responses, settings: MethodSettings) -> dict[str, I
                 f"The bundle '{name}' has {points} points, and the limit is {MOST_CATEGORIES - 1}. Split it."
             )
         anchor = select(settings.anchor, responses.items, "anchor") or range(len(responses.items))
-        if responses.matched_on.from_items and len(np.setdiff1d(anchor, items)) < FEWEST_ANCHOR_ITEMS:
+        left = responses.operational[np.setdiff1d(anchor, items)].sum()
+        if responses.matched_on.from_items and left < FEWEST_ANCHOR_ITEMS:
             raise InputError(
                 f"The bundle '{name}' leaves fewer than {FEWEST_ANCHOR_ITEMS} items to match on. "
                 "Make it smaller, or give --match."

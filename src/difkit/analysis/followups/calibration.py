@@ -55,8 +55,8 @@ def published_cutoffs(settings: AnalyzeSettings) -> dict[str, float]:
 
 def check_calibration(responses: Responses, settings: AnalyzeSettings) -> None:
     """Refuse data that cannot be imitated soundly."""
-    if len(responses.items) < FEWEST_ITEMS:
-        raise InputError(f"--calibrate needs at least {FEWEST_ITEMS} items. Leave it out.")
+    if responses.operational.sum() < FEWEST_ITEMS:
+        raise InputError(f"--calibrate needs at least {FEWEST_ITEMS} scored items. Leave it out.")
     check_model(responses, settings, "--calibrate")
 
 
