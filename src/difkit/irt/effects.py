@@ -29,7 +29,7 @@ def line_weights(point: Point, rate: Floats) -> Floats:
     return np.array([overlap / known, overlap * u / np.maximum((rate * u**2) @ overlap, 1e-300)[:, None]])
 
 
-def separate_effects(point: Point) -> Floats:
+def separate_effects(point: Point) -> dict[str, Floats]:
     """Return, for each item: the two effects, and the focal group's mean loss of score and the mean of its size."""
     layout, at, focal = point.constraints.layout, point.parameters, point.focal.group
     ability = at.mean + at.sd * focal.nodes
@@ -38,5 +38,10 @@ def separate_effects(point: Point) -> Floats:
     middle = expit(logits.mean(axis=0))
     rate, lost = middle * (1 - middle), layout.over_steps(reached[0] - reached[1])
     weights = line_weights(point, layout.over_steps(rate))
-    effects = np.vecdot(weights, layout.over_steps(rate * (logits[0] - logits[1])))
-    return np.array([*effects, lost @ focal.density, np.abs(lost) @ focal.density])
+    effect, crossing_effect = np.vecdot(weights, layout.over_steps(rate * (logits[0] - logits[1])))
+    return {
+        "effect": effect,
+        "crossing_effect": crossing_effect,
+        "difference": lost @ focal.density,
+        "unsigned_difference": np.abs(lost) @ focal.density,
+    }

@@ -100,9 +100,7 @@ class LatentFit:
     def gradient_covariance(self) -> Floats | None:
         """Under a sampling design, that of the gradient by both groups' own parameters."""
         survey = self.point.focal.group.sample.survey
-        return (
-            None if survey is None else gradient_covariance(survey, (self.point.reference, self.point.focal))
-        )
+        return gradient_covariance(survey, (self.point.reference, self.point.focal)) if survey else None
 
     @cached_property
     def sampling_covariance(self) -> Floats:
@@ -125,12 +123,7 @@ class LatentFit:
 
 
 def fit_groups(
-    samples: Samples,
-    layout: Layout,
-    freedom: Ints,
-    *,
-    rasch: bool,
-    priors: bool,
+    samples: Samples, layout: Layout, freedom: Ints, *, rasch: bool, priors: bool
 ) -> LatentFit | None:
     """Return the fit in which the reference's ability is N(0, 1), or None if no maximum is found."""
     groups = Group(samples[0], layout, priors), Group(samples[1], layout, priors)

@@ -11,6 +11,7 @@ from difkit.arrays import Floats
 from difkit.data.responses import BLANK
 from difkit.irt.fit import LatentFit
 from difkit.irt.groups import GroupResponses, Scores, in_slabs
+from difkit.irt.marginal import Expectation
 
 # Chances are held as whole numbers out of this, so that one random word serves four responses.
 _CERTAIN = 2**16 - 1
@@ -45,21 +46,13 @@ class Imitation:
         point = fits[0].point
         at, expectation = point.parameters, point.focal if focal else point.reference
         top, nodes = expectation.group.sample.top, expectation.group.nodes
-        real = GroupResponses(lambda: in_slabs(scores, np.ones(len(scores))), len(scores), top)
-        posteriors = replace(expectation.group, sample=real).posteriors(expectation.curves)
-        cumulative = np.hstack([heights.cumsum(axis=0) for _, _, heights, _ in posteriors])
-        # Each examinee's quantiles start at a random place, so that the tails get their share.
-        edges = (cumulative / cumulative[-1] * _QUANTILES + rng.random(len(scores))).astype(int)
-        at_node = np.diff(np.minimum(edges, _QUANTILES), axis=0, prepend=0)
-        quantiles = np.tile(np.arange(len(nodes), dtype=np.int16), len(scores)).repeat(at_node.T.ravel())
-
         counts = np.add(*(group.sample.moments.counts for group in fits[-1].point.groups))
         lowest = (counts > 0).argmax(axis=1).astype(np.int8)
         above = np.zeros((top.max(), len(nodes), len(top)), np.uint16)
         for one in reversed(fits):
             _write_fair_curves(one, at.mean + at.sd * nodes if focal else nodes, lowest, above)
         blanks = np.minimum(scores, 0) if (scores == BLANK).any() else None
-        return cls(blanks, quantiles.reshape(len(scores), -1), above, lowest)
+        return cls(blanks, _quantiles(expectation, scores, rng), above, lowest)
 
     def draw(self, examinees: int, rng: np.random.Generator) -> Scores:
         """Return new scores for the first so many of the real examinees."""
@@ -76,6 +69,19 @@ class Imitation:
         if self.blanks is not None:
             scores |= self.blanks[:examinees]
         return scores
+
+
+def _quantiles(expectation: Expectation, scores: Scores, rng: np.random.Generator) -> NDArray[np.int16]:
+    """Return equally likely nodes (examinee, quantile) from the posterior of each row of `scores`."""
+    group, examinees = expectation.group, len(scores)
+    real = GroupResponses(lambda: in_slabs(scores, np.ones(examinees)), examinees, group.sample.top)
+    posteriors = replace(group, sample=real).posteriors(expectation.curves)
+    cumulative = np.hstack([heights.cumsum(axis=0) for _, _, heights, _ in posteriors])
+    # Each examinee's quantiles start at a random place, so that the tails get their share.
+    edges = (cumulative / cumulative[-1] * _QUANTILES + rng.random(examinees)).astype(int)
+    at_node = np.diff(np.minimum(edges, _QUANTILES), axis=0, prepend=0)
+    nodes = np.tile(np.arange(group.n_nodes, dtype=np.int16), examinees)
+    return nodes.repeat(at_node.T.ravel()).reshape(examinees, -1)
 
 
 def _write_fair_curves(fit: LatentFit, ability: Floats, lowest: Scores, above: NDArray[np.uint16]) -> None:

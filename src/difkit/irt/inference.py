@@ -93,14 +93,12 @@ def score_tests(fit: LatentFit, items: Ints) -> Array:
         top = layout.highest[item] - layout.lowest[item]
         row["difference"], row["unsigned_difference"] = np.clip([lost.sum(), np.abs(lost).sum()], -top, top)
         for name, contrast in zip(("effect", "crossing_effect"), line[:, item] @ by_gradient.T, strict=True):
-            row[name], row[f"{name}_se"] = (
-                contrast @ own.gradient,
-                abs(contrast @ own.covariance @ contrast) ** 0.5,
-            )
+            row[name] = contrast @ own.gradient
+            row[f"{name}_se"] = abs(contrast @ own.covariance @ contrast) ** 0.5
     return found
 
 
-def wald_tests(fit: LatentFit, items: Ints, linking: bool = False) -> Floats:
+def wald_tests(fit: LatentFit, items: Ints, linking: bool) -> Floats:
     """Return Lord's (1980) chi-square d' V^-1 d for the departures d of each of these free items.
 
     With `linking`, the focal mean and SD were held at values estimated from these same items. V then loses
@@ -114,9 +112,9 @@ def wald_tests(fit: LatentFit, items: Ints, linking: bool = False) -> Floats:
     covariance = raw
     if linking and len(rows):
         slope, is_slope = fit.point.parameters.focal[layout.owner[rows]], rows < layout.n_items
-        rescaling = np.stack([slope * ~is_slope, slope * is_slope], axis=1)[
-            :, ~constraints.estimated[ABILITY]
-        ]
+        # What the focal mean and SD do to each departure.
+        rescaling = np.stack([slope * ~is_slope, slope * is_slope], axis=1)
+        rescaling = rescaling[:, ~constraints.estimated[ABILITY]]
         linked = np.linalg.pinv(rescaling.T @ np.linalg.solve(raw, rescaling))
         covariance = raw - rescaling @ linked @ rescaling.T
     chi2 = np.full(layout.n_items, np.nan)

@@ -55,9 +55,8 @@ class Planted(NamedTuple):
         items = ItemParameters(np.where(np.isnan(self.a), items.a, self.a), moved, items.c)
         focal_a, shift = self._solve(items)
         centre = items.b - (self.centring * shift)[:, None]
-        return ItemParameters(items.a, centre, items.c), ItemParameters(
-            focal_a, centre + shift[:, None], items.c
-        )
+        reference = ItemParameters(items.a, centre, items.c)
+        return reference, ItemParameters(focal_a, centre + shift[:, None], items.c)
 
     def _solve(self, items: ItemParameters) -> tuple[Floats, Floats]:
         """Return the focal discrimination and the shift in difficulty."""
@@ -103,10 +102,8 @@ class Blueprint:
             reference, focal = self.given.reference, self.given.focal
         if len(self.at):
             for_reference, for_focal = self.planted.on(reference.take(self.at))
-            reference, focal = (
-                _replaced(reference, self.at, for_reference),
-                _replaced(focal, self.at, for_focal),
-            )
+            reference = _replaced(reference, self.at, for_reference)
+            focal = _replaced(focal, self.at, for_focal)
         return TrueItems(self.names, reference, focal)
 
 

@@ -104,13 +104,11 @@ def _simulate(
 def _with_results(point: Rung, settings: PowerSettings) -> Rung:
     """Refuse a test that judged no fair item and found nothing: it does not apply, rather than lacking power."""
     if np.isnan(point.false_positives) and not point.power:
-        other = (
-            [] if settings.test == "severity" else [Remedy("Use the verdict's class", {"test": "severity"})]
-        )
+        verdict = Remedy("Use the verdict's class", {"test": "severity"})
         raise InputError(
             f"The test {settings.test} gives no result for these items with {point.group_size:,} and "
             f"{point.focal_size:,} examinees. Choose another --test or another --model.",
-            *other,
+            *([] if settings.test == "severity" else [verdict]),
         )
     return point
 

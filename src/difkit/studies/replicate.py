@@ -68,8 +68,6 @@ def _analyze(batch: Batch) -> BatchResult:
     condition, record = batch.condition, batch.record
     last = np.arange(condition.length - 1, condition.length)
     recorded = last if condition.variants > 1 else condition.recorded
-    # Adjusted p-values depend on every item's.
-    some = len(recorded) < condition.length and condition.analysis.adjust is None
     comparisons = _comparisons(batch)
     check_methods(comparisons.responses, condition.analysis, condition.methods)
     job = Job.of(
@@ -77,7 +75,7 @@ def _analyze(batch: Batch) -> BatchResult:
         condition.analysis,
         condition.methods,
         purify=condition.purify,
-        studied=recorded if some else None,
+        studied=recorded if len(recorded) < condition.length else None,
         verdict=needs_verdict(record.tests),
     )
     replications, membership = len(batch.replications), condition.membership.astype(np.int32)

@@ -53,9 +53,8 @@ def unpublished(job: Job, columns: Columns) -> Columns:
     """Return no value for each column of the published methods, which saw only a continuous covariate's halves."""
     declared = [column for method in job.methods for column in method.declared(bool(job.settings.adjust))]
     shape = columns["status"].shape
-    return {column.name: empty(shape, column.dtype) for column in declared} | {
-        "highest": empty(shape, columns["highest"].dtype)
-    }
+    nothing = {column.name: empty(shape, column.dtype) for column in declared}
+    return nothing | {"highest": empty(shape, columns["highest"].dtype)}
 
 
 def _notes(responses: Responses, partial: Bools, separated: Bools) -> list[str]:

@@ -34,6 +34,8 @@ CUTOFF_COLUMNS = (
     number("chance_flags", "By chance"),
     ColumnSpec("observed_flags", Kind.INTEGER, "Observed"),
 )
+# The parts of `_statistics`.
+_SIZES_AND_FLAGS, _ROOTS = slice(-2), slice(-2, None)
 # An item's p-value needs at least this many simulated data sets in which it could be estimated.
 _FEWEST_REPLICATIONS = 10
 # The model is fitted to about this many of a larger group. Fewer still are copied, so more would gain nothing.
@@ -80,8 +82,9 @@ def calibrate(outcome: Outcome, settings: AnalyzeSettings) -> tuple[Columns, Col
                 simulated = _simulate(imitations, settings, index, len(comparisons))
         # An item that could not be judged in the real data must not count in the simulated ones either.
         simulated[:, np.isnan(observed)] = np.nan
-        p.append(_p_values(observed[:, -2:], simulated[..., -2:]))
-        rows.append(_cutoffs(observed[:, :-2], simulated[..., :-2], scored[index], published, settings.alpha))
+        p.append(_p_values(observed[:, _ROOTS], simulated[..., _ROOTS]))
+        sizes = observed[:, _SIZES_AND_FLAGS], simulated[..., _SIZES_AND_FLAGS]
+        rows.append(_cutoffs(*sizes, scored[index], published, settings.alpha))
     return {"calibrated_p": np.array(p)}, {name: np.array([row[name] for row in rows]) for name in rows[0]}
 
 
@@ -132,9 +135,9 @@ def _analysed(imitations: Imitations, pool: range, settings: AnalyzeSettings) ->
         # The listener hears of replications, and not of the stages within each batch.
         with progress.heard_by(None):
             job = Job.of(batch, settings, ())
-            return run_job(
-                replace(job, start=replace(job.start, counter=counter or job.start.counter))
-            ).columns
+            if counter:
+                job = replace(job, start=replace(job.start, counter=counter))
+            return run_job(job).columns
 
     if counter := imitations.enlarged(pool):
         with suppress(TooManyAnchorsError):

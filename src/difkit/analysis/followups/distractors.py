@@ -90,12 +90,12 @@ def _categories(responses: Responses, item: int, heads: Ints) -> list[tuple[str,
     for label in sorted(wrong, key=lambda label: -heads[1 + wrong[label][0]])[_MOST_WRONG:]:
         others += wrong.pop(label)
     key = "|".join(label for label, _ in right), [places[0] for _, places in right]
-    omitted = [BLANK] if heads[0] else []
-    return [
-        key,
-        *wrong.items(),
-        *((label, some) for label, some in ((OTHER, others), (OMITTED, omitted)) if some),
-    ]
+    categories = [key, *wrong.items()]
+    if others:
+        categories.append((OTHER, others))
+    if heads[0]:
+        categories.append((OMITTED, [BLANK]))
+    return categories
 
 
 def distractor_table(outcome: Outcome, answers: Answers | None) -> pl.DataFrame | None:

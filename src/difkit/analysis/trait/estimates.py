@@ -132,20 +132,15 @@ class Trait:
         chance = np.minimum(_MOST_FOR_AN_ITEM / np.maximum(answers, 1), 1)
         blocks: list[Block] = []
         for chunk in self.chunks():
-            blocks += self._blocks(
-                chunk.sampled(chance[self.group(chunk)], rng) if chance.min() < 1 else chunk
-            )
+            drawn = chunk.sampled(chance[self.group(chunk)], rng) if chance.min() < 1 else chunk
+            blocks += self._blocks(drawn)
         mean_weight = np.concatenate([block.weight for block in blocks]).mean()
         blocks.sort(key=lambda block: block.group)
         return [block._replace(weight=block.weight / mean_weight) for block in blocks]
 
     def _blocks(self, chunk: Chunk) -> Iterator[Block]:
-        return in_blocks(
-            _of_items(chunk, self.items),
-            self.group(chunk),
-            chunk.weights_or_ones,
-            int(self.responses.top.max()) + 1,
-        )
+        categories = int(self.responses.top.max()) + 1
+        return in_blocks(_of_items(chunk, self.items), self.group(chunk), chunk.weights_or_ones, categories)
 
 
 def everyone(responses: Responses, settings: MethodSettings, grouping: int, items: Ints) -> Trait:

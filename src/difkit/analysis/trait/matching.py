@@ -105,7 +105,10 @@ def on_trait(matching: Matching, settings: MethodSettings) -> Matching:
         if not len(trait.items) or not any(trait.chunks()):
             return None
         unfair = matching.counter.scored[which] & ~np.frombuffer(anchor, bool)
-        as_given = trait.as_outside_score((np.arange(len(trait.labels)) > 0)[:, None] & unfair[trait.items])
+        # The first group keeps the shared parameters, and each other one has its own.
+        own = np.zeros((len(trait.labels), len(trait.items)), bool)
+        own[1:] = unfair[trait.items]
+        as_given = trait.as_outside_score(own)
         merged = trait.with_rare_scores_merged(as_given)
         return _Counters(
             Counter(replace(some, responses=as_given)),

@@ -89,9 +89,9 @@ def _unfair(final: Columns, scored: Bools, settings: AnalyzeSettings) -> Bools:
     If that would leave nothing to link the groups by, the anchor alone decides.
     """
     outside = scored & ~final["anchor_lr"] & judged(final["status"])
-    unfair = (scored & (final["severity"] > A)) | (
-        outside & (bool(settings.anchor) or settings.purify_on == "significance")
-    )
+    unfair = scored & (final["severity"] > A)
+    if settings.anchor or settings.purify_on == "significance":
+        unfair |= outside
     return np.where((unfair == scored).all(axis=1, keepdims=True), outside, unfair)
 
 

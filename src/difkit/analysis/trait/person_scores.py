@@ -38,10 +38,10 @@ def person_table(parts: Iterable[tuple[PartName, tuple[PersonScores, ...]]]) -> 
     for name, groupings in parts:
         if groupings:
             by_test.setdefault(name.test, []).append((name.scale, groupings))
-    tables = [
-        _one_test(own) if test is None else _one_test(own).select(pl.lit(test).alias("test"), pl.all())
-        for test, own in by_test.items()
-    ]
+    tables = []
+    for test, own in by_test.items():
+        table = _one_test(own)
+        tables.append(table if test is None else table.select(pl.lit(test).alias("test"), pl.all()))
     return pl.concat(tables, how="diagonal_relaxed") if tables else None
 
 
@@ -51,9 +51,7 @@ def _one_test(parts: list[tuple[str | None, tuple[PersonScores, ...]]]) -> pl.Da
         for further, scores in enumerate(groupings):
             named = {f"theta_adjusted_{scores.group}": scores.estimates["theta_adjusted"]}
             for name, values in (named if further else scores.estimates).items():
-                column = columns.setdefault(
-                    f"{name}_{scale}" if scale else name, np.full(scores.n_rows, np.nan)
-                )
-                column[scores.row] = values
+                heading = f"{name}_{scale}" if scale else name
+                columns.setdefault(heading, np.full(scores.n_rows, np.nan))[scores.row] = values
     table, ids = pl.DataFrame(columns, nan_to_null=True), scores.ids
     return table if ids is None else table.insert_column(0, ids.rename("id") if ids.name in columns else ids)

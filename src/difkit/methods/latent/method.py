@@ -5,6 +5,7 @@ estimates the gap instead. The tests are Rao's score tests (Glas, 1998), Lord's 
 likelihood-ratio tests (Thissen, Steinberg and Wainer, 1988); the areas are Raju's (1988).
 """
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -43,25 +44,32 @@ _ENOUGH_FOR_AN_ANCHOR = 30_000
 
 def latent_tests(matching: Matching, settings: MethodSettings) -> Columns:
     """Return the columns of every comparison, each from its own fit."""
-    comparisons, shape = matching.comparisons, matching.anchors.shape
-    studied = np.isin(range(shape[1]), range(shape[1]) if matching.studied is None else matching.studied)
-    each = paired_samples(comparisons), matching.anchors, matching.counter.scored[matching.which]
-    design_df = list(matching.design_df()) if matching.responses.survey else [None] * shape[0]
+    comparisons, items = matching.anchors.shape
+    studied = np.ones(items, bool) if matching.studied is None else np.isin(range(items), matching.studied)
+    design_df = matching.design_df() if matching.responses.survey else None
+    rough = not matching.final and settings.purify_on == "effect" and design_df is None
     found = []
-    for samples, anchor, scored, df in zip(*each, design_df, strict=True):
-        if not matching.final and settings.purify_on == "effect" and df is None:
+    for at, samples in enumerate(paired_samples(matching.comparisons)):
+        if rough:
             samples = samples[0].thinned(_ENOUGH_FOR_AN_ANCHOR), samples[1].thinned(_ENOUGH_FOR_AN_ANCHOR)
+        df = None if design_df is None else design_df[at]
+        test = partial(_one_fit, anchor=matching.anchors[at], df=df, settings=settings, final=matching.final)
         with one_blas_thread:
-            test = partial(_one_fit, anchor=anchor, df=df, settings=settings, final=matching.final)
-            columns = test(only_items(samples, scored), studied)
-            for item in np.flatnonzero(~scored):
-                # An item outside the total is fitted with the scored ones, and informs no other's results.
-                alone = np.arange(shape[1]) == item
-                for name, values in test(only_items(samples, scored | alone), studied & alone).items():
-                    columns[name][item] = values[item]
-        found.append(columns)
-        progress.advance("Fitting the latent model", len(found), shape[0])
+            found.append(_every_item(test, samples, matching.counter.scored[matching.which[at]], studied))
+        progress.advance("Fitting the latent model", at + 1, comparisons)
     return {name: np.array([one[name] for one in found]) for name in found[0]}
+
+
+def _every_item(
+    test: Callable[[Samples, Bools], Columns], samples: Samples, scored: Bools, studied: Bools
+) -> Columns:
+    """An item outside the total is fitted with the scored ones, and informs no other's results."""
+    columns = test(only_items(samples, scored), studied)
+    for item in np.flatnonzero(~scored):
+        alone = np.arange(len(scored)) == item
+        for name, values in test(only_items(samples, scored | alone), studied & alone).items():
+            columns[name][item] = values[item]
+    return columns
 
 
 def _one_fit(
@@ -100,15 +108,14 @@ def _separately(fit: LatentFit, scored: Columns, df: Floats | None, alpha: float
         # Where there are none, the score test's one-step estimates stand.
         columns[name] = np.where(np.isnan(columns[name]), scored[name], columns[name])
     differs = tied & (_test(scored, "irt_joint", df)["irt_joint_p"] < alpha)
-    shown = fit
-    if differs.any():
-        enough = (tied & ~differs).sum() >= FEWEST_ITEMS
-        shown = (
-            fit.refit(np.where(differs, FREE, fit.point.constraints.freedom)) if enough else freed
-        ) or fit
-        columns |= {
-            name: np.where(differs, own, scored[name]) for name, own in parameter_columns(shown).items()
-        }
+    if not differs.any():
+        return columns, threshold_table(fit)
+    # Anchor items that differ are shown with each group's own parameters.
+    enough = (tied & ~differs).sum() >= FEWEST_ITEMS
+    wider = fit.refit(np.where(differs, FREE, fit.point.constraints.freedom)) if enough else freed
+    shown = wider or fit
+    for name, own in parameter_columns(shown).items():
+        columns[name] = np.where(differs, own, scored[name])
     return columns, threshold_table(shown)
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from difkit import progress
-from difkit.arrays import Bools, Floats, Ints
-from difkit.columns import Columns
+from difkit.arrays import Bools, Floats
+from difkit.columns import SIDES, Columns
 from difkit.irt.areas import signed_area, unsigned_area
 from difkit.irt.constraints import FREE, SHIFTED, TIED
 from difkit.irt.effects import separate_effects
@@ -12,16 +12,6 @@ from difkit.irt.fit import LatentFit
 from difkit.irt.inference import SCORE_FIELDS, score_tests, testable, wald_tests
 from difkit.irt.layout import PartialCreditLayout
 
-SIDES = ("reference", "focal")
-_SEPARATE = (
-    "wald_chi2",
-    "signed_area",
-    "unsigned_area",
-    "effect",
-    "crossing_effect",
-    "difference",
-    "unsigned_difference",
-)
 # Partial credit curves have no formula for their areas, which are summed over these.
 _ABILITIES = np.sinh(np.linspace(-5, 5, 401))
 
@@ -75,12 +65,14 @@ def separate_columns(fit: LatentFit, freed: LatentFit | None, tested: Bools) -> 
     tied = fit.point.constraints.freedom == TIED
     varies = np.all([group.sample.moments.varies for group in fit.point.groups], axis=0)
     varies = varies[fit.point.constraints.layout.columns]
-    found = np.where(tied, np.nan, _separately(fit, np.flatnonzero(~tied & varies), linking=False))
+    columns = {name: np.where(tied, np.nan, own) for name, own in _separately(fit, ~tied & varies).items()}
     if freed:
-        found = np.where(tied, _separately(freed, np.flatnonzero(tied & varies), linking=True), found)
-    found[1:3, ~np.all(_spanned(fit), axis=0)] = np.nan
-    found[:, ~tested] = np.nan
-    return {f"irt_{name}": values for name, values in zip(_SEPARATE, found, strict=True)}
+        for name, own in _separately(freed, tied & varies, linking=True).items():
+            columns[name][tied] = own[tied]
+    spanned = np.all(_spanned(fit), axis=0)
+    for name, values in columns.items():
+        values[~(tested & spanned if name.endswith("_area") else tested)] = np.nan
+    return columns
 
 
 def _with(fit: LatentFit, item: int, freedom: int) -> LatentFit | None:
@@ -101,8 +93,19 @@ def _likelihood_ratios(fit: LatentFit, null: LatentFit, item: int) -> list[float
     return [max(2 * (wider.maximum - null.maximum), 0) if wider else np.nan for wider in (shifted, free)]
 
 
-def _separately(fit: LatentFit, items: Ints, linking: bool) -> Floats:
-    """Return _SEPARATE, for each item."""
+def _separately(fit: LatentFit, items: Bools, linking: bool = False) -> Columns:
+    signed, unsigned = _areas(fit)
+    found = {
+        "wald_chi2": wald_tests(fit, np.flatnonzero(items), linking),
+        "signed_area": signed,
+        "unsigned_area": unsigned,
+        **separate_effects(fit.point),
+    }
+    return {f"irt_{name}": values for name, values in found.items()}
+
+
+def _areas(fit: LatentFit) -> Floats:
+    """Return each item's signed and unsigned area: (2, item)."""
     layout, at = fit.point.constraints.layout, fit.point.parameters
     reference, focal = layout.items(at.reference), layout.items(at.focal)
     areas = np.full((2, layout.n_items), np.nan)
@@ -115,7 +118,7 @@ def _separately(fit: LatentFit, items: Ints, linking: bool) -> Floats:
     else:
         pair = reference.take(rising), focal.take(rising)
         areas[:, rising] = signed_area(*pair), unsigned_area(*pair)
-    return np.array([wald_tests(fit, items, linking), *areas, *separate_effects(fit.point)])
+    return areas
 
 
 def _spanned(fit: LatentFit) -> list[Bools]:

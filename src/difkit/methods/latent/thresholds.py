@@ -3,11 +3,10 @@
 import numpy as np
 
 from difkit.arrays import Array
-from difkit.columns import ColumnSpec, Kind, TableSpec, empty, number
+from difkit.columns import SIDES, ColumnSpec, Kind, TableSpec, empty, number
 from difkit.irt.constraints import TIED
 from difkit.irt.curves import D
 from difkit.irt.fit import LatentFit
-from difkit.methods.latent.statistics import SIDES
 
 THRESHOLDS = TableSpec(
     "irt_thresholds",
@@ -36,15 +35,14 @@ def threshold_table(fit: LatentFit) -> Array:
         covariance = selection @ fit.sampling_covariance @ selection.T
         slope, intercept = layout.step_item, np.arange(layout.size)[layout.intercepts]
         b = -parameters[intercept] / parameters[slope]
-        variance = covariance[intercept, intercept] + b * (
-            2 * covariance[slope, intercept] + b * covariance[slope, slope]
-        )
+        of_intercept, of_slope = covariance[intercept, intercept], covariance[slope, slope]
+        variance = of_intercept + 2 * b * covariance[slope, intercept] + b**2 * of_slope
         # A group's own threshold rests on the priors alone if it never gave a score on one side of it.
         chosen = group.sample.moments.counts[layout.cell_column, layout.cell_code] > 0
         known = np.where(~separate | (chosen[cells] & chosen[cells - 1]), 1, np.nan)
         columns |= {
             f"a_{side}": parameters[slope] / D,
-            f"a_{side}_se": np.sqrt(covariance[slope, slope]) / D,
+            f"a_{side}_se": np.sqrt(of_slope) / D,
             f"b_{side}": known * b,
             f"b_{side}_se": known * np.sqrt(variance) / np.abs(parameters[slope]),
         }
