@@ -26,7 +26,7 @@ def coverage_notes(outcome: Outcome) -> tuple[str, ...]:
 def _not_given(counter: Counter) -> Iterator[str]:
     comparisons = counter.comparisons
     groups: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
-    for comparison, side in zip(*counter.not_given.any(-1).nonzero(), strict=True):
+    for comparison, side in zip(*np.nonzero(counter.not_given.any(-1)), strict=True):
         items = tuple(compress(comparisons.responses.items, counter.not_given[comparison, side]))
         groups[items][comparisons.column.labels[comparisons.pairs[comparison, side]]] = None
     for items, labels in groups.items():
