@@ -3,8 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
-from threading import Lock
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -32,7 +31,6 @@ class Counter:
         self.grid = Grid.of(comparisons.responses, most_match_values)
         self._known: dict[Request, Tally] = {}
         self._design: dict[Request, Tally] = {}
-        self._lock = Lock()
 
     def tallies(self, requests: Sequence[Request]) -> list[Tally]:
         """Return each request's tally, counting the new ones in a single pass."""
@@ -117,24 +115,25 @@ class Counter:
             replace(self.comparisons, responses=replace(self.comparisons.responses, matched_on=OWN_SCORE))
         )
 
-    def design_tallies(self, requests: Sequence[Request], items: Ints) -> tuple[list[Tally], Ints]:
-        """Return tallies by replicate or else by cluster, and where these items stand in them.
-
-        They are large, so only the last are remembered, and all items are counted at once only if they fit.
-        """
+    def design_tallies(self, requests: Sequence[Request]) -> list[Tally] | None:
+        """Return `count_design` for all items, or None if that is too large. Only the last are remembered."""
         responses = self.comparisons.responses
         assert responses.survey
-        replicates = responses.survey.replicates
         slots = sum(len(tally.cells) for tally in self.tallies(requests))
-        weigh = _replicate_changes if replicates else _weight
-        count = partial(tally, self.grid, self.comparisons.grouping, weigh=weigh, by_cluster=not replicates)
-        for_each_item = slots * replicates or min(slots * responses.survey.clusters, responses.n_examinees)
+        by_cluster = min(slots * responses.survey.clusters, responses.n_examinees)
+        for_each_item = slots * responses.survey.replicates or by_cluster
         if for_each_item * self.grid.categories * len(responses.items) > MOST_DESIGN_COUNTS:
-            return count(requests, items=items), np.arange(len(items))
-        with self._lock:
-            # The next comparison often has the same reference group and anchor.
-            self._design = {request: self._design.get(request) or count([request])[0] for request in requests}
-            return list(self._design.values()), items
+            return None
+        # The next comparison often has the same reference group and anchor.
+        self._design = {each: self._design.get(each) or self.count_design([each])[0] for each in requests}
+        return list(self._design.values())
+
+    def count_design(self, requests: Sequence[Request], items: Ints | None = None) -> list[Tally]:
+        """Return tallies by replicate, or else by cluster."""
+        survey, grouping = self.comparisons.responses.survey, self.comparisons.grouping
+        assert survey
+        weigh = _replicate_changes if survey.replicates else _weight
+        return tally(self.grid, grouping, requests, weigh=weigh, items=items, by_cluster=not survey.replicates)
 
     @cached_property
     def zones(self) -> Floats:

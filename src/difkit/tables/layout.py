@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -46,6 +47,13 @@ class Batch:
     @cached_property
     def tallies(self) -> list[Tally]:
         return self.counter.tallies(self.requests)
+
+    @cached_property
+    def design_tallies(self) -> list[Tally] | None:
+        """Tallies by replicate or by cluster, if there are such and those of all items fit in memory."""
+        survey = self.counter.comparisons.responses.survey
+        split = survey and (survey.replicates or survey.clusters)
+        return self.counter.design_tallies(self.requests) if split else None
 
     @cached_property
     def plain(self) -> bool:
@@ -264,7 +272,9 @@ class Part:
             units = max(responses.n_examinees, 2)
             effective = layers[WEIGHTED].sum((0, 3)) ** 2 / np.maximum(layers[SQUARES].sum((0, 3)), 1e-300)
             return Sampling(heads, kish, effective.round() - 1, units / (units - 1), layers[SQUARES])
-        tallies, columns = self.counter.design_tallies(self.batch.requests, self.columns)
+        tallies, columns = self.batch.design_tallies, self.columns
+        if tallies is None:
+            tallies, columns = self.counter.count_design(self.batch.requests, columns), np.arange(len(columns))
         if survey.replicates:
             zones = self.counter.zones[[label for label, _ in self.batch.requests]]
             df = np.tile(zones.round() - 1, (len(heads), 1))
@@ -281,13 +291,15 @@ class Part:
         """Return the counts at some occupied (category, group, cell): (row, entry, layer)."""
         category, group, cell = entries
         counted_in = cells[cell] - self.direction * category
-        counts = np.empty((len(columns), len(cell), tallies[0].counts.shape[-1]))
-        for place, tally in enumerate(tallies):
-            own = group == place
-            counts[:, own] = tally.counts[
-                tally.cells.searchsorted(counted_in[own]), category[own], columns[:, None]
-            ]
-        return counts
+        _, categories, items, layers = tallies[0].counts.shape
+        counts, starts = np.empty((len(cell), len(columns), layers)), run_starts(category * len(tallies) + group)
+        for first, last in pairwise([*starts.tolist(), len(cell)]):
+            tally = tallies[group[first]]
+            places = tally.cells.searchsorted(counted_in[first:last]) * categories + category[first]
+            # Under "clip", NumPy copies straight into `out`.
+            flat = tally.counts.reshape(-1, layers)
+            flat.take(places[:, None] * items + columns, axis=0, out=counts[first:last], mode="clip")
+        return counts.swapaxes(0, 1)
 
     def _by_cluster(
         self, tallies: list[Tally], columns: Ints, cells: Ints, scale: Floats, strata: Ints | None

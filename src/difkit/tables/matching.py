@@ -137,6 +137,8 @@ class Matching:
         )
         for start in range(0, len(self.which), batch_size):
             batch = everything.some(slice(start, start + batch_size))
+            # Counted here, while the threads work on earlier parts.
+            _ = batch.design_tallies
             for alike in _alike(batch.traits(columns)):
                 tables = math.ceil(len(alike) / _most_rows(batch, top[columns[alike[0]]]))
                 for rows in np.array_split(alike, tables) if tables > 1 else [alike]:
