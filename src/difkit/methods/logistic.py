@@ -60,7 +60,7 @@ def logistic(table: CountTable, _: MethodSettings) -> Columns:
 
 
 def for_anchor(table: CountTable, _: MethodSettings) -> Columns:
-    """Do the same, but refit replicates only where the effect is large enough for a class above A."""
+    """Do the same, but find errors only where the effect is large enough for a class above A."""
     return by_observed_categories(table, partial(_three_models, classes_only=True))
 
 
@@ -85,11 +85,11 @@ def _three_models(observed: Observed, classes_only: bool = False) -> Columns:
         model_based.append(contrast @ fit.covariance @ contrast.swapaxes(1, 2))
     sizes, covariances = _effect_sizes(table, fits, betas), model_based
     if table.sampling is not None:
-        refitted = np.ones((len(fits), len(table)), bool)
+        wanted = np.ones((len(fits), len(table)), bool)
         if classes_only:
-            refitted[0], refitted[2] = False, sizes["delta_r2_total"] >= classes.R2_MODERATE
-            refitted[1] = refitted[2] | (np.abs(betas[1][:, 2]) >= classes.ETS_MODERATE)
-        covariances = _under_design(observed, fits, contrasts, separated, refitted)
+            wanted[0], wanted[2] = False, sizes["delta_r2_total"] >= classes.R2_MODERATE
+            wanted[1] = wanted[2] | (np.abs(betas[1][:, 2]) >= classes.ETS_MODERATE)
+        covariances = _under_design(observed, fits, contrasts, separated, wanted)
     fitted = observed.expected_score(fits[2].likelihood.probabilities(fits[2].coefficients))
     return {
         "status": status,
@@ -129,25 +129,24 @@ def _raw_scale(observed: Observed, full: RegressionFit, scale: Standardized) -> 
 
 
 def _under_design(
-    observed: Observed, fits: list[RegressionFit], contrasts: list[Floats], separated: Ints, refitted: Bools
+    observed: Observed, fits: list[RegressionFit], contrasts: list[Floats], separated: Ints, wanted: Bools
 ) -> list[Floats]:
-    """Return each model's covariance of the contrasts under the sampling design.
+    """Return each model's covariance of the contrasts under the sampling design, where `wanted` (model, row).
 
-    Where `refitted` (model, row), it is the spread of any replicates' estimates, as long as all are finite.
+    It is the spread of any replicates' estimates, as long as all are finite, and is otherwise linearized.
     """
-    covariances = [
-        fit.design_covariance(observed, c, separated) for c, fit in zip(contrasts, fits, strict=True)
-    ]
+    covariances = [np.full((*contrast.shape[:2], contrast.shape[1]), np.nan) for contrast in contrasts]
     sampling = observed.table.sampling
-    rows = np.setdiff1d(np.flatnonzero(refitted.any(0)), separated)
-    models = np.flatnonzero(refitted.any(1)).tolist()
-    if sampling is None or sampling.replicates is None or not len(rows):
-        return covariances
-    changes = replicate_changes(observed, [(fits[model], min(2, model + 1)) for model in models], rows)
-    for model, change in zip(models, changes, strict=True):
-        moves = contrasts[model][rows] @ change.swapaxes(1, 2)
-        sound = ~np.isnan(moves).any((1, 2))
-        covariances[model][rows[sound]] = sampling.factor * (moves @ moves.swapaxes(1, 2))[sound]
+    rows = np.setdiff1d(np.flatnonzero(wanted.any(0)), separated)
+    models = np.flatnonzero(wanted.any(1)).tolist()
+    if sampling and sampling.replicates is not None and len(rows):
+        changes = replicate_changes(observed, [(fits[model], min(2, model + 1)) for model in models], rows)
+        for model, change in zip(models, changes, strict=True):
+            moves = contrasts[model][rows] @ change.swapaxes(1, 2)
+            covariances[model][rows] = sampling.factor * moves @ moves.swapaxes(1, 2)
+    for fit, contrast, covariance, needed in zip(fits, contrasts, covariances, wanted, strict=True):
+        if (lacking := needed & np.isnan(covariance).any((1, 2))).any():
+            covariance[lacking] = fit.design_covariance(observed, contrast, separated)[lacking]
     return covariances
 
 

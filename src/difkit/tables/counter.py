@@ -133,7 +133,9 @@ class Counter:
         survey, grouping = self.comparisons.responses.survey, self.comparisons.grouping
         assert survey
         weigh = _replicate_changes if survey.replicates else _weight
-        return tally(self.grid, grouping, requests, weigh=weigh, items=items, by_cluster=not survey.replicates)
+        return tally(
+            self.grid, grouping, requests, weigh=weigh, items=items, by_cluster=not survey.replicates
+        )
 
     @cached_property
     def zones(self) -> Floats:

@@ -274,7 +274,10 @@ class Part:
             return Sampling(heads, kish, effective.round() - 1, units / (units - 1), layers[SQUARES])
         tallies, columns = self.batch.design_tallies, self.columns
         if tallies is None:
-            tallies, columns = self.counter.count_design(self.batch.requests, columns), np.arange(len(columns))
+            tallies, columns = (
+                self.counter.count_design(self.batch.requests, columns),
+                np.arange(len(columns)),
+            )
         if survey.replicates:
             zones = self.counter.zones[[label for label, _ in self.batch.requests]]
             df = np.tile(zones.round() - 1, (len(heads), 1))
@@ -292,7 +295,10 @@ class Part:
         category, group, cell = entries
         counted_in = cells[cell] - self.direction * category
         _, categories, items, layers = tallies[0].counts.shape
-        counts, starts = np.empty((len(cell), len(columns), layers)), run_starts(category * len(tallies) + group)
+        counts, starts = (
+            np.empty((len(cell), len(columns), layers)),
+            run_starts(category * len(tallies) + group),
+        )
         for first, last in pairwise([*starts.tolist(), len(cell)]):
             tally = tallies[group[first]]
             places = tally.cells.searchsorted(counted_in[first:last]) * categories + category[first]

@@ -27,7 +27,7 @@ class Tally(NamedTuple):
     """One group's counts, in its occupied cells. Layers are the weights; without any, one layer counts heads."""
 
     cells: Ints  # (slot,) sorted cell codes
-    sizes: Array  # (slot, layer) examinees
+    sizes: Array  # (slot, layer) examinees; only the first layer, if none counts heads
     counts: Array  # (slot, category, item, layer)
 
 
@@ -71,7 +71,7 @@ def tally(
             counts = sums.count_categories(scores, order, starts, categories)
             return cells, sums.run_lengths(starts, len(chunk))[:, None], counts[..., None]
         weights = weigh(chunk)
-        sizes = np.add.reduceat(weights.take(order, axis=0), starts)
+        sizes = np.add.reduceat(weights[:, :sized].take(order, axis=0), starts)
         return cells, sizes, sums.weigh_categories(scores, order, starts, categories, weights)
 
     def count_block(block: Chunk) -> list[tuple[Array, ...]]:
@@ -79,13 +79,14 @@ def tally(
 
     counted = len(responses.items) if items is None else len(items)
     layers = 1 if weigh is None else weigh(next(iter(responses.chunks())).rows(slice(0))).shape[1]
+    sized = layers if heads is not None else 1
     none = np.zeros((0, len(categories), counted, layers), np.int32)
     most = min(MOST_BLOCK_EXAMINEES, max(256, BLOCK_RESPONSES // (len(responses.items) + 8 * (layers - 1))))
     if layers > sums.FEW_LAYERS:
         # Short blocks' tallies are slow to add up, so a block is filled with the groups that are wanted.
-        responses = _only(responses, grouping, rounds[0] >= 0, items)
+        responses = _only(responses, grouping, rounds[0] >= 0, items, most)
     parts = chain.from_iterable(in_threads(count_block, blocks(responses, most)))
-    keys, sizes, counts = sums.add_up(parts) or (np.zeros(0, int), np.zeros((0, layers)), none)
+    keys, sizes, counts = sums.add_up(parts) or (np.zeros(0, int), np.zeros((0, sized)), none)
     if categories.start:
         zeros = sizes[:, None, None].astype(counts.dtype) - np.einsum("skil->sil", counts)[:, None]
         if weigh:
@@ -106,16 +107,30 @@ def _rounds(requests: Sequence[Request], labels: int) -> Ints:
     return np.array(list(zip_longest(*wanted, [], fillvalue=-1)), np.int32)
 
 
-def _only(responses: Responses, grouping: int, groups: Bools, items: Ints | None) -> Responses:
-    """Return those who are in these groups, and answered any of these items."""
+def _only(responses: Responses, grouping: int, groups: Bools, items: Ints | None, most: int) -> Responses:
+    """Return those who are in these groups, and answered any of these items, about `most` to a chunk."""
 
-    def picked(chunk: Chunk) -> Chunk:
-        wanted = groups[chunk.groups[:, grouping]]
-        if items is not None and responses.has_blanks:
-            wanted &= chunk.scores.take(items, axis=1).max(1) >= 0
-        return chunk if wanted.all() else chunk.rows(wanted.nonzero()[0])
+    def chunks() -> Iterator[Chunk]:
+        waiting: list[Chunk] = []
+        for chunk in responses.chunks():
+            wanted = groups[chunk.groups[:, grouping]]
+            if items is not None and responses.has_blanks:
+                wanted &= chunk.scores.take(items, axis=1).max(1) >= 0
+            if not len(rows := wanted.nonzero()[0]):
+                continue
+            if waiting and sum(map(len, waiting)) + len(rows) > most:
+                yield _joined(waiting)
+                waiting = []
+            # In a file that is sorted by group, no copy is needed.
+            waiting.append(chunk.rows(slice(rows[0], rows[-1] + 1) if np.ptp(rows) < len(rows) else rows))
+        if waiting:
+            yield _joined(waiting)
 
-    return replace(responses, chunks=lambda: map(picked, responses.chunks()))
+    return replace(responses, chunks=chunks)
+
+
+def _joined(chunks: list[Chunk]) -> Chunk:
+    return chunks[0] if len(chunks) == 1 else Chunk.joined(chunks)
 
 
 def _pick(block: Chunk, labels: Ints, rounds: Ints) -> Iterator[tuple[Chunk, Ints]]:

@@ -50,6 +50,8 @@ def omnibus_table(outcome: Outcome) -> pl.DataFrame | None:
     """Return a row for each item, or None with only two groups, or no items that all were given."""
     counter, settings = outcome.job.start.counter, outcome.job.settings
     responses, grouping = counter.comparisons.responses, counter.comparisons.column
+    if len(counter.comparisons) < 2:
+        return None
     labels = np.intersect1d(counter.comparisons.pairs, range(len(counter.comparisons.own_labels)))
     if len(labels) < 3 or (responses.survey and len(labels) > MOST_DESIGN_GROUPS):
         return None
