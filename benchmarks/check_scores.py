@@ -117,6 +117,23 @@ def skipping(d):
     return d.cells(d.rng.beta(0.2, 2.5, (d.n, 1)))
 
 
+def omitted_by_the_able(d, scores):
+    return np.where(d.cells(expit(1.5 * d.ability[:, None] - 3.2)), scores.max() + 1, scores)
+
+
+def discontinued(d):
+    """Items rise in difficulty, and all after three failures in a row are failed too."""
+    scores = d.scores(slope=2, spread=0.1, harder=np.linspace(-2, 2, d.k))
+    for item in range(3, d.k):
+        scores[:, item] *= scores[:, item - 3 : item].any(1)
+    return scores
+
+
+def derived(d, make):
+    scores = d.scores()[:, :-1]
+    return np.column_stack([scores, make(scores)])
+
+
 SHORT = (4, 5, 7, 9)
 # Each kind's name, what makes its scores, and its lengths if they are not the usual.
 SOUND = (
@@ -134,6 +151,9 @@ SOUND = (
     ("short rating scale", lambda d: d.scores(LIKERT, spread=0.5), (3, *SHORT)),
     ("very large DIF", lambda d: d.scores(harder=2.5 * d.some(0.2) * d.group[:, None])),
     ("speeded", speeded),
+    ("stopped after three failures", discontinued),
+    ("very steep ratings", lambda d: d.scores(LIKERT, slope=4, spread=0.5), (3, *SHORT, 20)),
+    ("uneven steps", lambda d: d.scores(np.sort(d.rng.normal(0.5, 1, (2, d.k)), axis=0), spread=0)),
     ("blanks", lambda d: np.where(d.cells(0.2), BLANK, d.scores())),
     ("booklets", booklets),
     ("testlets", testlets),
@@ -151,6 +171,12 @@ FAULTS = (
     ("out of order", "6 for skipped, by a few people", lambda d: np.where(skipping(d), 5, d.scores(LIKERT))),
     ("out of order", "2 for omitted", lambda d: np.where(d.cells(0.08), 2, d.scores())),
     ("out of order", "2 for omitted, by a few people", lambda d: np.where(skipping(d), 2, d.scores())),
+    ("skipped item", "2 for omitted, by the able", lambda d: omitted_by_the_able(d, d.scores())),
+    ("skipped item", "6 for skipped, by the able", lambda d: omitted_by_the_able(d, d.scores(LIKERT))),
+    ("made from", "passed", lambda d: derived(d, lambda s: s.sum(1) > np.quantile(s.sum(1), 0.3))),
+    ("made from", "any of three items", lambda d: derived(d, lambda s: s[:, :3].any(1))),
+    ("made from", "a copy of an item", lambda d: derived(d, lambda s: s[:, 0])),
+    ("made from", "passed on half", lambda d: derived(d, lambda s: s[:, ::2].mean(1) > s.mean())),
     ("fall as", "a third reversed, yes or no", lambda d: abs(d.some(0.3) - d.scores())),
     ("fall as", "half reversed, ratings", lambda d: abs(4 * d.some(0.5) - d.scores(LIKERT, spread=0.5))),
     ("--key", "numbered answers", numbered_answers),

@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
+from scipy.special import logit, stdtrit
 
 from difkit.arrays import Array, Bools, Floats
 from difkit.cautions import Caution
@@ -24,11 +25,16 @@ _WEAK = 0.08
 # Codes are alike if their givers differ by less than this share of their distance from the remaining code's.
 _ALIKE = 0.3
 _FEWEST_ITEMS = 5
+# In logits, the share of a real top score rises about as fast over the items as that of the scores below it. That of
+# a code for a blank rises less than this much as fast, over items whose SD is at least the second figure.
+_FLAT, _VARIED = 0.3, 0.4
+# Such a code is given less often than this, and to an average item at least so many times.
+_RARE, _FEWEST_GIVEN = 0.2, 5
 
 
 def raw_answers(case: Case, panel: Panel) -> Caution | None:
     """Find numbered options: right and wrong by some key go together far better than the numbers do."""
-    top = int(panel.scores.max())
+    top = panel.top
     if not 2 <= top < MOST_CODES or panel.outside is not None or len(panel.items) < _FEWEST_ITEMS:
         return None
     if panel.mean_correlation(panel.unit)[0] > _WEAK:
@@ -68,6 +74,8 @@ def code_out_of_order(case: Case, panel: Panel) -> Caution | None:
             return _one_code_apart(case, scale, lone)
         if suspects:
             return _caution(case, scale, suspects)
+        if scale.top_ignores_difficulty():
+            return _flat_top(case, scale)
     return None
 
 
@@ -133,6 +141,22 @@ class _Scale:
             if lowest < means[ends].min() and means[ends].max() < means[kept[-1]]:
                 return ends
         return used
+
+    def top_ignores_difficulty(self) -> bool:
+        """Say whether the top code is hardly more common on easy items than on hard ones.
+
+        Where the able are those who omit, its givers do well, and only the items tell it from a score.
+        """
+        sizes = self.sizes[:, self.sizes.any(0)] + 0.5
+        k, reach = sizes.shape[1], sizes[::-1].cumsum(0)[::-1] / sizes.sum(0)
+        if self.top < 2 or k < _FEWEST_ITEMS or reach[-1].mean() > _RARE or sizes[-1].mean() < _FEWEST_GIVEN:
+            return False
+        ease, share = (values - values.mean() for values in logit([reach[1:-1].mean(0), reach[-1]]))
+        if ease.std() < _VARIED:
+            return False
+        slope = ease @ share / (ease @ ease)
+        error = np.linalg.norm(share - slope * ease) / np.sqrt((k - 2) * (ease @ ease))
+        return bool(slope + stdtrit(k - 2, 0.99) * error < _FLAT)
 
     def means(self) -> Floats:
         """Return how well those who gave each code do, over all the items."""
@@ -225,10 +249,26 @@ def _caution(case: Case, scale: _Scale, suspects: list[int]) -> Caution:
         f"than those who gave {beside}. It may stand for a skipped item. If it is a real answer, give its place "
         f"on the scale with {option}."
     )
-    remedies = _blanking(case, scale, suspects)
+    return _as_skipped(case, scale, suspects, text, reordering)
+
+
+def _flat_top(case: Case, scale: _Scale) -> Caution:
+    (code,) = _spelled(case, scale, [scale.top])
+    text = (
+        f"In {listing(case.names(scale.items), 4)}, {code} does not behave like a top score: it is hardly more "
+        "common on the items where people otherwise score high than on those where they score low. It may stand "
+        "for a skipped item."
+    )
+    return _as_skipped(case, scale, [scale.top], text)
+
+
+def _as_skipped(
+    case: Case, scale: _Scale, codes: list[int], text: str, also: tuple[Remedy, ...] = ()
+) -> Caution:
+    remedies = _blanking(case, scale, codes)
     if not remedies:
         text += " If it is a blank, say so for these items alone, in the recode column of an --item-map."
-    return Caution(text, names, remedies + reordering, stops=True)
+    return Caution(text, case.names(scale.items[scale.sizes[codes].any(0)]), remedies + also, stops=True)
 
 
 def _are_own(case: Case, scale: _Scale, codes: list[int]) -> bool:

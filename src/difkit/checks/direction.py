@@ -17,11 +17,18 @@ _AGAINST, _LEANING = 3.0, 1.0
 _WEAKEST = 0.1
 # Items hardly correlate if even the upper limits of alpha, and of their mean correlation, are below these.
 _LOW_ALPHA, _LOW_CORRELATION = 0.4, 0.05
+# A mean correlation with the rest that such items cannot reach.
+_PLENTY = 0.25
+# Reverse-worded items go with the rest of their scale, negatively, over this share as closely as the two sides go
+# with themselves. The excess, times the root of the number of answers to them, must reach the second figure.
+_MIRRORED, _SURE = 0.65, 4.5
 
 
 def hardly_correlate(panel: Panel, *, turned: bool = False) -> bool:
     """Return whether the total of the items, as they are or with those against the rest turned, is noise."""
     if panel.outside is not None or panel.z.min() > _AGAINST:
+        return False
+    if panel.signs.min() > 0 and panel.correlations.mean() > _PLENTY:
         return False
     against = turned & (panel.z < -_AGAINST)
     unit = panel.unit * np.where(against, -1, 1).astype(np.float32) if against.any() else panel.unit
@@ -58,6 +65,30 @@ def against_the_rest(panel: Panel) -> Ints:
     return none
 
 
+def mirror_the_rest(found: Sequence[tuple[Panel, Ints]]) -> bool:
+    """Return whether the items against each panel clearly measure what its others do, and are no scale of their own."""
+    excess = answers = 0.0
+    for panel, items in found:
+        if (pairs := panel.scored.pairs) is None:
+            return True
+        against = np.isin(panel.scored.items, items)
+        across, own = against[:, None] != against, float(panel.scored.n[against].sum())
+        within = pairs.correlation[~across].sum() / max((~across).sum() - len(against), 1)
+        excess += own * (-pairs.correlation[across].mean() / max(within, 0.01) - _MIRRORED)
+        answers += own
+    return excess > _SURE * answers**0.5
+
+
+def reversed_or_apart(case: Case, found: Sequence[tuple[Panel, Ints]]) -> Caution:
+    """Describe items that run against a cluster into which they may have been sorted by mistake."""
+    names = case.names(np.concatenate([items for _, items in found]))
+    return Caution(
+        f"Scores on {listing(names, 40)} fall as those on some other items rise. They may be worded the other way "
+        "round, or measure something else. Name the scales with --scale, and each is checked by itself.",
+        names,
+    )
+
+
 def reversed_items(case: Case, found: Sequence[tuple[Panel, Ints]]) -> Caution:
     """Describe the items that run against the rest of each of these panels."""
     against = np.concatenate([items for _, items in found])
@@ -85,10 +116,11 @@ def reversed_items(case: Case, found: Sequence[tuple[Panel, Ints]]) -> Caution:
 
 def not_rising(panel: Panel) -> Ints:
     """Return the items that fall with the others, or are clearly far weaker and show no rise."""
-    if panel.z.min() > _AGAINST + 1 and panel.correlations.min() > _WEAKEST:
-        return panel.items[:0]
     correlation, error = panel.correlations, 1 / np.sqrt(np.maximum(panel.n, 1))
-    flat = (correlation < _WEAKEST / 2 + error / 2) & (correlation + 2.5 * error < 0.6 * _usual(panel))
+    flat = correlation < _WEAKEST / 2 + error / 2
+    if not flat.any():
+        return panel.items[:0]
+    flat &= correlation + 2.5 * error < 0.6 * _usual(panel)
     # An answer that nearly everyone gives can correlate with nothing.
     flat[flat] = np.abs(panel.unit[:, flat]).max(0) < 4
     return panel.items[panel.varies & (flat | (panel.z < -_AGAINST))]

@@ -21,6 +21,8 @@ _FEWEST, _MOST_LABELS = 10, 40
 _EXPECTED_POINTS = 15
 # One or two items must have been expected to give this many.
 _SMALLEST_BLOCK, _EXPECTED_ALONE = 3, 40
+# Next to no points are under this share of those expected.
+_NEARLY = 1 / 3
 
 
 def decided_by_group(case: Case, panel: Panel) -> Iterator[Caution]:
@@ -43,11 +45,10 @@ def decided_by_group(case: Case, panel: Panel) -> Iterator[Caution]:
             yield _copy_caution(case, panel.items[copies], name)
         elif name is not None and (shifted := _unused_end(case, panel, members)):
             yield _coding_caution(case, panel, f"'{labels[common[shifted[0]]]}'", shifted[1])
-        elif found := _without_points(panel, members, n, sums):
+        elif found := _without_points(panel, members, n):
             whom = f"everyone in {'booklet' if name is None else 'the group'} '{labels[common[found[0]]]}'"
             caution = filled_caution(case, panel, found[1], whom)
-            # One or two such items may be DIF at its worst, which the others' verdicts can bear.
-            yield caution if found[1].sum() >= _SMALLEST_BLOCK else replace(caution, stops=False)
+            yield replace(caution, stops=False) if found[2] else caution
 
 
 def _copies(panel: Panel, members: Array, n: Array, sums: Array) -> Array:
@@ -90,18 +91,23 @@ def _coding_caution(case: Case, panel: Panel, group: str, end: int) -> Caution:
     return Caution(text, case.names(panel.items), stops=True)
 
 
-def _without_points(panel: Panel, members: Array, n: Array, sums: Array) -> tuple[int, Array] | None:
-    """Return a group, and the items on which it has no points although it should have had many."""
-    empty = (sums < n * panel.unit.min(0) + 1e-2) & panel.varies
+def _without_points(panel: Panel, members: Array, n: Array) -> tuple[int, Array, bool] | None:
+    """Return a group, the items on which it has no points but should have had many, and whether that may be DIF.
+
+    DIF at its worst takes one or two items that far, or leaves as many others just short of it.
+    """
+    empty = (members @ panel.points == 0) & panel.varies
     for group in np.flatnonzero(empty.any(1)).tolist():
         points, own = panel.scores.clip(0), members[group] > 0
         given = panel.scores >= 0
         ours, theirs = (points[rows].sum(0) / np.maximum(given[rows].sum(0), 1) for rows in (own, ~own))
-        block = empty[group] & (ours == 0) & given[own].any(0)
+        block = empty[group] & given[own].any(0)
         rest = ~block & given[own].any(0) & given[~own].any(0)
         # A weaker group falls further behind on hard items than on the rest, so its shortfall counts twice.
         level = min(ours[rest].sum() / max(theirs[rest].sum(), 1e-9), 1) ** 2
-        expected = block * n[group] * theirs * level
+        due = n[group] * theirs * level
+        expected, nearly = block * due, rest & (due >= _EXPECTED_POINTS) & (ours < _NEARLY * theirs * level)
         if (expected >= _EXPECTED_POINTS).sum() >= _SMALLEST_BLOCK or expected.max() >= _EXPECTED_ALONE:
-            return group, expected >= _EXPECTED_POINTS / 3
+            block = expected >= _EXPECTED_POINTS / 3
+            return group, block, bool(block.sum() < max(_SMALLEST_BLOCK, nearly.sum() + 1))
     return None

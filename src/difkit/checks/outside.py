@@ -25,11 +25,10 @@ def is_unrelated(case: Case, panel: Panel) -> bool:
         n = float(panel.n.sum())
         return abs(float(panel.correlations @ panel.n)) / n + 2.5 / n**0.5 < _UPPER_FOR_ITEMS
     assert case.people.match is not None
-    total = panel.unit @ (panel.signs * panel.counts)
-    took = np.flatnonzero(total)
+    took = np.flatnonzero(panel.total)
     # Ranks, so that a few wild values hide nothing.
     ranks = np.sort(case.people.match[took]).searchsorted(case.people.match[took])
-    first, second = standardized(np.column_stack([ranks, total[took]])).T
+    first, second = standardized(np.column_stack([ranks, panel.total[took]])).T
     correlation = abs(float(first @ second)) / max(len(took), 1)
     # A few items measure little, and so correlate less with anything.
     room = min(1, np.count_nonzero(panel.counts) / 8) ** 0.5
@@ -38,7 +37,7 @@ def is_unrelated(case: Case, panel: Panel) -> bool:
 
 def code_at_an_end(case: Case, panel: Panel) -> Caution | None:
     """Find a lowest or highest value whose holders do far more like everyone else than its neighbours do."""
-    total = panel.unit @ (panel.signs * panel.counts)
+    total = panel.total
     if panel.outside is not None or case.people.match is None or case.settings.match is None:
         return None
     order = case.people.match.argsort()

@@ -7,8 +7,10 @@ from typing import Self
 import numpy as np
 
 from difkit.arrays import Array, Bools, Ints
+from difkit.checks.pairs import Pairs
 
 _ITERATIONS = 25
+_MOST_PAIRED = 300
 
 
 def standardized(values: Array, answered: Bools | None = None) -> Array:
@@ -49,6 +51,37 @@ class Panel:
             counts=self.counts[keep],
             outside=outside,
         )
+
+    @property
+    def scored(self) -> Self:
+        """The panel of the items that count and vary."""
+        return self._fewer or self
+
+    @cached_property
+    def _fewer(self) -> Self | None:
+        keep = self.counts & self.varies
+        return None if keep.all() else self.part(keep)
+
+    @cached_property
+    def top(self) -> int:
+        return int(self.scores.max())
+
+    @cached_property
+    def points(self) -> Array:
+        """1 for any score above 0."""
+        return (self.scores > 0).astype(np.float32)
+
+    @cached_property
+    def total(self) -> Array:
+        """(examinee,) The sum of the standardized scores, once those that run against it are turned."""
+        return self.unit @ (self.signs * self.counts)
+
+    @cached_property
+    def pairs(self) -> Pairs | None:
+        """None where there are too many, or none to go by."""
+        if len(self.items) > _MOST_PAIRED or self.outside is not None:
+            return None
+        return Pairs.of(self.unit, self.answered, self.signs)
 
     @cached_property
     def answered(self) -> Bools | None:

@@ -9,6 +9,7 @@ from difkit.arrays import Bools, Ints
 from difkit.cautions import Caution
 from difkit.checks import codes, direction, outside, scales
 from difkit.checks.case import Case
+from difkit.checks.derived import derived_columns
 from difkit.checks.groups import decided_by_group
 from difkit.checks.panel import Panel
 from difkit.checks.sample import bank_sample, sample
@@ -19,20 +20,34 @@ from difkit.threads import one_blas_thread
 
 # Fewer examinees show nothing with any certainty.
 _FEWEST = 30
+# A panel, and the places in it of each cluster of items.
+Clustered = tuple[Panel, list[Ints]]
 
 
 def find_cautions(responses: Responses, settings: ReadSettings) -> tuple[Caution, ...]:
     """Return all that looks wrong, beginning with what the reading found. Nothing is raised."""
-    if responses.n_examinees < _FEWEST:
-        return responses.cautions
-    with one_blas_thread:
-        found = {caution.text: caution for caution in _cautions(*_panels(responses, settings))}
-    return (*responses.cautions, *found.values())
+    return checked(responses, settings).cautions
 
 
 def checked(responses: Responses, settings: ReadSettings) -> Responses:
-    """Return the responses with their cautions."""
-    return replace(responses, cautions=find_cautions(responses, settings))
+    """Return the responses with their cautions, and with any clusters of items."""
+    if responses.n_examinees < _FEWEST:
+        return responses
+    with one_blas_thread:
+        case, panels = _panels(responses, settings)
+        clustered = [(panel, scales.separate_scales(panel, case.people.groups)) for panel in panels]
+        found = {caution.text: caution for caution in _cautions(case, clustered)}
+    if not found:
+        return responses
+    return replace(
+        responses,
+        cautions=(*responses.cautions, *found.values()),
+        item_clusters=tuple(map(case.names, _items_of(clustered))),
+    )
+
+
+def _items_of(clustered: list[Clustered]) -> list[Ints]:
+    return [panel.items[cluster] for panel, clusters in clustered for cluster in clusters]
 
 
 def _panels(responses: Responses, settings: ReadSettings) -> tuple[Case, list[Panel]]:
@@ -57,11 +72,10 @@ def _panels(responses: Responses, settings: ReadSettings) -> tuple[Case, list[Pa
     return Case(responses, settings, people), usable
 
 
-def _cautions(case: Case, panels: list[Panel]) -> Iterator[Caution]:
+def _cautions(case: Case, clustered: list[Clustered]) -> Iterator[Caution]:
     """A scale with a fault in its codes is looked at no further, since all else would follow from that."""
-    sound: list[tuple[Panel, list[Ints]]] = []
-    for panel in panels:
-        clusters = scales.separate_scales(panel)
+    sound: list[Clustered] = []
+    for panel, clusters in clustered:
         by_group = list(decided_by_group(case, panel))
         yield from (caution for caution in by_group if not caution.stops)
         if fault := next((c for c in by_group if c.stops), None) or _fault_in_codes(case, panel, clusters):
@@ -69,19 +83,27 @@ def _cautions(case: Case, panels: list[Panel]) -> Iterator[Caution]:
         else:
             sound.append((panel, clusters))
     parts = [part for panel, clusters in sound for part in _parts(panel, clusters)]
-    yield from _directions(case, parts)
+    split = _items_of(sound)
+    against = [(panel, items) for panel in parts if len(items := direction.against_the_rest(panel))]
+    # Clusters are a guess. Unless the user has named the scales, one may hold items of another that runs against it.
+    unsure = bool(split and against) and not case.responses.scales and not direction.mirror_the_rest(against)
+    if against:
+        yield (direction.reversed_or_apart if unsure else direction.reversed_items)(case, against)
+    yield from _strays(case, parts, [item for _, items in against for item in items])
     if case.settings.match is not None:
         unrelated = [panel for panel, _ in sound if outside.is_unrelated(case, panel)]
         if unrelated:
             yield outside.unrelated_score(case, unrelated)
         yield from filter(None, (outside.code_at_an_end(case, panel) for panel, _ in sound))
-    if split := [panel.items[cluster] for panel, clusters in sound for cluster in clusters]:
-        yield scales.scale_caution(case, split)
+    if split:
+        caution = scales.scale_caution(case, split)
+        yield replace(caution, remedies=()) if unsure else caution
 
 
 def _fault_in_codes(case: Case, panel: Panel, clusters: list[Ints]) -> Caution | None:
     fault = (
-        zero_block(case, panel, clusters)
+        derived_columns(case, panel)
+        or zero_block(case, panel, clusters)
         or codes.raw_answers(case, panel)
         or codes.code_out_of_order(case, panel)
     )
@@ -98,11 +120,7 @@ def _parts(panel: Panel, clusters: list[Ints]) -> list[Panel]:
     return [panel.part(cluster) for cluster in clusters] or [panel]
 
 
-def _directions(case: Case, panels: list[Panel]) -> Iterator[Caution]:
-    against = [(panel, items) for panel in panels if len(items := direction.against_the_rest(panel))]
-    if against:
-        yield direction.reversed_items(case, against)
-    named = [item for _, items in against for item in items]
+def _strays(case: Case, panels: list[Panel], named: list[int]) -> Iterator[Caution]:
     if stray := [item for panel in panels for item in direction.not_rising(panel) if item not in named]:
         falling = [item for panel in panels for item in direction.falling(panel) if item in stray]
         yield direction.stray_items(case, np.array(stray), np.array(falling, np.intp))

@@ -12,28 +12,29 @@ import numpy as np
 from difkit.arrays import Array, Floats, Ints
 from difkit.cautions import Caution
 from difkit.checks.case import Case
-from difkit.checks.panel import Panel
+from difkit.checks.pairs import Pairs
+from difkit.checks.panel import Panel, standardized
 from difkit.errors import Remedy, listing
 
 SEPARATE_SCALES = "separate scales"
-_SMALLEST, _MOST_ITEMS, _MOST_FACTORS = 3, 300, 12
+_SMALLEST, _MOST_FACTORS = 3, 12
+# One factor will do if the residuals, beyond chance, are under this share of the mean correlation.
+_ONE_FACTOR = 0.12
 # Two clusters are one scale if their true scores correlate above the first figure. The second, in size, is enough
 # if one runs against the other, as reverse-worded items do, or if one is only a facet of a few items.
 _SAME, _NEAR, _FACET = 0.7, 0.5, 4
-# Fewer examinees than this say nothing about a pair of items.
-_FEWEST_PAIRS = 20
-_ROTATIONS = 30
+_FEWEST_IN_GROUP, _ROTATIONS = 10, 30
 
 
-def separate_scales(panel: Panel) -> list[Ints]:
+def separate_scales(panel: Panel, groups: Ints) -> list[Ints]:
     """Return the places in the panel of each cluster's items, or nothing if there is one scale."""
     places = np.flatnonzero(panel.counts & panel.varies)
-    if not 2 * _SMALLEST <= len(places) <= _MOST_ITEMS or panel.outside is not None:
+    if len(places) < 2 * _SMALLEST or not _needs_more_factors(panel.scored.pairs):
         return []
-    found = _correlations(panel if len(places) == len(panel.items) else panel.part(places))
-    if found is None:
+    pairs = _within_groups(panel.scored, groups)
+    if pairs is None or not _needs_more_factors(pairs):
         return []
-    correlation, n = found
+    correlation, n = pairs.correlation.astype(np.float64), 1 / pairs.noise
     values, vectors = np.linalg.eigh(correlation + np.eye(len(places)))
     # The largest eigenvalue of noise (Marchenko and Pastur), less what the first factor explains.
     noise = (1 + np.sqrt(len(places) / n)) ** 2 * (1 - values[-1] / len(places) / 2)
@@ -71,26 +72,18 @@ def _remedies(case: Case, clusters: Sequence[Sequence[str]]) -> tuple[Remedy, ..
     return (Remedy("If they are, match each on its own items", {"scale": scale}),)
 
 
-def _correlations(panel: Panel) -> tuple[Floats, float] | None:
-    """Return the correlations, with 0 on the diagonal, and a pair's usual n; None if one factor explains them."""
-    unit, k = panel.unit, len(panel.items)
-    given = None if panel.answered is None else panel.answered.astype(np.float32)
-    pairs = np.full((k, k), len(unit), np.float32) if given is None else given.T @ given
-    np.fill_diagonal(pairs, 0)
-    known = pairs >= _FEWEST_PAIRS
-    if not (count := np.count_nonzero(known)):
-        return None
-    precision = known / np.maximum(pairs, 1)
-    correlation, signs = unit.T @ unit * precision, panel.signs
-    means = correlation @ signs / np.maximum(known.sum(1, dtype=np.float32), 1)
-    level = max(float(means @ signs) / k, 0.01)
-    one_factor = np.outer(means, means / level)
-    residual, noise = (correlation - one_factor) * known, float(precision.sum()) / count
-    if float(np.vdot(residual, residual)) / count < noise + (0.12 * level) ** 2:
-        return None
-    filled = np.where(known, correlation, one_factor).astype(np.float64)
-    np.fill_diagonal(filled, 0)
-    return filled, 1 / noise
+def _needs_more_factors(pairs: Pairs | None) -> bool:
+    return pairs is not None and pairs.excess.sum() / pairs.count > (_ONE_FACTOR * pairs.level) ** 2
+
+
+def _within_groups(panel: Panel, groups: Ints) -> Pairs | None:
+    """Take out the groups' means, since items with large DIF go together through the group alone."""
+    unit, given = panel.unit, (panel.scores >= 0).astype(np.float32)
+    for labels in groups.T:
+        members = (labels == np.unique(labels)[:, None]).astype(np.float32)
+        sizes = members @ given
+        unit = unit - members.T @ (members @ unit / np.maximum(sizes, 1) * (sizes >= _FEWEST_IN_GROUP))
+    return Pairs.of(standardized(unit, panel.answered), panel.answered, panel.signs)
 
 
 def _varimax(loadings: Floats) -> Floats:

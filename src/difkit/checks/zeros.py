@@ -21,11 +21,9 @@ def zero_block(case: Case, panel: Panel, clusters: Sequence[Ints]) -> Caution | 
     """Try runs of neighbouring items, and the clusters that such zeros would make."""
     if panel.outside is not None or len(panel.items) < 2 * _SMALLEST_BLOCK:
         return None
-    # Any score above 0 is one point here.
-    points = (panel.scores > 0).astype(np.float32)
-    for seed in (*_spiked_windows(panel, points), *clusters):
-        block = _widened(panel, points, seed)
-        if block is not None and _is_filled(panel, points, block):
+    for seed in (*_spiked_windows(panel), *clusters):
+        block = _widened(panel, seed)
+        if block is not None and _is_filled(panel, block):
             return filled_caution(case, panel, block, "many people who do well on the other items")
     return None
 
@@ -65,9 +63,10 @@ def _windows(n_items: int) -> Array:
     return ((place >= starts) & (place < starts + widths)).astype(np.float32)
 
 
-def _spiked_windows(panel: Panel, points: Array) -> Iterator[Ints]:
+def _spiked_windows(panel: Panel) -> Iterator[Ints]:
     """Yield the windows in which those who do well elsewhere have no points far more often than one."""
-    windows, ones = _windows(len(panel.items)), np.ones(len(points), np.float32)
+    points, windows = panel.points, _windows(len(panel.items))
+    ones = np.ones(len(points), np.float32)
     inside = points @ windows
     rest = (points @ np.ones(len(windows), np.float32))[:, None] - inside
     good = rest >= ones @ rest / len(ones)
@@ -75,15 +74,14 @@ def _spiked_windows(panel: Panel, points: Array) -> Iterator[Ints]:
         good &= panel.answered.astype(np.float32) @ windows == windows.sum(0)
     none, one = (ones @ (good & (inside == total)) for total in (0, 1))
     excess = np.where(none >= _FEWEST_PEOPLE, (none - 1.5 * one) / np.sqrt(none + 1), 0)
-    for window in np.argsort(-excess)[:_MOST_TRIED]:
-        if excess[window] > 1.5:
-            yield np.flatnonzero(windows[:, window])
+    for window in np.argsort(-excess)[: min(_MOST_TRIED, np.count_nonzero(excess > 1.5))]:
+        yield np.flatnonzero(windows[:, window])
 
 
-def _sides(panel: Panel, points: Array, block: Array) -> tuple[Bools, Array]:
+def _sides(panel: Panel, block: Array) -> tuple[Bools, Array]:
     """Return who answered the block and does well on the rest, and everyone's points in the block."""
-    inside = points[:, block].sum(1)
-    rest = points.sum(1) - inside
+    inside = panel.points[:, block].sum(1)
+    rest = panel.points.sum(1) - inside
     took = np.ones(len(rest), bool)
     if panel.answered is not None:
         given = panel.answered[:, block]
@@ -92,15 +90,15 @@ def _sides(panel: Panel, points: Array, block: Array) -> tuple[Bools, Array]:
     return took & (rest >= rest[took].sum() / max(took.sum(), 1)) & (rest > 0), inside
 
 
-def _widened(panel: Panel, points: Array, seed: Ints) -> Bools | None:
+def _widened(panel: Panel, seed: Ints) -> Bools | None:
     """Return every item on which those with no points in the seed have next to none either."""
     block: Array = seed
     for share in (0.35, 0.1):
-        good, inside = _sides(panel, points, block)
+        good, inside = _sides(panel, block)
         empty, others = good & (inside == 0), good & (inside > 0)
         if min(empty.sum(), others.sum()) < _FEWEST_PEOPLE:
             return None
-        block = points[empty].mean(0) < share * points[others].mean(0)
+        block = panel.points[empty].mean(0) < share * panel.points[others].mean(0)
         if panel.answered is not None:
             block &= panel.answered[empty].mean(0) > 0.5
         if block.sum() < _SMALLEST_BLOCK:
@@ -108,20 +106,20 @@ def _widened(panel: Panel, points: Array, seed: Ints) -> Bools | None:
     return block
 
 
-def _is_filled(panel: Panel, points: Array, block: Bools) -> bool:
+def _is_filled(panel: Panel, block: Bools) -> bool:
     """Return whether people have either no points or many. At a floor, or short of time, they have any number."""
-    good, inside = _sides(panel, points, block)
+    good, inside = _sides(panel, block)
     empty, some = good & (inside == 0), inside[good & (inside > 0)]
     if min(empty.sum(), len(some)) < _FEWEST_PEOPLE or np.median(some) < 3:
         return False
     few = np.count_nonzero(some <= max(np.median(some) / 3, 1))
-    if few + 2 * np.sqrt(few + 1) > min(0.4 * empty.sum(), 0.2 * len(some)):
+    if few + 3 * np.sqrt(few + 1) > min(0.4 * empty.sum(), 0.2 * len(some)):
         return False
     if not block[-1] or block.all():
         return True
     # Those who ran out of time stop at different items, so their zeros begin before a closing block.
-    before = np.flatnonzero(~block)[-2:]
-    return bool(points[empty][:, before].mean() > 0.75 * points[good & (inside > 0)][:, before].mean())
+    before = panel.points[:, np.flatnonzero(~block)[-2:]]
+    return bool(before[empty].mean() > 0.75 * before[good & (inside > 0)].mean())
 
 
 def _only_in_blocks(panel: Panel, block: Bools) -> bool:

@@ -241,6 +241,8 @@ class Responses:
     texts: dict[str, str] = field(default_factory=dict)
     # Each subscale's items, field-test items among them. An item may be in several scales, or in none.
     scales: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    # Sets of items that the checks take for separate scales, although they share a score.
+    item_clusters: tuple[tuple[str, ...], ...] = ()
     # The items that are studied, and do not count in the score.
     field_test: tuple[str, ...] = ()
     # The items that were reversed on reading.

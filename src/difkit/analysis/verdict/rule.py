@@ -1,12 +1,13 @@
 """The verdict on each item: how severe its DIF is, of what kind, in whose favour, and how sure that is."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from difkit.analysis.stage import SHARED_COLUMNS, p_column
 from difkit.analysis.verdict.linking import Linked, link
-from difkit.analysis.verdict.ties import agreeing_sets, anchors_agreeing
+from difkit.analysis.verdict.ties import agreeing_sets, anchors_agreeing, leaning_clusters
 from difkit.arrays import Array, Bools, Floats
 from difkit.columns import Columns
 from difkit.methods import classes
@@ -71,7 +72,8 @@ def verdict_columns(columns: Columns, model: Columns, start: Matching, settings:
         ruling = published_ruling(columns | own, settings)
     else:
         ruling = corrected_ruling(own, settings)
-    verdict = judgement(ruling, linked, model["steepness"], columns["status"], settings)
+    clusters = [np.isin(start.responses.items, names) for names in start.responses.item_clusters]
+    verdict = judgement(ruling, linked, model["steepness"], columns["status"], settings, clusters)
     crossing_score = _crossing_score(columns, ruling.steeper)
     tilted = (verdict["severity"] >= A) & (ruling.crossing | (crossing_score > -np.inf))
     favors_high = _codes(np.where(ruling.steeper, REFERENCE, FOCAL), tilted)
@@ -146,7 +148,12 @@ def published_ruling(columns: Columns, settings: MethodSettings) -> Ruling:
 
 
 def judgement(
-    ruling: Ruling, linked: Linked, steepness: Floats, status: Array, settings: MethodSettings
+    ruling: Ruling,
+    linked: Linked,
+    steepness: Floats,
+    status: Array,
+    settings: MethodSettings,
+    clusters: Sequence[Bools] = (),
 ) -> Columns:
     """Return the verdict's columns. Where the data cannot say which items are fair, no item has a class."""
     # An item that has estimates but no class was not estimated after all.
@@ -156,6 +163,9 @@ def judgement(
     corrected = settings.verdict not in PUBLISHED
     if corrected and not settings.anchor:
         sets = agreeing_sets(linked, steepness, flagged)
+        if clusters:
+            leaning = leaning_clusters(linked, ruling.uniform, clusters)
+            sets = np.where((leaning > 0).any(1, keepdims=True), leaning, sets)
     if corrected and linked.in_score and not linked.members.any(1).all():
         # Two items that are matched on each other show only that they differ: each is a set of its own.
         sets = np.where(known & ~linked.members.any(1, keepdims=True), known.cumsum(1).clip(1, 2), sets)

@@ -1,9 +1,11 @@
 """Whether the data can say which items are fair. The link follows the majority, so there must be one."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.special import expit
 
-from difkit.analysis.verdict.linking import LEAST_STEEPNESS, TOLERANCE, Linked
+from difkit.analysis.verdict.linking import FEWEST_LINKED, LEAST_STEEPNESS, TOLERANCE, Linked
 from difkit.arrays import Bools, Floats, Ints
 from difkit.methods.classes import ETS_MODERATE
 
@@ -41,6 +43,34 @@ def agreeing_sets(linked: Linked, steepness: Floats, flagged: Bools) -> Ints:
     withheld = ties[:, 0] | ties[:, 1] | outvoted[doubtful, None]
     sets[doubtful] = np.where(withheld & inside, 1 + (upper != first), -1)
     return sets
+
+
+def leaning_clusters(linked: Linked, flagged: Bools, clusters: Sequence[Bools]) -> Ints:
+    """Return each item's set where a flag is owed to the lean of a whole cluster of items; otherwise -1.
+
+    A cluster measures something of its own, on which the groups may really differ. Its items then all lean one way,
+    and being fewer than the rest does not make them unfair. `flagged` are the flags for uniform DIF.
+    """
+    sets = np.full(flagged.shape, -1)
+    for row in np.flatnonzero(flagged.any(1)):
+        members, effects = linked.members[row], linked.effects[row, :, 0]
+        variance = linked.own_variance[row, :, 0] + linked.link_variance[row, :, 0]
+        parts = [c & members for c in clusters if FEWEST_LINKED <= (c & members).sum() < members.sum()]
+        owed = [_owed_to_lean(effects[part], variance[part], flagged[row, part]) for part in parts]
+        if any(owed):
+            apart = parts[np.argmax(owed)]
+            sets[row, members] = 1 + (apart != apart[members.argmax()])[members]
+    return sets
+
+
+def _owed_to_lean(effects: Floats, variance: Floats, flagged: Bools) -> int:
+    """Count the flags that would go with the cluster's median effect, provided that its other half leans too."""
+    centre = float(np.median(effects))
+    leaning = effects * np.sign(centre)
+    lesser = np.sort(leaning)[: (len(effects) + 1) // 2]
+    if lesser.mean() < np.sqrt(variance.mean() / len(lesser)):
+        return 0
+    return int((flagged & (leaning - abs(centre) < ETS_MODERATE)).sum())
 
 
 def anchors_agreeing(linked: Linked, steepness: Floats, flags: Bools) -> tuple[Ints, Ints]:

@@ -76,13 +76,16 @@ def _withheld(views: Sequence[Comparison]) -> Iterator[Caution]:
     sets = agreeing_sets(views[0])
     first, second = (in_words(names, 30) for names in sets)
     where = "" if views[0].alone else f" for {in_words([view.title for view in views])}"
+    # Where the checks offer more scales than two, one of the sets holds several.
+    finer = any(len(_scales(caution)) > 2 for caution in views[0].whole.cautions)
+    relation = "disagree about the groups with" if finer else "agree with each other, and so do"
     text = (
-        f"The items fall into two sets{where}. {'In the first of these, ' if views[1:] else ''}{first} agree with "
-        f"each other, and so do {second}. Either set could be the fair one, or they could measure different "
+        f"The items fall into two sets{where}. {'In the first of these, ' if views[1:] else ''}{first} "
+        f"{relation} {second}. Either set could be the fair one, or they could measure different "
         "things, so no item is flagged and none is cleared."
     )
     remedies = [Remedy("If some items are known to be fair, name them as the anchor", {"anchor": ["ITEMS"]})]
-    if not views[0].part_name.scale:
+    if not (views[0].part_name.scale or finer):
         scales = [f"set{number}={','.join(names)}" for number, names in enumerate(sets, 1)]
         label = "If the sets measure different things, analyse them as separate scales"
         remedies.insert(0, Remedy(label, {"scale": scales}))
