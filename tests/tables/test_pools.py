@@ -74,13 +74,14 @@ def test_a_thousand_different_forms_do_not_inflate_the_effects():
     assert (found["severity"][4:] == "A").all()
 
 
-def test_forms_are_told_apart_although_abler_examinees_take_the_harder():
+@pytest.mark.parametrize("copies", [2, 4])
+def test_forms_are_told_apart_although_abler_examinees_take_the_harder(copies):
     # Both kinds of form have the middle two items, and each kind gets half of its four right.
-    right = np.array([[7, 7, 3, 3, 0, 0], [0, 0, 7, 7, 3, 3]]).repeat(3, axis=0)
+    right = np.array([[7, 7, 3, 3, 0, 0], [0, 0, 7, 7, 3, 3]]).repeat(copies, axis=0)
     heads = np.stack([10 * (right > 0) - right, right], axis=1)
     codes = pool_codes(heads, np.ones(6, bool), np.ones(6, int))[:, 2]
-    assert len(set(codes[:3])) == len(set(codes[3:])) == 1
-    assert codes[0] != codes[3]
+    assert len(set(codes[:copies])) == len(set(codes[copies:])) == 1
+    assert codes[0] != codes[-1]
 
 
 @pytest.mark.parametrize(("forms", "takers", "pools"), [(4, 16, 4), (4, 14, 1), (50, 100, 50), (50, 98, 1)])

@@ -88,7 +88,13 @@ def _item_ease(answers: Floats, shares: Floats) -> Floats:
 
     An item's plain mean would not do where abler examinees are given harder forms.
     """
-    within = answers / np.maximum(answers.sum(1, keepdims=True), 1)
-    # Only differences in ease are determined. The added constant centres them on 0.
-    information = np.diag(answers.sum(0) + 1e-3) - within.T @ answers
-    return np.asarray(np.linalg.solve(information, shares.sum(0) - shares.sum(1) @ within), float)
+    if answers.shape[1] > len(answers):
+        # Solving for the fewer is quicker.
+        levels = _item_ease(answers.T, shares.T)
+        ease = (shares.sum(0) - levels @ answers) / np.maximum(answers.sum(0), 1)
+    else:
+        within = answers / np.maximum(answers.sum(1, keepdims=True), 1)
+        # Only differences are determined, so the matrix needs a ridge.
+        information = np.diag(answers.sum(0) + 1e-3) - within.T @ answers
+        ease = np.linalg.solve(information, shares.sum(0) - shares.sum(1) @ within)
+    return np.asarray(ease - np.average(ease, weights=answers.sum(0)), float)
