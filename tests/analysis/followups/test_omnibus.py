@@ -6,15 +6,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 from polars.testing import assert_frame_equal
+from references import r_results
 from references.r_results import GROUP, SCHOOL, TESTS, WEIGHT
 
+import difkit
 from difkit.analysis.followups import omnibus
 from difkit.methods.many_groups import omnibus_tests
 from difkit.tables.table import CountTable
 
 from support import analysed, exam
 
-FROM_R = json.loads((Path(__file__).parents[2] / "references" / "omnibus.json").read_text())["cases"]
+FROM_R = json.loads((Path(__file__).parents[2] / "references" / "omnibus.json").read_text())
 STATISTICS = ("lrt_joint_chi2", "lrt_uniform_chi2", "gmh_chi2")
 
 
@@ -121,7 +123,9 @@ def test_rounding_a_fine_outside_score_changes_little(monkeypatch):
     assert not fine["anchor"].any()
 
 
-@pytest.mark.parametrize("case", FROM_R, ids=lambda case: f"{case['test']}-Q{case['item']}-{case['design']}")
+@pytest.mark.parametrize(
+    "case", FROM_R["cases"], ids=lambda case: f"{case['test']}-Q{case['item']}-{case['design']}"
+)
 def test_statistics_and_effect_sizes_equal_r(case, monkeypatch):
     columns = {"w": WEIGHT * np.where(SCHOOL % 2, 1, 20), "school": SCHOOL}
     design = {"none": {}, "weights": {"weights": "w"}, "cluster": {"weights": "w", "cluster": "school"}}
@@ -132,6 +136,24 @@ def test_statistics_and_effect_sizes_equal_r(case, monkeypatch):
     for name, value in case["row"].items():
         # polr and svyolr stop early, and take their Hessians by differences.
         assert found[name][case["item"] - 1] == pytest.approx(value, rel=1e-3), name
+
+
+@pytest.mark.parametrize("case", FROM_R["replicated"], ids=lambda case: f"Q{case['item']}-{case['design']}")
+def test_statistics_with_replicate_weights_equal_r(case, monkeypatch):
+    refitted = case["design"] == "gentle"
+    options = r_results.design("brr" if refitted else case["design"])
+    if refitted:
+        gentle = 0.9999 * WEIGHT[:, None] + 0.0001 * options["replicate_weights"]
+        options |= {"replicate_weights": gentle, "replicate_method": "fay", "fay": 0.9999}
+    scale = np.where(SCHOOL % 2, 1, 20)
+    options |= {"weights": WEIGHT * scale, "replicate_weights": options["replicate_weights"] * scale[:, None]}
+    monkeypatch.setattr(omnibus, "KEPT_SHARE", -1)
+    found = difkit.analyze(
+        TESTS["binary"], group=np.char.add(GROUP, (SCHOOL % 2).astype(str)), **options
+    ).omnibus
+    for name, value in case["row"].items():
+        # R's refits differ from a linearization by terms of the order of 1 - k.
+        assert found[name][case["item"] - 1] == pytest.approx(value, rel=1e-4 if refitted else 1e-6), name
 
 
 def test_two_comparable_groups_under_a_design_have_the_pairwise_uniform_test():
