@@ -29,6 +29,8 @@ CORNERS = {
     "triangle": [(0, -0.65), (0.62, 0.45), (-0.62, 0.45)],
     "diamond": [(0, -0.65), (0.65, 0), (0, 0.65), (-0.65, 0)],
 }
+# The pixels of a dash and of the gap after it.
+DASHES: dict[str, tuple[float, ...]] = {"solid": (), "dashed": (6, 4), "dotted": (1.5, 3.5)}
 SAMPLE_PIXELS = 26, 12
 # Text is 12 pixels high. These widths are on the generous side.
 LETTER_PIXELS, _CAPITAL_PIXELS = 7.2, 9.2

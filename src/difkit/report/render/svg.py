@@ -12,7 +12,7 @@ from difkit.report.model.figure import Axis, Boxes, Figure, Label, Line, Mark, P
 from difkit.report.render import geometry
 from difkit.report.render.markup import Markup, escaped, tag
 
-_DASHES = {"solid": "none", "dashed": "6 4", "dotted": "1.5 3.5"}
+_DASHES = {name: " ".join(map(str, lengths)) or "none" for name, lengths in geometry.DASHES.items()}
 _CIRCLE = "M-.5 0a.5.5 0 1 0 1 0a.5.5 0 1 0-1 0"
 _POLYGONS = {
     shape: f"M{'L'.join(f'{x} {y}' for x, y in corners)}z" for shape, corners in geometry.CORNERS.items()

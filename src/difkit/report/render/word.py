@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
-from itertools import count
 from typing import Any
 
 import docx
@@ -34,7 +33,7 @@ from difkit.report.model.document import (
     printable,
 )
 from difkit.report.model.figure import CLASS_TINTS, INK, MUTED, Figure
-from difkit.report.render import word_figures
+from difkit.report.render import pictures
 from difkit.report.render.markup import Markup, joined, tag
 from difkit.report.render.terminal import width
 
@@ -55,10 +54,9 @@ _STYLES = {
     "Fact": (10, False, INK, 0, 2),
     "Cell": (9, False, INK, 1.5, 1.5),
     "Figure": (9, False, INK, 0, 6),
-    word_figures.TEXT_STYLE: (word_figures.TEXT_POINTS, False, INK, 0, 0),
 }
 _TEXT_TWIPS = round(6.5 * 1440)
-_FIGURE_INCHES = 6.4
+_FIGURE_INCHES, _TALLEST_INCHES = 6.4, 7.6
 _LETTER_TWIPS, _CAPITAL_TWIPS, _MARGIN_TWIPS = 100, 140, 210
 # A card's plot is small, so that two cards fit a page.
 _CARD_INCHES, _CARD_PIXELS = 5, 120
@@ -79,7 +77,6 @@ class _Writer:
     def __init__(self, document: Document) -> None:
         self.file: Any = docx.Document()
         self.numbers: Counter[str] = Counter()
-        self.shape_ids = count(1)
         self.keep_with_next = False
         self.technical = document.technical
         about = self.file.core_properties
@@ -167,12 +164,15 @@ class _Writer:
         note._p.addprevious(parse_xml(_table_xml(table)))
 
     def figure(self, figure: Figure, inches: float) -> None:
-        runs = list(word_figures.runs(figure, inches, self.shape_ids))
-        for row, run in enumerate(runs):
+        rows = list(pictures.render(figure, inches))
+        for row, (png, description) in enumerate(rows):
             # Two rows stay on one page with their legend.
-            if row and len(runs) == 2:
+            if row and len(rows) == 2:
                 self.last.paragraph_format.keep_with_next = True
-            self.paragraph("", "Figure")._p.append(parse_xml(run))
+            picture = self.paragraph("", "Figure").add_run().add_picture(io.BytesIO(png), Inches(inches))
+            shrink = min(1, Inches(_TALLEST_INCHES) / picture.height)
+            picture.width, picture.height = int(picture.width * shrink), int(picture.height * shrink)
+            picture._inline.docPr.set("descr", printable(description))
         if figure.caption:
             self.last.paragraph_format.keep_with_next = True
             self.paragraph(figure.caption, "Note", "Note. ")
@@ -191,7 +191,7 @@ def _set_styles(styles: Any) -> None:
         size = parse_xml(f'<w:szCs {nsdecls("w")} w:val="{round(2 * points)}"/>')
         style.element.rPr.sz.addnext(size)
         layout.space_before, layout.space_after = Pt(before), Pt(after)
-        layout.line_spacing = 1 if name in ("Cell", "Figure", word_figures.TEXT_STYLE) else 1.1
+        layout.line_spacing = 1 if name in ("Cell", "Figure") else 1.1
     for name in ("Caption", "Wording"):
         styles[name].paragraph_format.keep_with_next = True
     citation = styles["Citation"].paragraph_format
