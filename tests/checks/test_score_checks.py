@@ -366,3 +366,151 @@ def test_the_big_five_are_found():
     assert not caution.stops
     assert len(scales) == 5
     assert sum(np.bincount([int(item[1:]) % 5 for item in scale]).max() for scale in scales) >= 58
+
+
+@needs_shared
+def test_five_scales_in_a_small_sample_are_not_taken_for_reversed_items():
+    data = pl.read_csv(SHARED / "data/bfi2.csv").select("^i.*$", group="Gender")
+    raw = data.with_columns(-pl.col(f"i{j}") + 6 for j in range(1, 61) if j // 5 % 2)
+    settings = ReadSettings(group="group")
+
+    def stops(frame, seed):
+        return any(
+            c.stops for c in find_cautions(load_responses(frame.sample(100, seed=seed), settings), settings)
+        )
+
+    assert not any(stops(data, seed) for seed in range(40))
+    assert all(stops(raw, seed) for seed in range(10))
+
+
+def test_a_scale_that_runs_against_another_is_not_turned():
+    first, second, other = np.random.default_rng(7).normal(size=(3, N))
+    abilities = first, second, 0.8 * other - 0.6 * first
+    scores = np.column_stack([answers(6, RATINGS, seed, one) for seed, one in enumerate(abilities)])
+    found = cautions(table(scores))
+    assert "or measure something else" in found[0].text
+    assert not any(caution.remedies for caution in found)
+    assert not cautions(table(scores), scale=["a=Q1:Q6", "b=Q7:Q12", "c=Q13:Q18"])
+
+
+def test_zeros_at_the_end_of_a_range_of_large_dif_stop_nothing():
+    scores = answers(30)
+    scores[GROUP == 1, :8] *= chance(np.array([0, 0, 0, 0.02, 0.05, 0.05, 0.1, 0.1]), (N // 2, 8))
+    result = difkit.analyze(table(scores), group="group")
+    assert "Q1, Q2, Q3 are all 0" in result.cautions[0].text
+    assert not result.items[8:]["severity"].is_in(["C"]).any()
+
+
+@pytest.mark.parametrize("steps", [(0,), RATINGS])
+@pytest.mark.parametrize("slope", [1, 2])
+def test_a_code_that_the_able_give_for_omitting(steps, slope):
+    ability = np.random.default_rng(3).normal(size=N)
+    scores, omitted = (
+        answers(20, steps, ability=ability),
+        chance(expit(slope * ability[:, None] - 3), (N, 20)),
+    )
+    faulty, sound = (table(np.where(omitted, value, scores)) for value in (len(steps) + 1, np.nan))
+    assert_mended(faulty, sound, f"{len(steps) + 1} does not behave like a top score")
+
+
+DERIVED = {
+    "passed": lambda s: s.sum(1) > np.quantile(s.sum(1), 0.2),
+    "failed": lambda s: s.sum(1) < s.sum(1).mean(),
+    "passed on weighted marks": lambda s: (total := s @ np.linspace(1, 1.5, 20)) > total.mean(),
+    "passed on a part": lambda s: s[:, ::2].mean(1) > s.mean(),
+    "grade": lambda s: np.digitize(s.sum(1), np.quantile(s.sum(1), [0.3, 0.6, 0.9])),
+    "subscore": lambda s: s[:, [2, 9, 11]].sum(1),
+    "total": lambda s: s.sum(1),
+    "copy": lambda s: s[:, 3],
+    "turned copy": lambda s: s.max() - s[:, 3],
+}
+
+
+def derived(data):
+    return [c.items for c in cautions(data, items="*", as_is=True) if "made from" in c.text]
+
+
+@pytest.mark.parametrize("steps", [(0,), RATINGS])
+@pytest.mark.parametrize("make", DERIVED.values(), ids=DERIVED)
+def test_a_column_made_from_the_items(steps, make):
+    scores = answers(20, steps)
+    data = table(np.column_stack([scores, make(scores)]))
+    assert derived(data) == [("Q21",)]
+
+
+def test_derived_columns_among_items_named_by_words():
+    scores = np.where(chance(0.03, (N, 20)), np.nan, answers(20))
+    made = [DERIVED[name](np.nan_to_num(scores)) for name in ("passed", "passed on a part")]
+    words = {f"Q{j}": letter * 3 for j, letter in enumerate("abcdefghijklmnopqrst", 1)}
+    sound = table(scores).rename(words)
+    faulty = sound.insert_column(0, pl.Series("passed", 1 * made[0])).with_columns(reading=1 * made[1])
+    assert_mended(faulty, faulty.drop("passed", "reading"), "passed, reading are made from other items")
+
+
+@needs_shared
+@pytest.mark.parametrize(("name", "items"), [("msatb", "^Item.*$"), ("anxiety", "^R.*$")])
+def test_columns_made_from_real_items(name, items):
+    scores = pl.read_csv(SHARED / "data" / f"{name}.csv").select(items).to_numpy()
+    scores = np.resize(scores - scores.min(), (N, scores.shape[1]))[:, :20]
+    made = [DERIVED[kind](scores) for kind in ("passed", "grade", "copy")]
+    assert derived(table(np.column_stack([scores, *made]) * 1.0)) == [("Q21", "Q22", "Q23")]
+
+
+def test_steep_or_rare_items_are_not_taken_for_derived_ones():
+    ability = np.random.default_rng(3).normal(size=(N, 1))
+    assert not derived(table(1.0 * (ability > np.linspace(-2, 2, 30))))
+    scores = answers()
+    scores[:, :2] = np.arange(N)[:, None] < 2
+    assert not derived(table(scores))
+
+
+def subscales(shift=0.0, harder=(), lengths=(6, 14)):
+    """The focal group is lower on the first subscale alone, or only on some of its items."""
+    first, other = np.random.default_rng(7).normal(size=(2, N))
+    own = 0.4 * first + 0.9 * other - shift * GROUP
+    scores = np.column_stack([answers(lengths[0], RATINGS, 1, own), answers(lengths[1], RATINGS, 2, first)])
+    scores[:, harder] = answers(lengths[0], RATINGS, 1, own - 0.7 * GROUP)[:, harder]
+    return table(scores)
+
+
+@pytest.mark.parametrize("lengths", [(6, 14), (14, 6), (4, 16)])
+def test_a_subscale_on_which_the_groups_differ_is_not_flagged(lengths):
+    data = subscales(0.6, lengths=lengths)
+    result = difkit.analyze(data, group="group")
+    assert set(result.items["evidence"]) == {"withheld"}
+    assert result.items["agreeing_set"].to_list() == [1] * lengths[0] + [2] * lengths[1]
+    assert result.summary().count("--scale") == 2
+    apart = difkit.analyze(data, group="group", **result.cautions[0].remedies[0].settings)
+    assert not {"flagged", "withheld"} & set(apart.items["evidence"])
+
+
+def test_unfair_items_within_a_subscale_stay_flagged():
+    items = difkit.analyze(subscales(harder=[1, 4]), group="group").items
+    assert items.filter(evidence="flagged")["item"].to_list() == ["Q2", "Q5"]
+
+
+def test_a_named_anchor_settles_a_leaning_subscale():
+    items = difkit.analyze(subscales(0.8), group="group", anchor="Q7:Q20").items
+    assert set(items[:6]["evidence"]) == {"flagged"}
+
+
+@needs_shared
+def test_real_scales_are_withheld_and_real_testlets_are_not():
+    big_five = difkit.analyze(SHARED / "data/bfi2.csv", group="Gender", items="i*")
+    assert set(big_five.items["evidence"]) == {"withheld"}
+    assert big_five.summary().count("--scale") == 5
+    verbal = difkit.analyze(SHARED / "data/verbal.csv", group="Gender", items="S*")
+    assert "flagged" in verbal.items["evidence"]
+
+
+def test_reversed_wording_that_has_a_factor_of_its_own():
+    scores = two_scales(0.65)
+    assert "fall as" in refused(table(turned(scores, range(8, 16), 4)), group="group").cause
+
+
+def test_large_dif_makes_no_scale_of_its_own():
+    scores = answers(15)
+    scores[GROUP == 1, :4] *= chance(0.1, (N // 2, 4))
+    result = difkit.analyze(table(scores), group="group")
+    assert not result.cautions
+    assert result.items["severity"].to_list()[:4] == ["C"] * 4

@@ -27,7 +27,7 @@ _ALIKE = 0.3
 _FEWEST_ITEMS = 5
 # In logits, the share of a real top score rises about as fast over the items as that of the scores below it. That of
 # a code for a blank rises less than this much as fast, over items whose SD is at least the second figure.
-_FLAT, _VARIED = 0.3, 0.4
+_FLAT, _VARIED = 0.3, 0.3
 # Such a code is given less often than this, and to an average item at least so many times.
 _RARE, _FEWEST_GIVEN = 0.2, 5
 

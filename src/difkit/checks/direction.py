@@ -17,8 +17,6 @@ _AGAINST, _LEANING = 3.0, 1.0
 _WEAKEST = 0.1
 # Items hardly correlate if even the upper limits of alpha, and of their mean correlation, are below these.
 _LOW_ALPHA, _LOW_CORRELATION = 0.4, 0.05
-# A mean correlation with the rest that such items cannot reach.
-_PLENTY = 0.25
 # Reverse-worded items go with the rest of their scale, negatively, over this share as closely as the two sides go
 # with themselves. The excess, times the root of the number of answers to them, must reach the second figure.
 _MIRRORED, _SURE = 0.65, 4.5
@@ -26,9 +24,7 @@ _MIRRORED, _SURE = 0.65, 4.5
 
 def hardly_correlate(panel: Panel, *, turned: bool = False) -> bool:
     """Return whether the total of the items, as they are or with those against the rest turned, is noise."""
-    if panel.outside is not None or panel.z.min() > _AGAINST:
-        return False
-    if panel.signs.min() > 0 and panel.correlations.mean() > _PLENTY:
+    if panel.outside is not None or panel.z.min() > _AGAINST or panel.rise_together:
         return False
     against = turned & (panel.z < -_AGAINST)
     unit = panel.unit * np.where(against, -1, 1).astype(np.float32) if against.any() else panel.unit

@@ -11,6 +11,8 @@ from difkit.checks.pairs import Pairs
 
 _ITERATIONS = 25
 _MOST_PAIRED = 300
+# Two halves that run against each other can all rise a little with their total, but not by this much on average.
+_PLENTY = 0.25
 
 
 def standardized(values: Array, answered: Bools | None = None) -> Array:
@@ -102,13 +104,18 @@ class Panel:
         return np.einsum("ij,ij->j", self.unit, self.unit).round()
 
     @cached_property
+    def rise_together(self) -> bool:
+        """Whether every item plainly rises with the sum of the others."""
+        return bool(self._plain.min() >= 0 and self._plain.sum() > _PLENTY * len(self.items))
+
+    @cached_property
     def signs(self) -> Array:
         """1 for an item that runs with most others on their first principal component, and -1 if against.
 
         The plain total would not do: where half the items are reverse-worded, it measures nothing.
         """
         ones = np.ones(len(self.items), np.float32)
-        if self.outside is not None or self._plain.min() >= 0:
+        if self.outside is not None or self.rise_together:
             return ones
         loadings: Array = np.linspace(2, 1, len(ones), dtype=np.float32)
         weights = self.counts / np.maximum(self.n, 1)
