@@ -504,8 +504,13 @@ def test_real_scales_are_withheld_and_real_testlets_are_not():
 
 
 def test_reversed_wording_that_has_a_factor_of_its_own():
-    scores = two_scales(0.65)
-    assert "fall as" in refused(table(turned(scores, range(8, 16), 4)), group="group").cause
+    scores = two_scales(0.72)
+    assert_mended(table(turned(scores, range(8, 16), 4)), table(scores), "fall as")
+
+
+def test_two_scales_that_run_against_each_other_are_first_offered_as_scales():
+    result = assert_remedied(table(two_scales(-0.6)), group="group")
+    assert result.items["scale"].to_list() == ["scale1"] * 8 + ["scale2"] * 8
 
 
 def test_large_dif_makes_no_scale_of_its_own():

@@ -61,14 +61,17 @@ def raw_answers(case: Case, panel: Panel) -> Caution | None:
     )
 
 
-def code_out_of_order(case: Case, panel: Panel) -> Caution | None:
-    """Find a code whose givers do no better on the other items than those who gave the code below."""
+def code_out_of_order(case: Case, panel: Panel, parts: list[Panel]) -> Caution | None:
+    """Find a code whose givers do no better on the other items than those who gave the code below.
+
+    `parts` are the panel's clusters, or itself. Several sound scales make a weak total too.
+    """
     tops = case.responses.top[panel.items]
     for top in sorted(set(tops.tolist()) - {0, 1}):
         scale = _Scale(case, panel, tops == top)
         suspects, lone = scale.suspects(), scale.lone_end()
         # Codes in the wrong order spoil the score by which they are judged, so a better one is sought.
-        if suspects or lone is not None or _is_weak(panel):
+        if suspects or lone is not None or (_is_weak(panel) and any(map(_is_weak, parts))):
             suspects = scale.ordering.revised(suspects)
         if lone is not None and not scale.ordering.order:
             return _one_code_apart(case, scale, lone)

@@ -9,6 +9,7 @@ from difkit.arrays import Ints
 from difkit.cautions import Caution
 from difkit.checks.case import Case
 from difkit.checks.panel import Panel
+from difkit.checks.scales import SMALLEST, as_scales
 from difkit.data.remedies import as_spec
 from difkit.errors import Remedy, listing
 
@@ -19,7 +20,7 @@ _WEAKEST = 0.1
 _LOW_ALPHA, _LOW_CORRELATION = 0.4, 0.05
 # Reverse-worded items go with the rest of their scale, negatively, over this share as closely as the two sides go
 # with themselves. The excess, times the root of the number of answers to them, must reach the second figure.
-_MIRRORED, _SURE = 0.65, 4.5
+_MIRRORED, SURE = 0.65, 4.5
 
 
 def hardly_correlate(panel: Panel, *, turned: bool = False) -> bool:
@@ -61,18 +62,18 @@ def against_the_rest(panel: Panel) -> Ints:
     return none
 
 
-def mirror_the_rest(found: Sequence[tuple[Panel, Ints]]) -> bool:
-    """Return whether the items against each panel clearly measure what its others do, and are no scale of their own."""
+def mirroring(found: Sequence[tuple[Panel, Ints]]) -> float:
+    """Return the evidence that the items against each panel measure what its others do. Below 0, they do not."""
     excess = answers = 0.0
     for panel, items in found:
         if (pairs := panel.scored.pairs) is None:
-            return True
+            return np.inf
         against = np.isin(panel.scored.items, items)
         across, own = against[:, None] != against, float(panel.scored.n[against].sum())
         within = pairs.correlation[~across].sum() / max((~across).sum() - len(against), 1)
         excess += own * (-pairs.correlation[across].mean() / max(within, 0.01) - _MIRRORED)
         answers += own
-    return excess > _SURE * answers**0.5
+    return float(excess / answers**0.5)
 
 
 def reversed_or_apart(case: Case, found: Sequence[tuple[Panel, Ints]]) -> Caution:
@@ -96,11 +97,16 @@ def reversed_items(case: Case, found: Sequence[tuple[Panel, Ints]]) -> Caution:
     if case.marked:
         return Caution(f"{text} Check their key.", names, (leaving,), stops)
     remedies = _turning(case, against, "If they are worded the other way round, turn them")
-    if len(found) == 1 and 2.5 * len(against) >= (panel := found[0][0]).counts.sum():
-        others = np.setdiff1d(panel.items[panel.counts], against)
+    panel = found[0][0]
+    others = np.setdiff1d(panel.items[panel.counts], against)
+    if len(found) == 1 and 1.5 * len(against) >= len(others):
         remedies += _turning(case, others, "If it is the other items that are, turn those")
     if case.responses.top[against].max() == 1:
         remedies.append(leaving)
+    whole = len(panel.items) == len(case.responses.items)
+    if whole and min(len(against), len(others)) >= SMALLEST and mirroring(found) < 0:
+        label = "If they measure something else, as it seems, match each set on its own items"
+        remedies[:0] = as_scales(case, [case.names(others), names], label)
     if case.turned[against].any():
         text += (
             f" Check whether {listing(case.names(against[case.turned[against]]))} should have been reversed."

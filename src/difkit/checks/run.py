@@ -86,7 +86,11 @@ def _cautions(case: Case, clustered: list[Clustered]) -> Iterator[Caution]:
     split = _items_of(sound)
     against = [(panel, items) for panel in parts if len(items := direction.against_the_rest(panel))]
     # Clusters are a guess. Unless the user has named the scales, one may hold items of another that runs against it.
-    unsure = bool(split and against) and not case.responses.scales and not direction.mirror_the_rest(against)
+    unsure = (
+        bool(split and against)
+        and not case.responses.scales
+        and direction.mirroring(against) < direction.SURE
+    )
     if against:
         yield (direction.reversed_or_apart if unsure else direction.reversed_items)(case, against)
     yield from _strays(case, parts, [item for _, items in against for item in items])
@@ -105,7 +109,7 @@ def _fault_in_codes(case: Case, panel: Panel, clusters: list[Ints]) -> Caution |
         derived_columns(case, panel)
         or zero_block(case, panel, clusters)
         or codes.raw_answers(case, panel)
-        or codes.code_out_of_order(case, panel)
+        or codes.code_out_of_order(case, panel, _parts(panel, clusters))
     )
     if fault or clusters or not direction.hardly_correlate(panel, turned=True):
         return fault

@@ -28,10 +28,7 @@ def sample(responses: Responses) -> Chunk:
         needed = Chunk(chunk.scores, chunk.groups, chunk.form, chunk.match)
         parts.append(needed if last - first == len(chunk) else needed.rows(wanted[first:last] - start))
         start += len(chunk)
-    if len(parts) == 1:
-        return parts[0]
-    present = [name for name, values in vars(parts[0]).items() if values is not None]
-    return Chunk(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in present})
+    return parts[0] if len(parts) == 1 else Chunk.joined(parts)
 
 
 def bank_sample(bank: BankScore, n_items: int) -> tuple[Ints, Chunk]:

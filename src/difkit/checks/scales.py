@@ -17,7 +17,7 @@ from difkit.checks.panel import Panel, standardized
 from difkit.errors import Remedy, listing
 
 SEPARATE_SCALES = "separate scales"
-_SMALLEST, _MOST_FACTORS = 3, 12
+SMALLEST, _MOST_FACTORS = 3, 12
 # One factor will do if the residuals, beyond chance, are under this share of the mean correlation.
 _ONE_FACTOR = 0.12
 # Two clusters are one scale if their true scores correlate above the first figure. The second, in size, is enough
@@ -29,7 +29,7 @@ _FEWEST_IN_GROUP, _ROTATIONS = 10, 30
 def separate_scales(panel: Panel, groups: Ints) -> list[Ints]:
     """Return the places in the panel of each cluster's items, or nothing if there is one scale."""
     places = np.flatnonzero(panel.counts & panel.varies)
-    if len(places) < 2 * _SMALLEST or not _needs_more_factors(panel.scored.pairs):
+    if len(places) < 2 * SMALLEST or not _needs_more_factors(panel.scored.pairs):
         return []
     pairs = _within_groups(panel.scored, groups)
     if pairs is None or not _needs_more_factors(pairs):
@@ -56,11 +56,11 @@ def scale_caution(case: Case, found: Sequence[Ints]) -> Caution:
         f"The items look like {len(clusters)} {SEPARATE_SCALES}: {shown}. Groups that differ on one of them "
         "will seem to show DIF on its items.",
         case.names(np.concatenate(found)),
-        _remedies(case, clusters),
+        as_scales(case, clusters, "If they are, match each on its own items"),
     )
 
 
-def _remedies(case: Case, clusters: Sequence[Sequence[str]]) -> tuple[Remedy, ...]:
+def as_scales(case: Case, clusters: Sequence[Sequence[str]], label: str) -> tuple[Remedy, ...]:
     """Return the remedy that makes each cluster a scale, unless scales or field-test items are already named."""
     if case.responses.scales or case.responses.field_test:
         return ()
@@ -69,7 +69,7 @@ def _remedies(case: Case, clusters: Sequence[Sequence[str]]) -> tuple[Remedy, ..
     if len(set(map(str.casefold, names))) < len(clusters):
         names = [f"scale{number}" for number in range(1, len(clusters) + 1)]
     scale = [f"{name}={','.join(cluster)}" for name, cluster in zip(names, clusters, strict=True)]
-    return (Remedy("If they are, match each on its own items", {"scale": scale}),)
+    return (Remedy(label, {"scale": scale}),)
 
 
 def _needs_more_factors(pairs: Pairs | None) -> bool:
@@ -115,7 +115,7 @@ def _merged(correlation: Floats, members: Floats, n: float) -> Floats:
         pairs = np.maximum(np.outer(sizes, sizes) - np.diag(sizes), 1)
         means = sums / pairs
         within = np.diag(means)
-        firmness = np.where(sizes < _SMALLEST, 0, within * np.sqrt(n * np.diag(pairs) / 2) * (within > 0.05))
+        firmness = np.where(sizes < SMALLEST, 0, within * np.sqrt(n * np.diag(pairs) / 2) * (within > 0.05))
         if firmness.min() < 8:
             members = _reassigned(correlation, np.delete(members, firmness.argmin(), 1))
             continue
