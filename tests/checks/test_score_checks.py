@@ -519,3 +519,16 @@ def test_large_dif_makes_no_scale_of_its_own():
     result = difkit.analyze(table(scores), group="group")
     assert not result.cautions
     assert result.items["severity"].to_list()[:4] == ["C"] * 4
+
+
+@pytest.mark.parametrize("rows", [2, 5, 16, 400])
+def test_labels_only_at_the_head_of_each_class(rows):
+    labels = [str(i // rows % 2) if i % rows == 0 else None for i in range(N)]
+    assert "merged cells" in refused(table(answers(), group=labels), group="group").cause
+
+
+def test_labels_that_most_lack_by_chance_stop_nothing():
+    known = chance(0.2, N) | (np.arange(N) == 0)
+    assert not cautions(
+        table(answers(), group=[g if k else None for g, k in zip("ab" * 400, known, strict=True)])
+    )

@@ -252,7 +252,7 @@ class Examinees:
                     for code in sorted(codes.intersection(map(label_key, column.labels)))
                 ]
         found = groupings([variable.labels for variable in labelled], self.kept, self.settings)
-        self.cautions += filter(None, map(hardly_labelled, found))
+        self.cautions += filter(None, (hardly_labelled(grouping, self.table) for grouping in found))
         by_key = {variable.key: grouping for variable, grouping in zip(labelled, found, strict=True)}
         covariates = []
         for variable in map(self.variables.__getitem__, self.covariates):

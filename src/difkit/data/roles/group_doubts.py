@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import pdtr
 
 from difkit.arrays import Floats, Ints
 from difkit.cautions import Caution
+from difkit.data.formats.table import CellTable
 from difkit.data.limits import MOST_GROUPS
 from difkit.data.responses import Grouping
 from difkit.data.roles.labels import Labels
-from difkit.data.values import BLANK_SPELLINGS, as_number, as_text, plain
+from difkit.data.values import BLANK_SPELLINGS, as_number, as_text, as_texts, plain, spell_blanks
 from difkit.errors import InputError, Remedy
 from difkit.settings.base import flag
 from difkit.settings.reading import ReadSettings
@@ -17,6 +19,7 @@ from difkit.settings.reading import ReadSettings
 _SOME_LABELS = 10
 _MANY_LABELS = 20
 _THIN = 20
+_CHANCE = 0.02
 # A short run of numbers that begins lower may be grades or regions, and one that begins higher years.
 _AGES = 10, 100
 
@@ -45,15 +48,29 @@ def doubt_groups(column: Labels, settings: ReadSettings) -> list[Caution]:
     return [Caution(cause, remedies=remedies, stops=True)]
 
 
-def hardly_labelled(grouping: Grouping) -> Caution | None:
-    """Doubt labels that stand only at the head of each group, as when merged cells were saved as text."""
-    if max(grouping.sizes) >= _THIN or grouping.unlabelled < 5 * sum(grouping.sizes):
+def hardly_labelled(grouping: Grouping, table: CellTable) -> Caution | None:
+    """Doubt labels that stand only at the head of each group or class, as when merged cells were saved as text."""
+    labelled = sum(grouping.sizes)
+    thin = max(grouping.sizes) < _THIN and grouping.unlabelled >= 5 * labelled
+    if not (thin or (grouping.unlabelled >= labelled and _only_at_heads(table, grouping.name))):
         return None
     return Caution(
-        f"'{grouping.name}' is blank in nearly every row. If a label stands for the rows below it too, as in "
-        "merged cells, fill it in on each of them. If it comes from --join, check that the identifiers match.",
+        f"'{grouping.name}' is blank in most rows. If a label stands for the rows below it too, as in merged "
+        "cells, fill it in on each of them, or save the merged sheet as .xlsx. If it comes from --join, check "
+        "that the identifiers match.",
         stops=True,
     )
+
+
+def _only_at_heads(table: CellTable, name: str) -> bool:
+    """Say whether the first row has a label, and labels follow each other far less often than by chance."""
+    if name not in table.names:
+        return False
+    blank = spell_blanks(as_texts(table.head.column(table.names.index(name))))
+    labelled = ~blank.fill_null(True).to_numpy()
+    share, together = labelled.mean(), np.count_nonzero(labelled[1:] & labelled[:-1])
+    expected = share * labelled.sum()
+    return bool(labelled[0] and together <= expected / 3 and share * pdtr(together, expected) < _CHANCE)
 
 
 def _numbers(labels: Sequence[str]) -> Floats | None:

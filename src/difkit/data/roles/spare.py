@@ -47,7 +47,7 @@ def crossed_strata(table: CellTable, spare: Sequence[int], cluster: int) -> list
     return [
         Caution(
             f"The values of '{table.names[cluster]}' recur in several of '{table.names[i]}'. If clusters are numbered "
-            "afresh in each stratum, different ones were taken for one, and the standard errors are off.",
+            "afresh in each stratum, different ones were taken for one, and the standard errors are rougher.",
             remedies=(_nesting(table.names[i]),),
         )
         for i in spare
