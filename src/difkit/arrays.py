@@ -1,5 +1,6 @@
 """Names for the array types that pass between layers."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 
 
+@cache
 def reuse_freed_memory() -> None:
     """Once glibc has freed a block this large, it keeps smaller ones for reuse.
 

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from difkit.arrays import reuse_freed_memory
 from difkit.data.arguments import GIVEN_JOIN, GIVEN_KEY, GIVEN_MAP, data_paths, names_a_row
 from difkit.data.formats.margins import without_margins
 from difkit.data.formats.memory import read_memory, with_columns
@@ -36,6 +37,7 @@ def load_responses(
     >>> responses.items, responses.groupings[0].sizes, responses.has_blanks
     (('Q1', 'Q2', 'Q3'), (2, 1), True)
     """
+    reuse_freed_memory()
     score = partial(_scored, data, settings, columns or {}, keep_answers)
     # Arrays may have been changed in place since the last call.
     return (

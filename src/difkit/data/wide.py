@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from difkit.arrays import reuse_freed_memory
 from difkit.data.assembly import Coded, assemble
 from difkit.data.formats.table import CellTable, RowBatch, no_rows
 from difkit.data.limits import check_items
@@ -91,8 +90,6 @@ def _code_rows(
     coded = Coded(scorer.items, parts, scorer, plan, locate, notes=list(notes))
     coded.wording = {table.names[i]: text for i, text in table.wording.items()}
     for batch in filter(len, table.batches(columns, examinees.beside(columns))):
-        if len(places) == 1:
-            reuse_freed_memory()
         arrays, highest, has_blanks = scorer.run(partial(encode, batch, columns, scorer), first=not places)
         parts.add(arrays | examinees.beside_scores(batch, arrays["scores"]))
         places.append(RowBatch([], batch.numbers, batch.source))

@@ -1,16 +1,15 @@
 """Sum the rows of a matrix by a key. This is the only work that grows with examinees times items."""
 
-from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from difkit.arrays import Array, Floats, Ints
+from difkit.arrays import Array, Bools, Floats, Ints
+from difkit.data.responses import BLANK
 
-_BYTES_IN_WORD = 8
 _MOST_IN_BYTE = 255
-# Sorted rows summed at a time: few enough to stay in the processor's cache.
-_TILE_BYTES = 450_000
+# Responses counted, or weighed, at a time: enough that threads seldom wait for Python, few enough for the cache.
+_COUNTED_CELLS, _WEIGHED_CELLS = 600_000, 250_000
 # Up to this many items, it is quicker to take them off the whole sum than to weigh every item.
 _FEW_LEFT_OUT = 8
 # More columns of weights than these are replicate weights.
@@ -57,37 +56,26 @@ def count_categories(scores: Array, order: Ints, starts: Ints, counted: range) -
     Long runs are cut into pieces of 255 rows, whose counts fit in a byte.
     """
     examinees, items = scores.shape
-    cuts = np.zeros(examinees, bool)
-    cuts[starts] = cuts[::_MOST_IN_BYTE] = True
-    pieces = cuts.nonzero()[0]
-    sums = _count_pieces(scores, order, pieces, counted)
+    cuts = (run_lengths(starts, examinees) - 1) // _MOST_IN_BYTE
+    # Each run's first piece, and then the later pieces of the long ones.
+    long = cuts.nonzero()[0]
+    owner = long.repeat(cuts[long])
+    later = starts[owner] + _MOST_IN_BYTE * (1 + np.arange(len(owner)) - owner.searchsorted(owner))
+    ends = np.append(starts[1:], examinees)
+    pieces = np.concatenate([starts, later])
+    lengths = np.minimum(np.concatenate([ends, ends[owner]]) - pieces, _MOST_IN_BYTE)
 
-    first = pieces.searchsorted(starts)
-    counts = sums.take(first, axis=0)[..., :items].astype(np.int32)
-    if len(pieces) > len(starts):
-        cuts[starts] = False
-        later = cuts[pieces].nonzero()[0]
-        owner = first.searchsorted(later) - 1
-        owners = run_starts(owner)
-        counts[owner[owners]] += np.add.reduceat(sums[later, :, :items], owners, dtype=np.int32)
+    sums = np.empty((len(pieces), len(counted), items), np.uint8)
+    for which, members, padding in _stacks(order, pieces, lengths, _COUNTED_CELLS // items):
+        tile = scores.take(members.T, axis=0)
+        tile.reshape(-1, items)[np.flatnonzero(padding.T)] = 0 if counted.start else BLANK
+        for place, category in enumerate(counted):
+            marks = tile if counted == range(1, 2) else tile == category
+            sums[which, place] = np.add.reduce(marks.view(np.uint8), axis=0, dtype=np.uint8)
+    counts = sums[: len(starts)].astype(np.int32)
+    if len(long):
+        counts[long] += np.add.reduceat(sums[len(starts) :], owner.searchsorted(long), dtype=np.int32)
     return counts
-
-
-def _count_pieces(scores: Array, order: Ints, pieces: Ints, categories: range) -> Array:
-    """Return (piece, category, padded item) as bytes. Eight items are added at once, as one 64-bit word."""
-    examinees, items = scores.shape
-    words = -(-items // _BYTES_IN_WORD)
-    rows = _MOST_IN_BYTE * max(1, _TILE_BYTES // (_MOST_IN_BYTE * words * _BYTES_IN_WORD))
-    padded = np.zeros((min(rows, examinees), words * _BYTES_IN_WORD), np.int8)
-    sums = np.empty((len(pieces), len(categories), words), np.uint64)
-    edges = pieces.searchsorted(np.arange(0, examinees + rows, rows)).tolist()
-    for start, (first, last) in zip(range(0, examinees, rows), pairwise(edges), strict=True):
-        tile = padded[: examinees - start]
-        tile[:, :items] = scores.take(order[start : start + rows], axis=0)
-        for place, category in enumerate(categories):
-            marks = tile if categories == range(1, 2) else tile == category
-            sums[first:last, place] = np.add.reduceat(marks.view(np.uint64), pieces[first:last] - start)
-    return sums.view(np.uint8)
 
 
 def weigh_categories(scores: Array, order: Ints, starts: Ints, counted: range, weights: Floats) -> Floats:
@@ -95,20 +83,34 @@ def weigh_categories(scores: Array, order: Ints, starts: Ints, counted: range, w
     lengths, width = run_lengths(starts, len(scores)), len(counted) * scores.shape[1]
     sums = np.empty((len(starts), width, weights.shape[1]))
     categories = np.array(counted, scores.dtype)[:, None]
-    # Runs of one length make one stack of matrix products.
-    by_length, firsts = runs(lengths)
-    for which in np.split(by_length, firsts[1:]):
-        members = order.take(starts[which, None] + np.arange(lengths[which[0]]))
-        answers = scores.take(members, axis=0)
+    for which, members, padding in _stacks(
+        order, starts, lengths, _WEIGHED_CELLS // (width + weights.shape[1])
+    ):
+        answers, weighed = scores.take(members, axis=0), weights.take(members, axis=0)
+        weighed.reshape(padding.size, -1)[np.flatnonzero(padding)] = 0
         marks = answers if counted == range(1, 2) else answers[:, :, None] == categories
         marks = marks.reshape(*members.shape, width).astype(float)
-        weighed = weights.take(members, axis=0)
         if weights.shape[1] > FEW_LAYERS:
             sums[which] = marks.swapaxes(1, 2) @ weighed
         else:
             # A product for each is then twice as quick as one for all.
             sums[which] = (weighed.swapaxes(1, 2)[:, :, None] @ marks[:, None])[:, :, 0].swapaxes(1, 2)
     return sums.reshape(len(starts), len(counted), scores.shape[1], -1)
+
+
+def _stacks(order: Ints, starts: Ints, lengths: Ints, rows: int) -> Iterator[tuple[Ints, Ints, Bools]]:
+    """Yield runs of like length, about so many `rows` at a time, so that one call can add up all of them.
+
+    Each stack is (its runs; their members (run, place), padded to the longest; which of those are padding).
+    """
+    by_length, done = (-lengths).argsort(), 0
+    starts, lengths = starts[by_length, None], lengths[by_length, None]
+    while done < len(starts):
+        places = np.arange(lengths[done, 0])
+        some = slice(done, done + max(1, rows // len(places)))
+        members = order.take(starts[some] + places, mode="clip")
+        yield by_length[some], members, places >= lengths[some]
+        done = some.stop
 
 
 def run_lengths(starts: Ints, total: int) -> Ints:

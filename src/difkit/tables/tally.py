@@ -17,6 +17,8 @@ from difkit.threads import in_threads
 # Responses sorted at a time by one thread.
 BLOCK_RESPONSES = 5_000_000
 MOST_BLOCK_EXAMINEES = 100_000
+# Fewer comparisons of a response with a category take less time than starting threads saves.
+_WORTH_THREADS = 15_000_000
 
 # A group's index in `Comparisons.column`, and an anchor as the bytes of its boolean mask.
 Request = tuple[int, bytes]
@@ -85,7 +87,8 @@ def tally(
     if layers > sums.FEW_LAYERS:
         # Short blocks' tallies are slow to add up, so a block is filled with the groups that are wanted.
         responses = _only(responses, grouping, rounds[0] >= 0, items, most)
-    parts = chain.from_iterable(in_threads(count_block, blocks(responses, most)))
+    each = in_threads if weigh or responses.n_examinees * counted * len(categories) > _WORTH_THREADS else map
+    parts = chain.from_iterable(each(count_block, blocks(responses, most)))
     keys, sizes, counts = sums.add_up(parts) or (np.zeros(0, int), np.zeros((0, sized)), none)
     if categories.start:
         zeros = sizes[:, None, None].astype(counts.dtype) - np.einsum("skil->sil", counts)[:, None]
