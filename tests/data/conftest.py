@@ -109,3 +109,15 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr("difkit.data.formats.text.BLOCK_BYTES", 500)
     monkeypatch.setattr("difkit.data.formats.typed.BATCH_CELLS", 500)
     monkeypatch.setattr("difkit.data.spool.MEMORY_BYTES", 700)
+
+
+@pytest.fixture
+def small_tiles(monkeypatch):
+    """Make a small array or frame be coded as a huge one is: as long columns, in several jobs and tiles."""
+    for name, size in {
+        "_JOB_ROWS": 50,
+        "_TILE_CELLS": 120,
+        "_STACKED_NUMBERS": 120,
+        "_SHORT_ROWS": 16,
+    }.items():
+        monkeypatch.setattr(f"difkit.data.scoring.encoding.{name}", size)

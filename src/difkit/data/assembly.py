@@ -114,40 +114,40 @@ def _check_key(right: Ints, places: Ints, scorer: Scorer) -> None:
 def assemble(coded: Coded, examinees: Examinees, settings: ReadSettings) -> Responses:
     """Return the responses. Clean right-or-wrong scores are not touched again."""
     parts, rule = coded.parts, blank_rule(settings, coded.scorer)
-    places, blank_share = _drop_empty_items(coded)
+    places, any_blank = _drop_empty_items(coded)
     counted = coded.highest > 1 or coded.scorer.marks is not None
     scale = coded.scale(_code_counts(coded) if counted else None, places)
-    if blank_share and rule != "wrong" and not counted:
+    if any_blank and rule != "wrong" and not counted:
         blanks.check_some_wrong(parts)
     examinees.prepare(parts)
     parts.change(examinees.derived)
     labels = {role: len(column.numbers) for role, column in examinees.labels.items()}
     groups = {role: labels[role] for role in examinees.groups}
-    scored = coded.due(places) if blank_share else np.ones(0, bool)
+    scored = coded.due(places) if any_blank else np.ones(0, bool)
     gaps = blanks.Blanks(lambda: parts, coded.items, scored, groups, labels.get("form", 0))
-    if blank_share and rule == "wrong":
+    if any_blank and rule == "wrong":
         but = f", except in {listing(compress(coded.items, ~scored))}" if not scored.all() else ""
         coded.notes.append(f"Blank responses were counted as wrong{but}.")
     unsettled = None
-    if blank_share and settings.makes_parts and (settings.by or coded.plan.scales):
+    if any_blank and settings.makes_parts and (settings.by or coded.plan.scales):
         unsettled, rule = (rule, tuple(compress(coded.items, scored))), "match"
-    elif blank_share and settings.form is None:
+    elif any_blank and settings.form is None:
         gaps.check_booklets(settings, rule)
-    if blank_share and rule != "match":
+    if any_blank and rule != "match":
         gaps.settle()
 
     def reasons(part: Part) -> dict[str, Bools]:
         found = examinees.reasons(part)
-        if blank_share:
+        if any_blank:
             found = {NOTHING_ANSWERED: blanks.answered_nothing(part["scores"])} | found
-        if blank_share and rule == "drop":
+        if any_blank and rule == "drop":
             found[SOME_BLANK] = gaps.incomplete(part)
         return found
 
     def finished(part: Part) -> Part:
-        part = without(part, reasons(part))
+        part = without(part, reasons(part)) if examinees.kept < coded.rows else part
         scores = scale.scores(part["scores"])
-        if blank_share and rule == "wrong":
+        if any_blank and rule == "wrong":
             scores = gaps.as_wrong(part, scores)
         answers = {"answers": options.renumbered(part["answers"])} if options else {}
         return examinees.relabelled(part) | {"scores": scores} | answers
@@ -163,7 +163,7 @@ def assemble(coded: Coded, examinees: Examinees, settings: ReadSettings) -> Resp
         scale,
         examinees,
         chunks=lambda: _chunks(parts, examinees),
-        has_blanks=bool(blank_share) and any(block.min() < 0 for block in blanks.blocks(parts)),
+        has_blanks=any_blank and blanks.any_blank(parts),
         options=options.texts if options else (),
         keyed=options.keyed if options else (),
         unsettled=unsettled,
@@ -179,18 +179,22 @@ def _chunks(parts: Spool, examinees: Examinees) -> Iterator[Chunk]:
             yield examinees.chunk({name: array[start : start + step] for name, array in part.items()})
 
 
-def _drop_empty_items(coded: Coded) -> tuple[Ints, float]:
-    """Return the items that are kept, and the share of their responses that is blank."""
+def _drop_empty_items(coded: Coded) -> tuple[Ints, bool]:
+    """Return the items that are kept, and whether they have any blank."""
     if not coded.has_blanks:
-        return np.arange(len(coded.items)), 0.0
-    answered = np.sum([blanks.column_counts(block >= 0) for block in blanks.blocks(coded.parts)], axis=0)
+        return np.arange(len(coded.items)), False
+    answered = np.zeros(len(coded.items), np.int64)
+    for block in blanks.blocks(coded.parts):
+        answered += blanks.column_counts(block >= 0)
+        if answered.all():
+            break
     kept = coded.keep_answered(answered)
     if len(kept) < len(answered):
         by_item = ("scores", "answers")
         coded.parts.change(
             lambda part: {k: v.take(kept, axis=1) if k in by_item else v for k, v in part.items()}
         )
-    return kept, 1 - int(answered.sum()) / (coded.rows * len(kept))
+    return kept, blanks.any_blank(coded.parts)
 
 
 def _code_counts(coded: Coded) -> Ints:

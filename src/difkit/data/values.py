@@ -20,6 +20,8 @@ BLANK_SPELLINGS = frozenset({"", ".", "na", "n/a", "#n/a", "<na>", "nan", "null"
 _TRUTH = {"true": "1", "false": "0"}
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
 _SAMPLE = 512
+# So few are quicker in Python or NumPy than the calls to polars would be.
+_FEW_ROWS = 2048
 _NUMPY_TYPES = {pl.Float16, pl.Float32, pl.Float64} | {
     getattr(pl, f"{kind}{bits}") for kind in ("Int", "UInt") for bits in (8, 16, 32, 64)
 }
@@ -72,6 +74,21 @@ def fits_numpy(column: pl.Series) -> bool:
     return type(column.dtype) in _NUMPY_TYPES
 
 
+def is_masked(values: object) -> bool:
+    """Say whether this is a masked array, without the time that importing `numpy.ma` takes."""
+    return isinstance(values, np.ndarray) and hasattr(values, "mask")
+
+
+def unmasked(values: Any) -> Any:
+    """Return a masked array with NaN, or empty text, for what it hides. Anything else stays as it is."""
+    if not is_masked(values):
+        return values
+    numeric = values.dtype.kind in "biuf"
+    cells = values.data.astype(np.result_type(values.dtype, np.float32) if numeric else object)
+    np.copyto(cells, np.nan if numeric else "", where=values.mask)
+    return cells
+
+
 def as_matrix(columns: Sequence[Column]) -> Array:
     """Return columns of numbers as one array, (column, row). A null is NaN."""
     if len(columns) >= _WORTH_A_FRAME and all(isinstance(column, pl.Series) for column in columns):
@@ -98,7 +115,14 @@ def as_texts(column: Column) -> pl.Series:
     if isinstance(column, pl.Series) and column.dtype == pl.String:
         return column
     distinct, codes = factorize(column)
-    return pl.Series([as_text(value) for value in distinct], dtype=pl.String).gather(codes)
+    return texts_at([as_text(value) for value in distinct], codes)
+
+
+def texts_at(texts: Sequence[str | None], codes: Ints) -> pl.Series:
+    """Return the text that each code picks."""
+    if len(codes) <= _FEW_ROWS:
+        return pl.Series([texts[code] for code in codes.tolist()], dtype=pl.String)
+    return pl.Series(texts, dtype=pl.String).gather(codes)
 
 
 def spell_blanks(texts: pl.Series) -> pl.Series:
@@ -112,12 +136,13 @@ def factorize(column: Column) -> tuple[list[Any], Ints]:
         if fits_numpy(column) and not column.has_nulls():
             return factorize(column.to_numpy())
         return _factorize_series(column)
+    column = np.asarray(unmasked(column))
     kind = column.dtype.kind
     if kind in "biu" and len(column) and int(high := column.max()) - int(low := column.min()) < 2:
         return sorted({low.item(), high.item()}), (column != low).view(np.int8)
     if kind == "O":
         return _factorize_series(series_of_objects(column))
-    if len(column) <= 4 * _SAMPLE:
+    if len(column) <= _FEW_ROWS:
         distinct = np.unique(column)
         return distinct.tolist(), distinct.searchsorted(column)
     if kind in "US":
@@ -135,8 +160,7 @@ def series_of_objects(column: Array) -> pl.Series:
 
 
 def _factorize_series(column: pl.Series) -> tuple[list[Any], Ints]:
-    if column.dtype == pl.String and len(column) <= 4 * _SAMPLE:
-        # So few are quicker in Python than the calls to polars would be.
+    if column.dtype == pl.String and len(column) <= _FEW_ROWS:
         cells = column.to_list()
         met = [*sorted(set(cells) - {None}), *([None] if column.has_nulls() else [])]
         places = {text: place for place, text in enumerate(met)}

@@ -145,6 +145,9 @@ CONTAINERS = {
     "single precision, by column": lambda y: np.asfortranarray(y, np.float32),
     "big-endian": lambda y: y.astype(">f8"),
     "masked": lambda y: np.ma.array(np.nan_to_num(y, nan=7).astype(np.int8), mask=np.isnan(y)),
+    "masked over no scores": lambda y: np.ma.array(np.nan_to_num(y, nan=-300).astype(int), mask=np.isnan(y)),
+    "masked floats": lambda y: np.ma.array(np.nan_to_num(y, nan=0.5), mask=np.isnan(y)),
+    "masked Boolean": lambda y: np.ma.array(y != 0, mask=np.isnan(y)),
     "lists": lambda y: [[None if np.isnan(v) else int(v) for v in row] for row in y],
     "objects": lettered,
     "pandas": pd.DataFrame,
@@ -159,11 +162,24 @@ CONTAINERS = {
 
 
 @pytest.mark.parametrize("name", CONTAINERS)
-def test_every_container_gives_the_same_responses(name, monkeypatch, read, gappy, group):
-    monkeypatch.setattr("difkit.data.scoring.encoding._JOB_ROWS", 50)
-    monkeypatch.setattr("difkit.data.scoring.encoding._TILE_CELLS", 120)
+def test_every_container_gives_the_same_responses(name, request, read, gappy, scores, group):
     gappy.flags.writeable = False
     read(CONTAINERS[name](gappy), group=group).holds(gappy, group)
+    request.getfixturevalue("small_tiles")
+    for expected in (gappy, scores.astype(float)):
+        read(CONTAINERS[name](expected), group=group).holds(expected, group)
+
+
+def test_a_mask_hides_its_cells_whatever_is_asked(small_tiles, read, gappy, group):
+    data = CONTAINERS["masked"](gappy)
+    read(data, group=group, exclude="Q2,Q5").holds(np.delete(gappy, [1, 4], axis=1), group)
+    read(data, group=group, recode="0=1,1=0").holds(1 - gappy, group)
+    ids = np.arange(len(group))
+    side = pl.DataFrame({"id": ids, "group": group})
+    read(data, id=ids, join=side, group="group").holds(gappy, group)
+    labels = ["" if np.isnan(value) else str(int(value)) for value in gappy[:, 0]]
+    assert "" in labels
+    read(data, group="Q1").holds(gappy[:, 1:], labels)
 
 
 @pytest.mark.parametrize("kind", [np.int8, np.uint8, bool])

@@ -31,13 +31,14 @@ def test_a_late_stray_value_is_found_with_its_row_and_column(stray, small_blocks
 
 
 @pytest.mark.parametrize("stray", [-1, 2, 255, 256])
-def test_a_stray_value_in_memory_is_no_blank_or_score(stray, monkeypatch, refusal, scores, group):
-    monkeypatch.setattr("difkit.data.scoring.encoding._JOB_ROWS", 50)
+def test_a_stray_value_in_memory_is_no_blank_or_score(stray, small_tiles, refusal, scores, group):
     scores = scores.astype(np.int8 if abs(stray) < 9 else np.int64)
     scores[110, 6] = stray
     with_null = as_frame(scores, group).drop("group")
     with_null[109, "Q7"] = None
-    for data in (scores, with_null):
+    masked = np.ma.array(scores)
+    masked[109, 6] = np.ma.masked
+    for data in (scores, with_null, masked):
         assert f"'Q7' holds {stray} in row 111" in refusal(data, group=group).replace(
             f"'{stray}'", str(stray)
         )

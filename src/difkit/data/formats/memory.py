@@ -9,13 +9,11 @@ import numpy as np
 import polars as pl
 
 from difkit.arrays import Array
-from difkit.data.formats.table import CellTable, RowBatch, column_names
+from difkit.data.formats.table import FEW_CELLS, CellTable, RowBatch, column_names
 from difkit.data.limits import check_columns
 from difkit.data.names import tidy
-from difkit.data.values import Column, as_text, series_of_objects
+from difkit.data.values import Column, as_text, is_masked, series_of_objects, texts_at, unmasked
 from difkit.errors import InputError
-
-_FEW_CELLS = 500_000
 
 
 def read_memory(data: Any) -> CellTable:
@@ -31,23 +29,23 @@ def read_memory(data: Any) -> CellTable:
         raise _not_a_table(data)
     check_columns(len(data.keys()))
     names = column_names(list(data.keys()))
-    columns = list(map(as_column, _values(data), names))
-    if len({len(column) for column in columns}) > 1:
+    columns = _columns(data, names)
+    if len(set(map(len, columns))) > 1:
         raise InputError("The columns differ in length. Each needs one value for each examinee.")
     return CellTable.whole(names, RowBatch(columns, range(1, len(columns[0]) + 1 if columns else 1)))
 
 
-def _values(data: Any) -> list[Any]:
-    """Return each column's values. pandas is slow to make a Series, so a small frame's numbers are taken in runs."""
-    if not hasattr(data, "iloc") or data.size > _FEW_CELLS:
-        return [values for _, values in data.items()]
-    columns: list[Any] = []
+def _columns(data: Any, names: Sequence[str]) -> list[Column]:
+    """pandas is slow to make a Series, so a small frame's numbers are taken in runs."""
+    if not hasattr(data, "iloc") or data.size > FEW_CELLS:
+        return [as_column(values, name) for (_, values), name in zip(data.items(), names, strict=True)]
+    columns: list[Column] = []
     for dtype, run in groupby(data.dtypes.tolist()):
         places = range(len(columns), len(columns) + len(list(run)))
         if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
-            columns += list(data.iloc[:, places.start : places.stop].to_numpy().T)
+            columns += list(_as_array(data.iloc[:, places.start : places.stop].to_numpy().T))
         else:
-            columns += [data.iloc[:, place] for place in places]
+            columns += [as_column(data.iloc[:, place], names[place]) for place in places]
     return columns
 
 
@@ -97,7 +95,9 @@ def with_columns(table: CellTable, given: Mapping[str, Any], data: object) -> Ce
 
 
 def _read_array(data: Any) -> CellTable:
-    cells = _as_array(data)
+    # A mask over numbers is kept. Turning it into NaN would take longer than the analysis.
+    kept = is_masked(data) and data.dtype.kind in "biuf" and data.dtype.isnative
+    cells = data if kept else _as_array(data)
     if cells.dtype.names and cells.ndim == 1:
         return read_memory({name: cells[name] for name in cells.dtype.names})
     if cells.ndim != 2:
@@ -109,13 +109,8 @@ def _read_array(data: Any) -> CellTable:
 
 
 def _as_array(values: Any) -> Array:
-    if type(values) is not np.ndarray and hasattr(values, "filled"):
-        numeric = values.dtype.kind in "biuf"
-        cells = values.data.astype(np.result_type(values.dtype, np.float32) if numeric else object)
-        np.copyto(cells, np.nan if numeric else "", where=values.mask)
-        return cells
     try:
-        array = np.asarray(values)
+        array = np.asarray(unmasked(values))
     except ValueError:
         raise InputError("The rows differ in length. Write None or NaN for a blank.") from None
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
@@ -130,8 +125,7 @@ def _from_pandas(values: Any) -> Column:
     except TypeError:
         return series_of_objects(np.asarray(values))
     # A missing value's code is -1, which picks the null at the end.
-    texts = pl.Series([*map(as_text, distinct.tolist()), None], dtype=pl.String)
-    return texts.gather(codes)
+    return texts_at([*map(as_text, distinct.tolist()), None], codes)
 
 
 def _not_a_table(data: object) -> InputError:

@@ -11,19 +11,19 @@ import polars as pl
 from difkit.arrays import Array, Bools, Ints
 from difkit.data.names import fold, tidy
 from difkit.data.people.named import landmarks
-from difkit.data.values import Column, as_list, as_matrix, as_text, as_texts, holds_numbers, plain
+from difkit.data.values import Column, as_list, as_matrix, as_text, as_texts, holds_numbers, plain, unmasked
 from difkit.errors import InputError, Remedy, listing, suggestion
 from difkit.settings.reading import ReadSettings
 
 _PROFILED_ROWS = 200
-_FEW_CELLS = 500_000
+FEW_CELLS = 500_000
 
 
 @dataclass(frozen=True)
 class RowBatch:
     """Some rows of a table."""
 
-    # One for each of the table's names, or None if it was not asked for. An array is (column, row).
+    # One for each of the table's names, or None if it was not asked for. An array is (column, row), and may be masked.
     columns: Sequence[Any] | Array
     # The rows' numbers, as a spreadsheet would show them.
     numbers: range | Ints
@@ -40,7 +40,9 @@ class RowBatch:
 
     def column(self, index: int) -> Column:
         """Return a column that does not hold scores."""
-        return self.given[index] if index in self.given else self.columns[index]
+        if index in self.given:
+            return self.given[index]
+        return unmasked(self.columns[index]) if isinstance(self.columns, np.ndarray) else self.columns[index]
 
     def place(self, row: int, column: int = -1) -> str:
         """Say where a row is, or its cell in a column that may have been joined on, for a message."""
@@ -69,7 +71,9 @@ class RowBatch:
 
     def extended(self, width: int, columns: Sequence[Column]) -> Self:
         """Return the batch of a table of `width` names, with further columns after those."""
-        return replace(self, columns=[*self.columns, *[None] * (width - len(self.columns)), *columns])
+        return replace(
+            self, columns=[*map(unmasked, self.columns), *[None] * (width - len(self.columns)), *columns]
+        )
 
     def sample(self, column: int) -> list[Any]:
         """Return a column's values in a few rows, spread evenly so that sorted data show all their parts."""
@@ -82,10 +86,10 @@ class RowBatch:
 
     def profiles(self, columns: Sequence[int]) -> dict[int, Counter[str]]:
         """Return each column's `profile`. In a small batch, 0/1 columns are counted together, and lose their nulls."""
-        small = len(self) * len(columns) <= _FEW_CELLS
+        small = len(self) * len(columns) <= FEW_CELLS
         found: dict[int, Counter[str]] = {}
-        if numeric := [i for i in columns if small and holds_numbers(self.column(i))]:
-            cells = as_matrix([self.column(i) for i in numeric])[:, :: self._step]
+        if numeric := {i: own for i in columns if small and holds_numbers(own := self.column(i))}:
+            cells = as_matrix(list(numeric.values()))[:, :: self._step]
             counts = np.array([cells == 0, cells == 1, np.isnan(cells)]).sum(axis=2).T.tolist()
             for i, (zeros, ones, nulls) in zip(numeric, counts, strict=True):
                 if zeros and ones and zeros + ones + nulls == cells.shape[1]:

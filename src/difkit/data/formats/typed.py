@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -39,9 +40,15 @@ def read_parquet(file: Path | bytes, size: int, source: str) -> CellTable:
     def batches(scores: Sequence[int], others: Sequence[int]) -> Iterator[RowBatch]:
         wanted = sorted({*scores, *others})
         step = BATCH_CELLS // (len(wanted) + 8)
-        for start in range(0, height, step):
-            yield rows(wanted, start, step)
-            progress.advance(f"Reading {source}", min(start + step, height), height)
+        # The next batch is read while this one is scored.
+        with ThreadPoolExecutor(1) as reader:
+            coming = reader.submit(rows, wanted, 0, step)
+            for end in range(step, height + step, step):
+                batch = coming.result()
+                if end < height:
+                    coming = reader.submit(rows, wanted, end, step)
+                yield batch
+                progress.advance(f"Reading {source}", min(end, height), height)
 
     head = rows(range(len(stored)), 0, _HEAD_CELLS // len(stored) + 100)
     return CellTable(column_names(stored), head, batches)

@@ -104,7 +104,7 @@ def _minority(columns: Sequence[int], names: Sequence[str], is_odd: Callable[[st
 
 
 def _unnumbered(name: str) -> bool:
-    return not any(map(str.isdigit, name))
+    return not (name[-1:].isdigit() or any(map(str.isdigit, name)))
 
 
 def _is_wording(name: str) -> bool:

@@ -14,6 +14,7 @@ from difkit.data.scoring import given
 from difkit.data.spool import Part
 from difkit.errors import InputError, Remedy
 from difkit.settings.reading import ReadSettings
+from difkit.threads import one_blas_thread
 
 _PROBES = 256
 _MOST_WRONG_BY_DEFAULT = 0.25
@@ -37,12 +38,15 @@ def blocks(parts: Iterable[Part], cells: int = 1_000_000) -> Iterable[Array]:
         yield from (scores[start : start + step] for start in range(0, len(scores), step))
 
 
+def any_blank(parts: Iterable[Part]) -> bool:
+    return any(block.min() < 0 for block in blocks(parts))
+
+
 def answered_nothing(scores: Array) -> Bools:
     """Return the examinees whose every score is blank."""
-    empty = scores[:, 0] < 0
-    rows = np.flatnonzero(empty)
-    empty[rows] = scores[rows].max(axis=1) < 0
-    return empty
+    # As strings, rows are compared only up to their first answer.
+    nothing = np.full(scores.shape[1], BLANK, np.int8).tobytes()
+    return np.asarray(np.ascontiguousarray(scores).view(f"S{len(nothing)}")[:, 0] == nothing)
 
 
 def no_totals(seen: str, settings: ReadSettings) -> InputError:
@@ -181,7 +185,8 @@ class Blanks:
         apart = self.scored[probes, None] & self.scored
         for block in blocks(self.parts(), cells=100_000 + 100 * len(self.items)):
             answered = (block >= 0).astype(np.float32)
-            apart &= answered[:, probes].T @ answered == 0
+            with one_blas_thread:
+                apart &= answered[:, probes].T @ answered == 0
             if not apart.any():
                 return None
         unexplained = np.argwhere(apart & ~self._for_different_groups(probes))

@@ -11,7 +11,7 @@ from difkit.data.responses import BLANK
 from difkit.data.scoring.marks import Marks
 from difkit.data.scoring.rules import HIGHEST_CODE, Rule, Rules, blank_texts, is_score, with_weights
 from difkit.data.scoring.sample import Sample
-from difkit.data.values import as_number, as_text, plain
+from difkit.data.values import as_number, as_text, is_masked, plain
 from difkit.errors import InputError, Remedy
 from difkit.settings.reading import ReadSettings
 
@@ -116,25 +116,30 @@ class Scorer:
         return int(text) if is_score(text) and not rule.closed else STRAY
 
     def mark_numbers(self, numbers: Array) -> Array:
-        """Return the scores of a block of numbers small enough to stay in the processor's cache."""
-        whole = numbers.dtype.kind != "f" and not self.missing
-        if whole and numbers.view(f"u{numbers.itemsize}").max(initial=0) <= HIGHEST_CODE:
-            return numbers.astype(np.int8, copy=False)
-        with np.errstate(invalid="ignore", over="ignore"):
-            # Single precision is three times quicker from here on, and forgives 0.9999999999999999.
-            cells = numbers.astype(np.float32, copy=False)
-            scores = cells.astype(np.int8)
-            blank = np.isnan(cells)
-            for code in self.missing:
-                blank |= cells == np.float32(code)
-        sound = scores == cells
-        sound &= scores >= 0
-        sound |= blank
+        """Return the scores of a block of numbers, perhaps masked, small enough to stay in the processor's cache."""
+        numbers, blanks = np.asarray(numbers), [np.ma.getmaskarray(numbers)] if is_masked(numbers) else []
+        if numbers.dtype.kind == "f":
+            with np.errstate(invalid="ignore", over="ignore"):
+                # Single precision is three times quicker from here on, and forgives 0.9999999999999999.
+                cells = numbers.astype(np.float32, copy=False)
+                scores = cells.astype(np.int8)
+                blanks += [np.isnan(cells), *(cells == np.float32(code) for code in self.missing)]
+            sound = (scores == cells) & (scores >= 0)
+        else:
+            # Seen as unsigned, a negative number is a large one.
+            unsigned = numbers.view(f"u{numbers.itemsize}")
+            if not (blanks or self.missing) and unsigned.max(initial=0) <= HIGHEST_CODE:
+                return numbers.astype(np.int8, copy=False)
+            scores, sound = numbers.astype(np.int8), unsigned <= HIGHEST_CODE
+            whole = scores if numbers.dtype == bool else numbers
+            blanks += [whole == int(code) for code in self.missing if code.is_integer()]
+        for blank in blanks:
+            sound |= blank
+            # BLANK has every bit set.
+            scores |= np.negative(blank.view(np.int8))
         if not sound.all():
             index = _first(~sound)
             raise StrayValueError(numbers[index], index)
-        # BLANK has every bit set.
-        scores |= np.negative(blank.view(np.int8))
         return scores
 
     def notes(self) -> list[str]:

@@ -114,12 +114,12 @@ def _texts(answers: Sequence[object]) -> list[str]:
 def without_key_rows(table: CellTable, settings: ReadSettings) -> tuple[CellTable, Key | None]:
     """Take out the rows labelled KEY, Total or the like at the top or the bottom of the table's head."""
     head = table.head
-    if isinstance(head.columns, np.ndarray) or settings.long:
+    if isinstance(head.columns, np.ndarray) or settings.long or not (labelled := _labelled_rows(head)):
         return table, None
     asked = landmarks(settings) if settings.join is None else set()
     groups = [i for i, name in enumerate(table.names) if fold(name) in asked]
     rows, sums = [], []
-    for row in _labelled_rows(head):
+    for row in labelled:
         cells = [as_list(column[row : row + 1])[0] for column in head.columns]
         if KEY_LABELS.isdisjoint(map(plain, cells)):
             if _is_summary(head, cells, groups):
