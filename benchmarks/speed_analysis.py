@@ -159,6 +159,14 @@ def survey_file(folder):
     return Row(work, seconds, "imports and `polars.read_csv()`", floor, "at most 8x", peak)
 
 
+def survey_call(folder):
+    survey_frame().write_csv(path := folder / "survey.csv")
+    design = {"weights": "weight", "replicate_weights": "rep*", "replicate_method": "fay"}
+    seconds = analysis(path, 5, group="group", items="Q*", form="booklet", **design)
+    work = "`difkit.analyze`, the same CSV"
+    return Row(work, seconds, "`polars.read_csv()`", best_of(lambda: pl.read_csv(path)), "at most 8x")
+
+
 def item_bank(folder):
     write_bank(path := folder / "bank.csv", 100_000)
     seconds = analysis(path, group="group", long="id,item,score", match="theta")
@@ -208,6 +216,7 @@ def rows(sizes: set[str]) -> Iterator[Row]:
             yield from kinds_of_input(1_000_000, 100)
             yield from replicates(200_000, 60)
             yield survey_file(Path(name))
+            yield survey_call(Path(name))
             yield item_bank(Path(name))
         if "huge" in sizes:
             yield from ten_times()

@@ -84,6 +84,18 @@ def forms_row(groups, given):
     return Row(work, seconds(1000), "100 forms", seconds(100), "at most 10x")
 
 
+def large_forms_row():
+    """Forms too large to be pooled, in the omnibus tests under a sampling design."""
+
+    def seconds(forms):
+        scores, rng = exam(200 * forms, 20), np.random.default_rng(0)
+        return whole(scores, 3, form=np.arange(len(scores)) % forms, weights=rng.uniform(1, 3, len(scores)))
+
+    return Row(
+        "1,000 forms of 200 examinees, 3 groups, weights", seconds(1000), "100 such forms", seconds(100)
+    )
+
+
 def categories_row():
     rng = np.random.default_rng(0)
     shares = (0.5 + 0.16 * rng.normal(size=(2000, 1)) + 0.12 * rng.normal(size=(2000, 20))).clip(0, 1)
@@ -120,6 +132,7 @@ def rows(sizes: set[str]) -> Iterator[Row]:
         yield forms_row(2, 50)
         yield forms_row(3, 50)
         yield forms_row(2, 30)
+        yield large_forms_row()
         yield categories_row()
         yield omnibus_row(exam(200_000, 40), 1000)
         yield from method_rows(exam(40_000, 100), ["exact"], bundle=False)

@@ -40,15 +40,17 @@ def test_a_tiny_form_whose_terms_diverge_leaves_the_effects_as_they_were(many, m
         assert with_it[name].to_list() == pytest.approx(without[name].to_list(), abs=0.03)
 
 
+@pytest.mark.parametrize("options", [{}, {"weights": "w"}], ids=str)
 @pytest.mark.parametrize(("categories", "forms"), [(2, 6), (3, 6), (2, 60)])
-def test_the_omnibus_tests_equal_the_dense_ones(categories, forms, monkeypatch):
+def test_the_omnibus_tests_equal_the_dense_ones(categories, forms, options, monkeypatch):
     monkeypatch.setattr(pools, "FEWEST_ALONE", 0)
     scores, _ = exam(450, 8, harder=[1.0], categories=categories)
     group = np.array(["ref", "foc", "other"]).repeat(300)
-    columns = {"form": np.random.default_rng(0).integers(forms, size=900)}
+    rng = np.random.default_rng(0)
+    columns = {"form": rng.integers(forms, size=900), "w": rng.uniform(1, 3, 900)}
     found = []
     for many in (1, 100):
         monkeypatch.setattr(regression, "MANY_FORMS", many)
-        found.append(analysed(scores, group, columns, form="form", as_is=True).omnibus)
-    assert found[0]["lrt_joint_df"].to_list() == [4] * 8
+        found.append(analysed(scores, group, columns, form="form", as_is=True, **options).omnibus)
+    assert found[0]["lrt_joint_df"].to_list() == pytest.approx([4] * 8, abs=0.5 if options else 0)
     assert_frame_equal(*found, rel_tol=1e-4, abs_tol=1e-3)

@@ -39,7 +39,7 @@ EFFECTS = {"lrt_joint": "delta_r2_total", "lrt_uniform": "delta_r2_uniform"}
 # Added to each information matrix's diagonal. Every group has terms of its own, so the common ones are redundant.
 DAMPING = 1e-8
 # An eigenvalue this small, relatively, is that of a redundant term.
-REDUNDANT = 1e-12
+REDUNDANT = 1e-6
 SMALL_DECREMENT = 1e-5
 SMALL_RESIDUAL = 1e-14
 # A diverged form's step is mostly rounding error, and can be enormous.
@@ -101,7 +101,7 @@ def _likelihood_ratios(observed: Observed) -> Columns:
     table = observed.table
     # Every group has the same terms, so the first group's serve.
     x = Standardized.of(table).in_both_groups(table)[0, : len(table.score)]
-    few_groups = table.totals.shape[1] <= table.form[-1] and not table.sampling
+    few_groups = table.totals.shape[1] <= table.form[-1]
     design = matching_design(table, x) if few_groups else Design.of(matching_terms(table, x))
     counts = observed.close_up(table.counts).reshape(-1, *table.totals.shape)
     pooled = CumulativeLogit.of(design, counts.sum(2))
@@ -167,25 +167,35 @@ class _Grouped:
         """
         table, (items, groups, p), terms = observed.table, coefficients.shape, self.own.shape[1]
         assert table.sampling
-        flat = coefficients.reshape(-1, p)
-        information = np.nan_to_num(self.likelihood.evaluate(flat)[2]).reshape(items, groups, p, p)
-        blocks = _block_diagonal(self.own.T @ information @ self.own)
-        shared = (self.own.T @ information).reshape(items, -1, p)
-        explained = shared @ np.linalg.pinv(information.sum(1), rcond=REDUNDANT, hermitian=True)
+        likelihood, steps, flat = self.likelihood, self.likelihood.steps, coefficients.reshape(-1, p)
+        information = np.nan_to_num(likelihood.evaluate(flat)[2]).reshape(items, groups, p, -1)
+        blocks, shared = self._own_information(information)
+        blocks = _block_diagonal(blocks)
+        explained = shared @ likelihood.design.inverse(information.sum(1), steps)
         usual = blocks - explained @ shared.swapaxes(1, 2)
 
         category, group, cell = table.sampling.entries
         # (item, entry) The observed category that each entry is in.
         place = (observed.scores.T[:, None] < category[:, None]).sum(2).clip(max=len(observed.scores) - 1)
-        scores = self.likelihood.scores(flat, place, np.arange(items)[:, None] * groups + group, cell)
-        scores *= table.sampling.at_entries(table.counts)[..., None] > 0
-        influence = -(scores @ explained.swapaxes(1, 2)).reshape(items, -1, groups, terms)
-        influence[:, np.arange(len(group)), group] += scores @ self.own
+        scores = likelihood.scores(flat, place, np.arange(items)[:, None] * groups + group, cell)
+        scores = scores[..., : steps + 1] * (table.sampling.at_entries(table.counts)[..., None] > 0)
+        # Any further term's score is its value times the sum of the thresholds' scores.
+        further = likelihood.design.predict(np.insert(explained[..., steps:], 0, 0, axis=-1))
+        influence = scores[..., :steps] @ explained[..., :steps].swapaxes(1, 2)
+        influence += scores[..., :steps].sum(-1, keepdims=True) * further.swapaxes(1, 2)[:, cell]
+        influence = -influence.reshape(items, -1, groups, terms)
+        influence[:, np.arange(len(group)), group] += scores @ self.own[: steps + 1]
         under_design = table.sampling.covariance_at_entries(influence.reshape(items, len(group), -1))
         # Each term on its own scale, since one group's weights may be a thousand times another's.
         scale = (np.abs(blocks).sum(2, keepdims=True) + DAMPING) ** -0.5
         scale = scale * scale.swapaxes(1, 2)
-        return np.linalg.pinv(usual * scale, rcond=REDUNDANT**0.5, hermitian=True) @ (under_design * scale)
+        return np.linalg.pinv(usual * scale, rcond=REDUNDANT, hermitian=True) @ (under_design * scale)
+
+    def _own_information(self, information: Floats) -> tuple[Floats, Floats]:
+        """Return that of the own terms (item, group, term, term), and with the common (item, group x term, p)."""
+        items, _, p, kept = information.shape
+        shared = (information @ self.own[:kept]).swapaxes(2, 3)
+        return shared @ self.own, shared.reshape(items, -1, p)
 
     def _newton(self, point: Floats) -> tuple[Floats, Floats, Floats]:
         """Return the log-likelihood, Newton's step and its decrement."""
@@ -213,10 +223,9 @@ class _Grouped:
 
     def _without_forms(self, information: Floats, gradient: Floats, damping: Floats) -> Floats:
         """Return the same step, with the common terms solved out."""
-        (items, groups, p, kept), terms = information.shape, self.own.shape[1]
-        shared = (information @ self.own[:kept]).swapaxes(2, 3)
-        alone = _block_diagonal(shared @ self.own + damping * np.eye(terms))
-        shared, pull = shared.reshape(items, -1, p), gradient.sum(1)
+        (items, groups), terms = information.shape[:2], self.own.shape[1]
+        blocks, shared = self._own_information(information)
+        alone, pull = _block_diagonal(blocks + damping * np.eye(terms)), gradient.sum(1)
         inverse = self.likelihood.design.inverse(information.sum(1), self.likelihood.steps)
         explained = shared @ inverse
         moves = np.linalg.solve(
