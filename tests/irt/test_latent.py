@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
-from difkit.irt import fit, groups
+from difkit.irt import fit, groups, marginal
 from difkit.irt.layout import Layout
 from difkit.irt.marginal import Group
 from difkit.methods.latent.method import latent_tests
@@ -147,6 +147,15 @@ def test_order_and_chunks_change_nothing(latent, monkeypatch):
     assert_same(whole, latent(scores, focal, free=[0], chunk_rows=300), whole.keys() & {*TESTS, "loglik"})
 
 
+def test_threads_change_nothing(latent, monkeypatch):
+    scores, focal = mixed()
+    whole = latent(scores, focal, free=[0])
+    monkeypatch.setattr(groups, "_SLAB", 50)
+    monkeypatch.setattr(marginal, "_SLABS_IN_A_JOB", 3)
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    assert_same(whole, latent(scores, focal, free=[0]), (*TESTS, "loglik"), tolerance=1e-4)
+
+
 def test_a_pilot_fit_changes_nothing(latent, monkeypatch):
     scores, focal = mixed(1000)
     direct = latent(scores, focal)
@@ -170,8 +179,6 @@ def test_blank_examinees_and_unused_categories_change_nothing(latent):
 
 
 def test_a_long_steep_scale_gets_enough_nodes(latent, monkeypatch):
-    from difkit.irt import marginal
-
     rng = np.random.default_rng(0)
     ability = rng.normal(size=(600, 1, 1))
     scores = (rng.logistic(size=(600, 25, 1)) < 4 * (ability - np.linspace(-1, 1, 4))).sum(axis=2)

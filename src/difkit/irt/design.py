@@ -35,8 +35,8 @@ def gradient_covariance(survey: Survey, groups: tuple[Expectation, Expectation])
 
 def _weighted_gradients(expectation: Expectation) -> Iterator[tuple[Chunk, Floats]]:
     """Yield some people, and each one's part in the gradient: (person, parameter)."""
-    layout, curves = expectation.group.layout, expectation.curves
-    for slab, _, heights, _ in expectation.group.posteriors(curves):
+    group, layout, curves = expectation.group, expectation.group.layout, expectation.curves
+    for slab, _, heights, _ in group.posteriors(curves, group.sample.slabs()):
         assert slab.people is not None
         weighted = heights * (slab.counts / heights.sum(axis=0))
         yield slab.people, layout.by_parameter((curves.derivative @ weighted) * layout.linked(slab.scores)).T

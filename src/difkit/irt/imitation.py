@@ -75,7 +75,7 @@ def _quantiles(expectation: Expectation, scores: Scores, rng: np.random.Generato
     """Return equally likely nodes (examinee, quantile) from the posterior of each row of `scores`."""
     group, examinees = expectation.group, len(scores)
     real = GroupResponses(lambda: in_slabs(scores, np.ones(examinees)), examinees, group.sample.top)
-    posteriors = replace(group, sample=real).posteriors(expectation.curves)
+    posteriors = replace(group, sample=real).posteriors(expectation.curves, real.slabs())
     cumulative = np.hstack([heights.cumsum(axis=0) for _, _, heights, _ in posteriors])
     # Each examinee's quantiles start at a random place, so that the tails get their share.
     edges = (cumulative / cumulative[-1] * _QUANTILES + rng.random(examinees)).astype(int)

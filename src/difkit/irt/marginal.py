@@ -1,8 +1,10 @@
 """One group's marginal likelihood, gradient and information, with its ability standard normal."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import islice
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,6 +13,9 @@ from difkit.data.responses import BLANK
 from difkit.irt.groups import GroupResponses, Scores, Slab
 from difkit.irt.layout import Curves, Layout
 from difkit.irt.priors import Prior
+from difkit.threads import in_threads
+
+Found = TypeVar("Found")
 
 _REACH = 6.0
 _FEWEST_NODES, _MOST_NODES = 41, 301
@@ -18,6 +23,18 @@ _FEWEST_NODES, _MOST_NODES = 41, 301
 _SPACING = 1.4
 # The least share of the complete data's information that any direction is taken to keep.
 _LEAST_KEPT = 1e-4
+_SLABS_IN_A_JOB = 16
+
+
+class Posteriors(NamedTuple):
+    """Those of one slab's patterns."""
+
+    slab: Slab
+    # (row, pattern): see `Group._indicators`.
+    indicators: Floats
+    # (node, pattern), and the log of each pattern's scale.
+    heights: Floats
+    peak: Floats
 
 
 @dataclass(frozen=True)
@@ -63,11 +80,20 @@ class Expectation:
         Unlike the outer product of gradients, this stays accurate with about as many parameters as examinees.
         """
         layout = self.group.layout
+        parts = self.group.in_parts(self.curves, partial(self._lost, rough=rough))
+        lost = sum(parts, np.zeros((layout.size, layout.size)))
+        # With guessing, the loss depends much on the answers given. Set against those, its sampling error cancels.
+        guessed = np.isin(layout.cell_item, layout.guess_item)[:, None]
+        whiten = np.linalg.inv(self._root(np.where(guessed, self.counts, self._predicted)))
+        return _positive(np.eye(layout.size) - whiten @ lost @ whiten.T)
+
+    def _lost(self, posteriors: Iterable[Posteriors], rough: bool) -> Floats:
+        layout = self.group.layout
         # A short test leaves wide posteriors, over which the gradient bends more.
         length = len(layout.step_item) * self.group.share_answered
         degree = 1 if rough else int(np.clip(100 / length, 3, 10))
         derivative, lost = self.curves.derivative.astype(np.float32), np.zeros((layout.size, layout.size))
-        for slab, _, posterior, _ in self.group.posteriors(self.curves):
+        for slab, _, posterior, _ in posteriors:
             linked = layout.linked(slab.scores).astype(np.float32)
             posterior *= 1 / posterior.sum(axis=0)
             scale = (posterior * np.sqrt(slab.counts)).astype(np.float32)
@@ -75,10 +101,7 @@ class Expectation:
                 weights = polynomial.astype(np.float32) * scale
                 moments = layout.by_parameter((derivative @ weights) * linked)
                 lost += moments @ moments.T
-        # With guessing, the loss depends much on the answers given. Set against those, its sampling error cancels.
-        guessed = np.isin(layout.cell_item, layout.guess_item)[:, None]
-        whiten = np.linalg.inv(self._root(np.where(guessed, self.counts, self._predicted)))
-        return _positive(np.eye(layout.size) - whiten @ lost @ whiten.T)
+        return lost
 
     def nodes_needed(self) -> int:
         """Return how many nodes resolve the narrowest posterior, which a long or steep test makes narrow."""
@@ -131,19 +154,26 @@ class Group:
         codes = np.append(layout.cell_code[steps], np.full(len(blank), BLANK, np.int8))
         return layout.columns[item], codes[:, None], cells
 
-    def posteriors(self, curves: Curves) -> Iterator[tuple[Slab, Floats, Floats, Floats]]:
-        """Yield each slab, its indicators, and its posteriors (node, pattern) as heights and their log scale."""
+    def in_parts(self, curves: Curves, work: Callable[[Iterable[Posteriors]], Found]) -> Iterator[Found]:
+        """Yield `work` on each part of the group. A large group's parts are shared among threads."""
+        slabs = iter(self.sample.slabs())
+        jobs = iter(lambda: list(islice(slabs, _SLABS_IN_A_JOB)), [])
+        return in_threads(lambda some: work(self.posteriors(curves, some)), jobs)
+
+    def posteriors(self, curves: Curves, slabs: Iterable[Slab]) -> Iterator[Posteriors]:
+        """Yield the posteriors of each slab."""
         columns, codes, cells = self._indicators
         table = np.log(curves.probability).T @ cells
         table[:, -1] += np.log(self.density)
-        for slab in self.sample.slabs():
+        for slab in slabs:
             indicators = np.empty((len(columns) + 1, len(slab.counts)))
             indicators[:-1], indicators[-1] = slab.scores[columns] == codes, 1
             heights = table @ indicators
             peak = heights.max(axis=0)
             heights -= peak
             # The floor keeps out subnormal numbers, which are slow.
-            yield slab, indicators, np.exp(np.maximum(heights, -36, out=heights), out=heights), peak
+            np.exp(np.maximum(heights, -36, out=heights), out=heights)
+            yield Posteriors(slab, indicators, heights, peak)
 
     def expect(self, parameters: Floats) -> Expectation | None:
         """Return the E-step, or None if these parameters give no model."""
@@ -152,17 +182,25 @@ class Group:
         if not (curves.probability > 0).all():
             return None
         sums, loglik = np.zeros((cells.shape[1], self.n_nodes)), 0.0
-        for slab, indicators, heights, peak in self.posteriors(curves):
-            total = heights.sum(axis=0)
-            indicators *= slab.counts / total
-            sums += indicators @ heights.T
-            loglik += float((peak + np.log(total)) @ slab.counts)
+        for part, its_loglik in self.in_parts(curves, self._expected):
+            sums += part
+            loglik += its_loglik
         imaginary = self.prior.imaginary * self.density
         counts = np.maximum(cells @ sums, 0) + imaginary
         distance = parameters - self.prior.mean
         log_prior = (np.log(curves.probability) @ imaginary).sum() - self.prior.precision @ distance**2 / 2
         gradient = layout.gradient(curves, counts) - self.prior.precision * distance
         return Expectation(self, curves, counts, loglik, float(log_prior), gradient)
+
+    def _expected(self, posteriors: Iterable[Posteriors]) -> tuple[Floats, float]:
+        """Return the examinees expected by (indicator, node), and their log-likelihood."""
+        sums, loglik = np.zeros((self._indicators[2].shape[1], self.n_nodes)), 0.0
+        for slab, indicators, heights, peak in posteriors:
+            total = heights.sum(axis=0)
+            indicators *= slab.counts / total
+            sums += indicators @ heights.T
+            loglik += float((peak + np.log(total)) @ slab.counts)
+        return sums, loglik
 
 
 def _orthonormal(posterior: Floats, nodes: Floats, degree: int) -> Iterator[Floats]:
