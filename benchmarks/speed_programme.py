@@ -42,6 +42,10 @@ def rows(sizes: set[str]) -> Iterator[Row]:
             work = f"`difkit run`, {TESTS} tests of {examinees:,} x {ITEMS} with five group columns"
             target = "at most 4x" if examinees == EXAMINEES["large"] else ""
             yield Row(work, seconds, "polars reading the files", reading, target, peak)
+            for kind in ("html", "xlsx", "docx"):
+                out = Path(name, f"report.{kind}")
+                writing, peak = command(*DIFKIT, "run", recipe, "--out", out, repeats=1)
+                yield Row(f"The same with `--out` {kind}", writing, "without `--out`", seconds, "", peak)
 
 
 if __name__ == "__main__":

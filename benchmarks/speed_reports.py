@@ -63,9 +63,9 @@ def _rows(folder: Path, examinees: int, items: int, small: bool) -> Iterator[Row
     shape = f"{examinees:,} x {items}, {result.items['severity'].is_in(['B', 'C']).sum()} flagged"
     analyze = [*DIFKIT, "analyze", data, "--group", "group"]
     plain, _ = command(*analyze)
-    for kind in ("html", "xlsx", "docx", "png") if small else ("html",):
+    for kind in ("html", "xlsx", "docx", "png") if small else ("html", "docx"):
         out = folder / f"report.{kind}"
-        seconds, peak = command(*analyze, "--out", out, repeats=3 if kind == "html" else 1)
+        seconds, peak = command(*analyze, "--out", out, repeats=3 if kind in ("html", "docx") else 1)
         work = f"`analyze --out` {kind}, {shape}, {out.stat().st_size / 1e6:.2f} MB"
         target = {"html": "at most 3x, under 3 MB", "docx": "at most 2.45x"}.get(kind, "")
         yield Row(work, seconds, "without `--out`", plain, target, peak)

@@ -34,7 +34,8 @@ class Canvas:
         # At this resolution a point, in which lines are measured, is a pixel.
         self._renderer: Any = RendererAgg(across, down, 72 * _DOTS_A_PIXEL)  # type: ignore[no-untyped-call]
         self._to_dots = np.array([[_DOTS_A_PIXEL, 0, 0], [0, -_DOTS_A_PIXEL, down], [0, 0, 1]])
-        np.asarray(self._renderer.buffer_rgba()).fill(255)
+        self._dots = np.asarray(self._renderer.buffer_rgba())  # type: ignore[no-untyped-call]
+        self._dots.fill(255)
 
     def lines(self, strokes: Iterable[Sequence[Place]], color: str, width: float, dash: str) -> None:
         if paths := [Path(stroke) for stroke in strokes]:
@@ -53,8 +54,7 @@ class Canvas:
 
     def png(self) -> bytes:
         buffer = io.BytesIO()
-        picture = Image.fromarray(np.asarray(self._renderer.buffer_rgba()))
-        picture.convert("RGB").save(buffer, "png", compress_level=2)
+        Image.fromarray(self._dots).convert("RGB").save(buffer, "png", compress_level=2)
         return buffer.getvalue()
 
     def _paint(
