@@ -179,11 +179,13 @@ class _Grouped:
         place = (observed.scores.T[:, None] < category[:, None]).sum(2).clip(max=len(observed.scores) - 1)
         scores = likelihood.scores(flat, place, np.arange(items)[:, None] * groups + group, cell)
         scores = scores[..., : steps + 1] * (table.sampling.at_entries(table.counts)[..., None] > 0)
-        # Any further term's score is its value times the sum of the thresholds' scores.
-        further = likelihood.design.predict(np.insert(explained[..., steps:], 0, 0, axis=-1))
-        influence = scores[..., :steps] @ explained[..., :steps].swapaxes(1, 2)
-        influence += scores[..., :steps].sum(-1, keepdims=True) * further.swapaxes(1, 2)[:, cell]
-        influence = -influence.reshape(items, -1, groups, terms)
+        # Along any direction a score is each threshold's own, times the change in that step's logit.
+        moved = likelihood.design.predict(-np.delete(explained, slice(1, steps), axis=-1))
+        influence = moved.swapaxes(1, 2).take(cell, axis=1)
+        influence *= scores[..., :steps].sum(-1, keepdims=True)
+        if steps > 1:
+            influence -= scores[..., 1:steps] @ (explained[..., 1:steps] - explained[..., :1]).swapaxes(1, 2)
+        influence = influence.reshape(items, -1, groups, terms)
         influence[:, np.arange(len(group)), group] += scores @ self.own[: steps + 1]
         under_design = table.sampling.covariance_at_entries(influence.reshape(items, len(group), -1))
         # Each term on its own scale, since one group's weights may be a thousand times another's.

@@ -60,7 +60,11 @@ def _refit(fit: RegressionFit, last: int, rows: Ints, likelihood: CumulativeLogi
         done = near.converged & (np.abs(np.vecdot(gradient, step)) < SMALL_DECREMENT)
         if done.all():
             break
-        gradient = likelihood.gradient(point)
+        if done.mean() < 0.5:
+            gradient = likelihood.gradient(point)
+        else:
+            going, gradient = (~done).nonzero()[0], np.zeros(gradient.shape)
+            gradient[going] = likelihood.rows(going).gradient(point[going])
     if len(slow := (~done | near.exploded(last)).nonzero()[0]):
         again = RegressionFit.of(likelihood.rows(slow), start[slow])
         point[slow] = np.where((again.converged & ~again.exploded(last))[:, None], again.coefficients, np.nan)
