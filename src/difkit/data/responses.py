@@ -1,7 +1,7 @@
 """Validated responses: what every reader produces and every statistic starts from."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
@@ -59,8 +59,9 @@ class Chunk:
 
     def rows(self, which: slice | Array) -> Self:
         """Return the chunk of the examinees that a slice, a mask or indices pick."""
-        present = {f.name: getattr(self, f.name) for f in fields(self) if getattr(self, f.name) is not None}
-        return replace(self, **{name: values[which] for name, values in present.items()})
+        return type(self)(
+            **{name: values[which] for name, values in vars(self).items() if values is not None}
+        )
 
     def sampled(self, chance: Floats, rng: "np.random.Generator") -> Self:
         """Draw each examinee with their chance. The `weight` of those who are drawn makes them stand for all."""

@@ -138,8 +138,15 @@ def factorize(column: Column) -> tuple[list[Any], Ints]:
         return _factorize_series(column)
     column = np.asarray(unmasked(column))
     kind = column.dtype.kind
-    if kind in "biu" and len(column) and int(high := column.max()) - int(low := column.min()) < 2:
-        return sorted({low.item(), high.item()}), (column != low).view(np.int8)
+    if kind in "biu" and len(column):
+        low, high = column.min(), column.max()
+        if (span := int(high) - int(low)) < 2:
+            return sorted({low.item(), high.item()}), (column != low).view(np.int8)
+        if span < 127:
+            steps = (column - low).astype(np.intp, copy=False)
+            met = np.bincount(steps) > 0
+            places = met.cumsum(dtype=np.int8) - np.int8(1)
+            return [int(low) + step for step in np.flatnonzero(met).tolist()], places.take(steps)
     if kind == "O":
         return _factorize_series(series_of_objects(column))
     if len(column) <= _FEW_ROWS:

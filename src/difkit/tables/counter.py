@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -19,6 +20,8 @@ from difkit.tables.tally import Request, Tally, blocks, tally
 WEIGHTED, HEADS, SQUARES = range(3)
 # With an outside score, the most cells times items that are counted at a time.
 PANEL_COUNTS = 10_000_000
+# Up to so many counts in a form, one slow call for all forms is quicker than a fast one for each.
+SMALL_FORM = 3_000
 MOST_DESIGN_COUNTS = 25_000_000
 CACHED_WEIGHTS = 200_000
 
@@ -104,8 +107,11 @@ class Counter:
         """Add up (slot, ...) within each form."""
         forms = self.grid.shape[0]
         totals, form = np.zeros((forms, *values.shape[1:])), cells // (self.grid.size // forms)
-        starts = run_starts(form).tolist()
-        for start, end in zip(starts, [*starts[1:], None], strict=False):
+        starts = run_starts(form)
+        if values.size < SMALL_FORM * len(starts):
+            totals[form[starts]] = np.add.reduceat(values, starts, dtype=float)
+            return totals
+        for start, end in pairwise([*starts.tolist(), None]):
             totals[form[start]] = values[start:end].sum(0)
         return totals
 

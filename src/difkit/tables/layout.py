@@ -1,7 +1,7 @@
 """Lay tallies out as a count table, with the studied item put into or taken out of its own score."""
 
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -146,6 +146,11 @@ class Part:
     def direction(self) -> int:
         return int(self.shift.max() or self.shift.min())
 
+    @cached_property
+    def moves(self) -> Ints:
+        """How far each item score moves an examinee's cell."""
+        return self.direction * np.arange(self.categories if self.direction else 1)
+
     def table(self) -> CountTable | None:
         """Return the table, or None if nobody answered these items."""
         grid = self.counter.grid
@@ -194,8 +199,7 @@ class Part:
 
     def _cells(self) -> Ints:
         """Return, in order, the cells that these items may occupy once they are in or out of the score."""
-        tallies = self.batch.tallies
-        moves = self.direction * np.arange(self.categories if self.direction else 1)
+        tallies, moves = self.batch.tallies, self.moves
         cells = np.concatenate([tally.cells for tally in tallies]) + moves[:, None]
         if len(moves) > MANY_CATEGORIES:
             cells = cells[
@@ -218,14 +222,12 @@ class Part:
         # The last slot is empty, and stands for every cell that a group does not occupy.
         slots = np.concatenate([*counted, np.zeros((1, *counted[0].shape[1:]), counted[0].dtype)])
 
-        @cache
-        def find(moved_by: int) -> Ints:
-            wanted = offsets.reshape(-1, groups, 1) + (cells - moved_by)
-            slot = keys.searchsorted(wanted)
-            return np.where(keys[slot] == wanted, slot, -1)
+        wanted = offsets.reshape(-1, groups, 1) + (cells - self.moves[:, None, None, None])
+        found = keys.searchsorted(wanted)
+        found[keys[found] != wanted] = -1
 
         def read(category: int, moved_by: int) -> Floats:
-            return slots[find(moved_by), category].transpose(4, 0, 3, 1, 2)
+            return slots[found[abs(moved_by)], category].transpose(4, 0, 3, 1, 2)
 
         layers = np.empty((slots.shape[-1], self.categories, *self.shift.shape, groups, len(cells)))
         moved = self.shift != 0

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from difkit.arrays import Array, Bools, Floats, Ints
+from difkit.arrays import Array, Floats, Ints
 from difkit.data.responses import BLANK
 
 _MOST_IN_BYTE = 255
@@ -68,7 +68,7 @@ def count_categories(scores: Array, order: Ints, starts: Ints, counted: range) -
     sums = np.empty((len(pieces), len(counted), items), np.uint8)
     for which, members, padding in _stacks(order, pieces, lengths, _COUNTED_CELLS // items):
         tile = scores.take(members.T, axis=0)
-        tile.reshape(-1, items)[np.flatnonzero(padding.T)] = 0 if counted.start else BLANK
+        tile[padding[::-1]] = 0 if counted.start else BLANK
         for place, category in enumerate(counted):
             marks = tile if counted == range(1, 2) else tile == category
             sums[which, place] = np.add.reduce(marks.view(np.uint8), axis=0, dtype=np.uint8)
@@ -87,7 +87,7 @@ def weigh_categories(scores: Array, order: Ints, starts: Ints, counted: range, w
         order, starts, lengths, _WEIGHED_CELLS // (width + weights.shape[1])
     ):
         answers, weighed = scores.take(members, axis=0), weights.take(members, axis=0)
-        weighed.reshape(padding.size, -1)[np.flatnonzero(padding)] = 0
+        weighed[padding] = 0
         marks = answers if counted == range(1, 2) else answers[:, :, None] == categories
         marks = marks.reshape(*members.shape, width).astype(float)
         if weights.shape[1] > FEW_LAYERS:
@@ -98,10 +98,12 @@ def weigh_categories(scores: Array, order: Ints, starts: Ints, counted: range, w
     return sums.reshape(len(starts), len(counted), scores.shape[1], -1)
 
 
-def _stacks(order: Ints, starts: Ints, lengths: Ints, rows: int) -> Iterator[tuple[Ints, Ints, Bools]]:
+def _stacks(
+    order: Ints, starts: Ints, lengths: Ints, rows: int
+) -> Iterator[tuple[Ints, Ints, tuple[Ints, Ints]]]:
     """Yield runs of like length, about so many `rows` at a time, so that one call can add up all of them.
 
-    Each stack is (its runs; their members (run, place), padded to the longest; which of those are padding).
+    Each stack is (its runs; their members (run, place), padded to the longest; the indices of the padding).
     """
     by_length, done = (-lengths).argsort(), 0
     starts, lengths = starts[by_length, None], lengths[by_length, None]
@@ -109,7 +111,7 @@ def _stacks(order: Ints, starts: Ints, lengths: Ints, rows: int) -> Iterator[tup
         places = np.arange(lengths[done, 0])
         some = slice(done, done + max(1, rows // len(places)))
         members = order.take(starts[some] + places, mode="clip")
-        yield by_length[some], members, places >= lengths[some]
+        yield by_length[some], members, np.divmod(np.flatnonzero(places >= lengths[some]), len(places))
         done = some.stop
 
 
