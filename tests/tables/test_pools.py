@@ -9,7 +9,7 @@ from polars.testing import assert_frame_equal
 import difkit
 from difkit.tables.pools import pool_codes
 
-from support import exam
+from support import analysed, exam
 
 REGRESSIONS = cs.starts_with("effect", "crossing", "lrt", "wald", "beta", "delta_r2")
 
@@ -61,6 +61,17 @@ def test_small_copies_of_a_booklet_give_that_booklets_regressions(design, catego
         assert_frame_equal(found, expected, rel_tol=1e-6)
     # Mantel-Haenszel needs no terms, and keeps each form apart.
     assert pooled.items["mh_log_or_se"].mean() > 1.1 * whole.items["mh_log_or_se"].mean()
+
+
+def test_the_model_with_covariates_pools_them_too():
+    scores, group, booklet, form = three_booklets()
+    age = np.random.default_rng(2).normal(size=len(group))
+    pooled, whole = (
+        analysed(scores, group, {"form": each, "age": age}, form="form", covariate="age").items
+        for each in (form, booklet)
+    )
+    assert whole["effect"].null_count() == 0
+    assert_frame_equal(pooled["effect", "effect_se"], whole["effect", "effect_se"], rel_tol=1e-5)
 
 
 def test_a_thousand_different_forms_do_not_inflate_the_effects():

@@ -10,7 +10,8 @@ from typing import Self
 import numpy as np
 
 from difkit.arrays import Array, Bools, Floats, Ints
-from difkit.tables.sums import run_lengths, run_starts
+from difkit.data.responses import Responses
+from difkit.tables.sums import count_categories, run_lengths, run_starts, runs
 
 # A form is small if fewer answered the item on it than this, and than so many times the number of forms.
 FEWEST_ALONE, FEWEST_FOR_EACH_FORM = 100, 4
@@ -81,6 +82,20 @@ def pool_codes(heads: Floats, anchor: Bools, top: Ints) -> Ints:
     length = np.log2(np.maximum((points > 0).sum(1), 1)).round()
     kind = Merger.of(length, (ease * 2 ** (length / 2) / EASE_SPAN).round()).new
     return np.where(small, len(forms) + kind[:, None], np.where(offered, forms, -1))
+
+
+def pools_for_all_items(responses: Responses, anchor: Bools) -> Ints:
+    """Return each form's pool, for a model whose terms the items share. A form must be small for all its items."""
+    if len(responses.forms) < 2:
+        return np.zeros(1, int)
+    categories = range(int(responses.top.max()) + 1)
+    heads = np.zeros((len(responses.forms), len(categories), len(responses.items)))
+    for chunk in filter(len, responses.chunks()):
+        assert chunk.form is not None
+        order, starts = runs(chunk.form)
+        heads[chunk.form[order[starts]]] += count_categories(chunk.scores, order, starts, categories)
+    codes = pool_codes(heads, anchor, responses.top)
+    return Merger.of(np.where(codes < 0, codes.max(), codes).min(1)).new
 
 
 def _item_ease(answers: Floats, shares: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """What describes a person in the model, and the comparisons as contrasts in it.
 
-The basis is 1; an indicator for each form but the first; the share left blank; an indicator for each label but its
-column's reference; and each continuous covariate in SDs.
+The basis is 1; an indicator for each pool of forms but the first; the share left blank; an indicator for each label
+but its column's reference; and each continuous covariate in SDs.
 """
 
 from collections.abc import Sequence
@@ -11,8 +11,9 @@ from typing import Self
 import numpy as np
 
 from difkit.analysis.covariates.variables import is_continuous
-from difkit.arrays import Floats, Ints
+from difkit.arrays import Bools, Floats, Ints
 from difkit.data.responses import Chunk, Comparisons, Responses
+from difkit.tables.pools import pools_for_all_items
 
 
 @dataclass(frozen=True)
@@ -55,14 +56,16 @@ class Variable:
 class Basis:
     """The terms that all items share."""
 
-    forms: int
+    # (form,) Each form's pool.
+    pools: Ints
     # The place of the share left blank, if it is a term.
     blank: int | None
     variables: tuple[Variable, ...]
 
     @classmethod
-    def of(cls, responses: Responses) -> Self:
-        forms = max(len(responses.forms), 1)
+    def of(cls, responses: Responses, anchor: Bools) -> Self:
+        pools = pools_for_all_items(responses, anchor)
+        forms = int(pools.max()) + 1
         blank = forms if responses.has_blanks and responses.matched_on.from_items else None
         columns: list[tuple[str, int, Ints | None]] = [
             (grouping.name, g, np.delete(np.arange(len(grouping.labels)), grouping.reference))
@@ -75,7 +78,11 @@ class Basis:
             end = start + (1 if labels is None else len(labels))
             variables.append(Variable(name, slice(start, end), column, labels))
             start = end
-        return cls(forms, blank, tuple(variables))
+        return cls(pools, blank, tuple(variables))
+
+    @property
+    def forms(self) -> int:
+        return int(self.pools.max()) + 1
 
     def __len__(self) -> int:
         return self.variables[-1].terms.stop
@@ -84,7 +91,7 @@ class Basis:
         """Return (term, person)."""
         values = np.ones((len(self), len(chunk)))
         if chunk.form is not None:
-            values[1 : self.forms] = chunk.form == np.arange(1, self.forms)[:, None]
+            values[1 : self.forms] = self.pools[chunk.form] == np.arange(1, self.forms)[:, None]
         if self.blank is not None:
             values[self.blank] = blank
         for variable in self.variables:

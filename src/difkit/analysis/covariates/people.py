@@ -59,7 +59,7 @@ class People:
     def of(cls, responses: Responses, anchor: Bools) -> Self:
         sums = [(chunk.weight.sum(), len(chunk)) for chunk in responses.chunks() if chunk.weight is not None]
         mean_weight = float(np.divide(*np.sum(sums, axis=0))) if sums else 1.0
-        return cls(responses, Basis.of(responses), anchor, mean_weight)
+        return cls(responses, Basis.of(responses, anchor), anchor, mean_weight)
 
     def each(self, work: Callable[[Block], Found], items: Ints, layers: int = 1) -> Iterator[Found]:
         """Yield `work` on each block. It holds arrays of about `layers` times a block's size."""
@@ -97,7 +97,7 @@ class People:
     @cached_property
     def _given(self) -> Floats:
         """(form,) The amount that each form offers."""
-        offered = np.zeros((self.basis.forms, len(self.anchor)), bool)
+        offered = np.zeros((len(self.basis.pools), len(self.anchor)), bool)
         for chunk in self.responses.chunks() if self.responses.forms else ():
             for form in np.unique(np.asarray(chunk.form)):
                 offered[form] |= (chunk.scores[chunk.form == form] >= 0).any(0)

@@ -28,11 +28,12 @@ OF_THE_VERDICT = ("items", "comparisons", "purification", "curves", "score_effec
 def adjusted_jobs(jobs: Sequence[Job], settings: AnalyzeSettings) -> tuple[list[Job], list[str]]:
     """Return each grouping's job with its verdict's model adjusted for all the others, and notes on that."""
     responses, every = jobs[0].start.responses, [job.start.comparisons for job in jobs]
-    _check_basis(responses, settings)
     # One score serves every comparison, so it holds only what all the groups were given.
     anchors = np.vstack([job.start.anchors for job in jobs])
     smaller = np.concatenate([np.array(some.column.sizes)[some.pairs].min(1) for some in every])
     anchor = np.asarray(anchors[smaller >= settings.min_group].all(0) & anchors.any(0))
+    basis = Basis.of(responses, anchor)
+    _check_basis(basis, responses, settings)
     if anchor.sum() < 2 and responses.matched_on.from_items:
         raise InputError(
             "With --covariate, all groups are matched on the same items, and fewer than two were given to all.",
@@ -40,7 +41,9 @@ def adjusted_jobs(jobs: Sequence[Job], settings: AnalyzeSettings) -> tuple[list[
         )
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         model = adjusted_model(responses, every, anchor, settings.min_group)
-    notes = _notes(responses, np.asarray(anchors.any(0) & ~anchor), np.asarray(model.pop("separated").any(0)))
+    notes = _notes(
+        basis, responses, np.asarray(anchors.any(0) & ~anchor), np.asarray(model.pop("separated").any(0))
+    )
     grouping = np.arange(len(jobs)).repeat([len(some) for some in every])
     adjusted = []
     for g, job in enumerate(jobs):
@@ -57,8 +60,8 @@ def unpublished(job: Job, columns: Columns) -> Columns:
     return nothing | {"highest": empty(shape, columns["highest"].dtype)}
 
 
-def _notes(responses: Responses, partial: Bools, separated: Bools) -> list[str]:
-    names, notes = [variable.name for variable in Basis.of(responses).variables], []
+def _notes(basis: Basis, responses: Responses, partial: Bools, separated: Bools) -> list[str]:
+    names, notes = [variable.name for variable in basis.variables], []
     if len(names) > 1:
         notes.append(
             f"Each verdict is adjusted for the other variables ({listing(names, 20)}). The curves and the published "
@@ -75,9 +78,8 @@ def _notes(responses: Responses, partial: Bools, separated: Bools) -> list[str]:
     return notes
 
 
-def _check_basis(responses: Responses, settings: AnalyzeSettings) -> None:
+def _check_basis(basis: Basis, responses: Responses, settings: AnalyzeSettings) -> None:
     """Refuse too many labels, and columns that follow from each other."""
-    basis = Basis.of(responses)
     if len(basis) > MOST_TERMS:
         largest = max(basis.variables, key=len)
         raise InputError(
