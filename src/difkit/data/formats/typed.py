@@ -19,12 +19,14 @@ from difkit.errors import InputError
 
 BATCH_CELLS = 12_000_000
 _HEAD_CELLS = 200_000
+_BYTES = (pl.Int8, pl.UInt8, pl.Boolean)
 
 
 def read_parquet(file: Path | bytes, size: int, source: str) -> CellTable:
     """Read a batch of rows at a time, and only the columns that are needed."""
     scan = pl.scan_parquet(file, glob=False, hive_partitioning=False)
-    stored = scan.collect_schema().names()
+    schema = scan.collect_schema()
+    stored, kinds = schema.names(), schema.dtypes()
     limits.check_columns(len(stored))
     height = scan.select(pl.len()).collect().item()
     if height * len(stored) > max(limits.FREE_EXPANSION_BYTES, limits.MOST_CELLS_PER_BYTE * size):
@@ -39,7 +41,8 @@ def read_parquet(file: Path | bytes, size: int, source: str) -> CellTable:
 
     def batches(scores: Sequence[int], others: Sequence[int]) -> Iterator[RowBatch]:
         wanted = sorted({*scores, *others})
-        step = BATCH_CELLS // (len(wanted) + 8)
+        # A row group that two batches share is decoded twice, so batches are longer where they take little room.
+        step = int(BATCH_CELLS / (sum(0.4 if kinds[i] in _BYTES else 1 for i in wanted) + 8))
         # The next batch is read while this one is scored.
         with ThreadPoolExecutor(1) as reader:
             coming = reader.submit(rows, wanted, 0, step)

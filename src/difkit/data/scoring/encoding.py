@@ -1,7 +1,7 @@
 """Copy a batch's item columns into one int8 matrix, a cache-sized tile at a time."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
@@ -47,7 +47,7 @@ def encode(batch: RowBatch, items: Sequence[int], scorer: Scorer) -> tuple[dict[
         max(-(-len(batch) // thread_count()), 1_000_000 // len(items)), _JOB_ROWS, 50_000_000 // len(items)
     )
 
-    def fill(start: int) -> tuple[int, int]:
+    def fill(start: int) -> tuple[int, bool]:
         rows = slice(start, min(start + step, len(batch)))
         filled = {name: array[rows] for name, array in arrays.items()}
         try:
@@ -58,10 +58,11 @@ def encode(batch: RowBatch, items: Sequence[int], scorer: Scorer) -> tuple[dict[
         except StrayValueError as stray:
             stray.item, stray.place = stray.index[0], batch.place(start + stray.index[1])
             raise
-        return int(filled["scores"].max()), int(filled["scores"].min())
+        highest = int(filled["scores"].view(np.uint8).max())
+        return (highest, False) if highest <= HIGHEST_CODE else (int(filled["scores"].max()), True)
 
-    extremes = list(in_threads(fill, range(0, len(batch), step)))
-    return arrays, max((high for high, _ in extremes), default=0), any(low == BLANK for _, low in extremes)
+    found = list(in_threads(fill, range(0, len(batch), step)))
+    return arrays, max((highest for highest, _ in found), default=0), any(blank for _, blank in found)
 
 
 def _item_columns(batch: RowBatch, items: Sequence[int]) -> tuple[Sequence[Column] | Array, Ints | None]:
@@ -73,7 +74,7 @@ def _item_columns(batch: RowBatch, items: Sequence[int]) -> tuple[Sequence[Colum
         return batch.columns, None if len(items) == len(batch.columns) else np.array(items)
     columns = [batch.columns[i] for i in items]
     first = columns[0]
-    if len(batch) <= _SHORT_ROWS or not all(
+    if len(batch) * len(items) <= _STACKED_NUMBERS or not all(
         isinstance(c, np.ndarray) and c.base is not None and c.dtype.kind in "biuf" for c in columns
     ):
         return columns, None
@@ -97,29 +98,36 @@ def _fill_from_columns(out: dict[str, Array], columns: Sequence[Column], rows: s
     whole = rows == slice(0, len(columns[0]))
     tiles = list(_tiles([column if whole else column[rows] for column in columns], scorer))
     for name, array in out.items():
-        by_item = np.concatenate([tile[name] for tile in tiles]) if len(tiles) > 1 else tiles[0][name]
-        for start in range(0, len(array), _SHORT_ROWS):
-            array[start : start + _SHORT_ROWS] = _transposed(by_item[:, start : start + _SHORT_ROWS])
+        _transpose([tile[name] for tile in tiles], array)
 
 
-def _transposed(tile: Array) -> Array:
-    """NumPy moves one element at a time. So they are first copied to the cache, and 0s and 1s go eight to a byte."""
-    tile = np.ascontiguousarray(tile)
-    if tile.shape[1] < _SHORT_ROWS or tile.itemsize > 1 or (bits := tile.view(np.uint8)).max() > 1:
-        return tile.T
-    packed = bits[::8].copy()
-    for bit in range(1, 8):
-        packed[: len(bits[bit::8])] += bits[bit::8] * np.uint8(1 << bit)
-    unpacked = np.unpackbits(packed.T.ravel(), bitorder="little").reshape(tile.shape[1], -1)
-    return unpacked[:, : len(tile)].view(np.int8)
+def _transpose(tiles: list[Array], out: Array) -> None:
+    """NumPy moves one element at a time, so long columns of 0s and 1s are moved eight to a byte."""
+    parts = [slice(start, start + _SHORT_ROWS) for start in range(0, len(out), _SHORT_ROWS)]
+    if len(parts) == 1 or out.itemsize > 1 or any(tile.view(np.uint8).max() > 1 for tile in tiles):
+        for rows in parts:
+            # Joining them a part at a time also brings them into the cache.
+            out[rows] = np.concatenate([tile[:, rows] for tile in tiles]).T
+        return
+    packed = np.zeros((-(-out.shape[1] // 8), len(out)), np.uint8)
+    for item, column in enumerate(chain.from_iterable(tiles)):
+        packed[item // 8] += column.view(np.uint8) * np.uint8(1 << item % 8)
+    for rows in parts:
+        unpacked = np.unpackbits(packed[:, rows].T.ravel(), bitorder="little").reshape(-1, 8 * len(packed))
+        out[rows] = unpacked[:, : out.shape[1]].view(np.int8)
 
 
 def _tiles(columns: list[Any], scorer: Scorer) -> Iterator[dict[str, Array]]:
     """Yield the marks of a few neighbouring columns at a time, which all hold numbers or all hold text."""
     first, long = 0, len(columns[0]) > _SHORT_ROWS
-    for numeric, alike in groupby(columns, holds_numbers):
+
+    def kind(column: Column) -> tuple[bool, bool]:
+        numeric = holds_numbers(column)
+        return numeric, long and numeric and isinstance(column, pl.Series) and column.dtype.is_integer()
+
+    for (numeric, long_integers), alike in groupby(columns, kind):
         run = list(alike)
-        if numeric and long and scorer.as_is and (scores := _from_polars(run)) is not None:
+        if long_integers and scorer.as_is and (scores := _nulls_as_blanks(run)) is not None:
             yield {"scores": scores}
         else:
             width = max((_STACKED_NUMBERS if numeric else _STACKED_TEXTS) // len(run[0]), 1)
@@ -130,11 +138,9 @@ def _tiles(columns: list[Any], scorer: Scorer) -> Iterator[dict[str, Array]]:
         first += len(run)
 
 
-def _from_polars(columns: list[Any]) -> Array | None:
-    """Return (column, row) if these are codes that polars converts quicker: bytes, or with nulls among them."""
-    if not all(isinstance(column, pl.Series) and column.dtype.is_integer() for column in columns):
-        return None
-    if columns[0].dtype != pl.Int8 and not any(map(pl.Series.has_nulls, columns)):
+def _nulls_as_blanks(columns: list[Any]) -> Array | None:
+    """Return (column, row) if polars' integers are codes and nulls. NumPy could hold the nulls only as floats."""
+    if not any(map(pl.Series.has_nulls, columns)):
         return None
     narrow = {}
     for place, column in enumerate(columns):
