@@ -1,5 +1,6 @@
 """Run jobs here, in other processes or on a Dask cluster: a study's batches, and a recipe's tests."""
 
+import gc
 import os
 import threading
 import time
@@ -51,8 +52,16 @@ def _start_worker(parent: int) -> None:
     os.environ["POLARS_MAX_THREADS"] = "1"
     collect_seldom()
     skip_last_collection()
+    gc.callbacks.append(_spare_the_libraries)
     if os.name == "posix":
         threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+
+
+def _spare_the_libraries(phase: str, about: dict[str, int]) -> None:
+    """joblib collects garbage after the first job, and then by the clock. The libraries need not be searched."""
+    if about["generation"] == 2:
+        gc.callbacks.remove(_spare_the_libraries)
+        gc.freeze()
 
 
 def _end_with(parent: int) -> None:
