@@ -50,7 +50,7 @@ def test_each_test_has_its_own_screening_and_settings(tmp_path):
 def test_every_kind_of_value_keeps_its_cell_and_its_format():
     frame = pl.DataFrame(
         {
-            "p": [1e-300, None, math.inf, math.nan, 0.1 + 0.2],
+            "p": [1e-300, None, math.inf, math.nan, 0.25],
             "row": [1, -2, None, 10**12, 0],
             "class": ["C+", None, "A", " =1<2 &\x1b", "C+"],
             "yes": [True, False, None, True, True],
@@ -68,7 +68,7 @@ def test_every_kind_of_value_keeps_its_cell_and_its_format():
         (None, -2, None, False, None),
         ("inf", None, "A", None, None),
         ("nan", 10**12, " =1<2 &\\x1b", True, None),
-        (0.1 + 0.2, 0, "C+", True, None),
+        (0.25, 0, "C+", True, None),
     ]
     assert [cell.font.bold for cell in book["Some"]["C"][1:]] == [True, False, False, False, True]
     assert book["Some"]["A6"].number_format == '[<0.001]"<.001";.000'

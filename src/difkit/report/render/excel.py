@@ -4,7 +4,7 @@ import io
 import math
 import re
 import textwrap
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import chain, count
@@ -24,7 +24,6 @@ from difkit.report.model.document import (
     printable,
 )
 from difkit.report.model.figure import CLASS_COLORS, CLASS_TINTS, INK, MUTED
-from difkit.report.render import excel_rows
 from difkit.report.render.terminal import width
 
 # Left to right, so that a sentence which starts with a Persian name is not turned round.
@@ -48,7 +47,7 @@ def render(
         for name, table in tables:
             book.data(name, table)
         book.settings(settings)
-    return excel_rows.filled(buffer.getvalue(), book.frames)
+    return buffer.getvalue()
 
 
 @cache
@@ -97,18 +96,14 @@ def _fit_row(sheet: Any, row: int, texts: Sequence[str], widths: Sequence[int]) 
 class _Book:
     def __init__(self, file: Any) -> None:
         self.file = file
-        # The sheets of data, by their numbers.
-        self.frames: dict[int, pl.DataFrame] = {}
         # A workbook holds a limited number of formats, so equal ones are shared.
         self.style = cache(lambda **properties: file.add_format(_TEXT | properties))
 
     def write(self, sheet: Any, row: int, place: int, value: Any, **style: Any) -> None:
         _write(sheet, row, place, value, self.style(**style))
 
-    def table(
-        self, sheet: Any, top: int, table: Table, values: Callable[[pl.Series], list[Any]], **text_style: Any
-    ) -> None:
-        """Write a table's headings in row `top`, and under each the `values` of its column."""
+    def table(self, sheet: Any, top: int, table: Table, **text_style: Any) -> int:
+        """Write a table from row `top`, and return the row after it."""
         for place, (column, heading) in enumerate(zip(table.columns, _headings(table), strict=True)):
             align = {"align": "right"} if table.is_numeric(column) else {"align": "left", "indent": 1}
             self.write(sheet, top, place, heading, **_HEADER, **align)
@@ -122,18 +117,16 @@ class _Book:
                 )
                 for grade in ("BC" if column.format == "class" else "")
             }
-            for row, value in enumerate(values(table.frame.get_column(column.name)), top + 1):
+            for row, value in enumerate(table.frame[column.name].to_list(), top + 1):
                 _write(sheet, row, place, value, marked.get(str(value)[:1], plain) if marked else plain)
+        return top + 1 + table.frame.height
 
     def data(self, name: str, table: Table) -> None:
         """Write a table on a sheet of its own, and on further sheets if it is too long for one."""
         for start in range(0, max(table.frame.height, 1), MOST_ROWS):
-            frame = pl.DataFrame(
-                [table.frame.get_column(c.name).slice(start, MOST_ROWS) for c in table.columns]
-            )
+            frame = table.frame.slice(start, MOST_ROWS)[[column.name for column in table.columns]]
             sheet = self.sheet(name)
-            self.table(sheet, 0, replace(table, frame=frame), excel_rows.samples)
-            self.frames[len(self.file.worksheets())] = frame
+            self.table(sheet, 0, replace(table, frame=frame))
             widths = list(map(_column_width, _headings(table), frame))
             for place, letters in enumerate(widths):
                 sheet.set_column(place, place, letters)
@@ -195,8 +188,7 @@ class _Book:
                     texts = ([text for _, text in cells] for cells in block.rows())
                     for number, cells in enumerate([_headings(block), *texts], row):
                         _fit_row(sheet, number, cells, widths)
-                    self.table(sheet, row, block, pl.Series.to_list, text_wrap=True)
-                    row += 1 + block.frame.height
+                    row = self.table(sheet, row, block, text_wrap=True)
                     row = self.line(sheet, row, note, font_size=9, font_color=MUTED) if note else row
                 case Folded(title, inner):
                     row = self.blocks(sheet, row, [Heading(title), *inner]) - 1
