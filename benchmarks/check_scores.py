@@ -1,6 +1,6 @@
 """How often the checks of the score stop sound data, how often they catch each fault, and what they cost.
 
-Run: python benchmarks/check_scores.py (about a minute). It fails if over 1 in 500 sound data sets are stopped.
+Run: python benchmarks/check_scores.py (about two minutes). It fails if over 1 in 500 sound data sets are stopped.
 """
 
 import sys
@@ -121,6 +121,10 @@ def omitted_by_the_able(d, scores):
     return np.where(d.cells(expit(1.5 * d.ability[:, None] - 3.2)), scores.max() + 1, scores)
 
 
+def rare_top(d):
+    return d.scores(np.array([d.rng.uniform(-1.5, 1, d.k), d.rng.uniform(1.5, 2.5, d.k)]), spread=0)
+
+
 def discontinued(d):
     """Items rise in difficulty, and all after three failures in a row are failed too."""
     scores = d.scores(slope=2, spread=0.1, harder=np.linspace(-2, 2, d.k))
@@ -154,6 +158,7 @@ SOUND = (
     ("stopped after three failures", discontinued),
     ("very steep ratings", lambda d: d.scores(LIKERT, slope=4, spread=0.5), (3, *SHORT, 20)),
     ("uneven steps", lambda d: d.scores(np.sort(d.rng.normal(0.5, 1, (2, d.k)), axis=0), spread=0)),
+    ("a rare top score with one threshold", rare_top),
     ("blanks", lambda d: np.where(d.cells(0.2), BLANK, d.scores())),
     ("booklets", booklets),
     ("testlets", testlets),

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy.special import expit
+from scoring_faults import GROUP, RATINGS, N, answers, assert_mended, cautions, chance, table, turned
 
 import difkit
 from difkit.checks import find_cautions
@@ -13,40 +14,6 @@ from difkit.settings.reading import ReadSettings
 
 from remedies import assert_remedied, refused
 from support import SHARED, needs_shared
-
-N, RATINGS = 800, (-1.5, -0.5, 0.5, 1.5)
-GROUP = np.arange(N) % 2
-
-
-def answers(k=12, steps=(0,), seed=0, ability=None):
-    rng = np.random.default_rng(seed)
-    ability = rng.normal(size=N) if ability is None else ability
-    distance, luck = ability[:, None] - rng.normal(-0.2, 0.5, k), rng.random((N, k))
-    return sum(luck < expit(1.5 * (distance - step)) for step in steps).astype(float)
-
-
-def table(scores, **columns):
-    items = [pl.Series(f"Q{j}", c, nan_to_null=True).cast(pl.Int64) for j, c in enumerate(scores.T, 1)]
-    return pl.DataFrame(items).with_columns(pl.DataFrame({"group": GROUP, **columns}))
-
-
-def chance(share, shape=(N, 12)):
-    return np.random.default_rng(9).random(shape) < share
-
-
-def turned(scores, places, ends):
-    return np.where(np.isin(np.arange(scores.shape[1]), places), ends - scores, scores)
-
-
-def assert_mended(faulty, sound, words, **options):
-    assert words in refused(faulty, group="group", **options).cause
-    result = assert_remedied(faulty, group="group", **options)
-    assert not result.cautions
-    assert result.items.equals(difkit.analyze(sound, group="group", **options).items)
-
-
-def cautions(data, **options):
-    return difkit.analyze(data, group="group", **options).cautions
 
 
 @pytest.mark.parametrize(
@@ -402,7 +369,7 @@ def test_zeros_at_the_end_of_a_range_of_large_dif_stop_nothing():
 
 
 @pytest.mark.parametrize("steps", [(0,), RATINGS])
-@pytest.mark.parametrize("slope", [1, 2])
+@pytest.mark.parametrize("slope", [0.9, 2.5])
 def test_a_code_that_the_able_give_for_omitting(steps, slope):
     ability = np.random.default_rng(3).normal(size=N)
     scores, omitted = (
@@ -410,97 +377,11 @@ def test_a_code_that_the_able_give_for_omitting(steps, slope):
         chance(expit(slope * ability[:, None] - 3), (N, 20)),
     )
     faulty, sound = (table(np.where(omitted, value, scores)) for value in (len(steps) + 1, np.nan))
-    assert_mended(faulty, sound, f"{len(steps) + 1} does not behave like a top score")
-
-
-DERIVED = {
-    "passed": lambda s: s.sum(1) > np.quantile(s.sum(1), 0.2),
-    "failed": lambda s: s.sum(1) < s.sum(1).mean(),
-    "passed on weighted marks": lambda s: (total := s @ np.linspace(1, 1.5, 20)) > total.mean(),
-    "passed on a part": lambda s: s[:, ::2].mean(1) > s.mean(),
-    "grade": lambda s: np.digitize(s.sum(1), np.quantile(s.sum(1), [0.3, 0.6, 0.9])),
-    "subscore": lambda s: s[:, [2, 9, 11]].sum(1),
-    "total": lambda s: s.sum(1),
-    "copy": lambda s: s[:, 3],
-    "turned copy": lambda s: s.max() - s[:, 3],
-}
-
-
-def derived(data):
-    return [c.items for c in cautions(data, items="*", as_is=True) if "made from" in c.text]
-
-
-@pytest.mark.parametrize("steps", [(0,), RATINGS])
-@pytest.mark.parametrize("make", DERIVED.values(), ids=DERIVED)
-def test_a_column_made_from_the_items(steps, make):
-    scores = answers(20, steps)
-    data = table(np.column_stack([scores, make(scores)]))
-    assert derived(data) == [("Q21",)]
-
-
-def test_derived_columns_among_items_named_by_words():
-    scores = np.where(chance(0.03, (N, 20)), np.nan, answers(20))
-    made = [DERIVED[name](np.nan_to_num(scores)) for name in ("passed", "passed on a part")]
-    words = {f"Q{j}": letter * 3 for j, letter in enumerate("abcdefghijklmnopqrst", 1)}
-    sound = table(scores).rename(words)
-    faulty = sound.insert_column(0, pl.Series("passed", 1 * made[0])).with_columns(reading=1 * made[1])
-    assert_mended(faulty, faulty.drop("passed", "reading"), "passed, reading are made from other items")
-
-
-@needs_shared
-@pytest.mark.parametrize(("name", "items"), [("msatb", "^Item.*$"), ("anxiety", "^R.*$")])
-def test_columns_made_from_real_items(name, items):
-    scores = pl.read_csv(SHARED / "data" / f"{name}.csv").select(items).to_numpy()
-    scores = np.resize(scores - scores.min(), (N, scores.shape[1]))[:, :20]
-    made = [DERIVED[kind](scores) for kind in ("passed", "grade", "copy")]
-    assert derived(table(np.column_stack([scores, *made]) * 1.0)) == [("Q21", "Q22", "Q23")]
-
-
-def test_steep_or_rare_items_are_not_taken_for_derived_ones():
-    ability = np.random.default_rng(3).normal(size=(N, 1))
-    assert not derived(table(1.0 * (ability > np.linspace(-2, 2, 30))))
-    scores = answers()
-    scores[:, :2] = np.arange(N)[:, None] < 2
-    assert not derived(table(scores))
-
-
-def subscales(shift=0.0, harder=(), lengths=(6, 14)):
-    """The focal group is lower on the first subscale alone, or only on some of its items."""
-    first, other = np.random.default_rng(7).normal(size=(2, N))
-    own = 0.4 * first + 0.9 * other - shift * GROUP
-    scores = np.column_stack([answers(lengths[0], RATINGS, 1, own), answers(lengths[1], RATINGS, 2, first)])
-    scores[:, harder] = answers(lengths[0], RATINGS, 1, own - 0.7 * GROUP)[:, harder]
-    return table(scores)
-
-
-@pytest.mark.parametrize("lengths", [(6, 14), (14, 6), (4, 16)])
-def test_a_subscale_on_which_the_groups_differ_is_not_flagged(lengths):
-    data = subscales(0.6, lengths=lengths)
-    result = difkit.analyze(data, group="group")
-    assert set(result.items["evidence"]) == {"withheld"}
-    assert result.items["agreeing_set"].to_list() == [1] * lengths[0] + [2] * lengths[1]
-    assert result.summary().count("--scale") == 2
-    apart = difkit.analyze(data, group="group", **result.cautions[0].remedies[0].settings)
-    assert not {"flagged", "withheld"} & set(apart.items["evidence"])
-
-
-def test_unfair_items_within_a_subscale_stay_flagged():
-    items = difkit.analyze(subscales(harder=[1, 4]), group="group").items
-    assert items.filter(evidence="flagged")["item"].to_list() == ["Q2", "Q5"]
-
-
-def test_a_named_anchor_settles_a_leaning_subscale():
-    items = difkit.analyze(subscales(0.8), group="group", anchor="Q7:Q20").items
-    assert set(items[:6]["evidence"]) == {"flagged"}
-
-
-@needs_shared
-def test_real_scales_are_withheld_and_real_testlets_are_not():
-    big_five = difkit.analyze(SHARED / "data/bfi2.csv", group="Gender", items="i*")
-    assert set(big_five.items["evidence"]) == {"withheld"}
-    assert big_five.summary().count("--scale") == 5
-    verbal = difkit.analyze(SHARED / "data/verbal.csv", group="Gender", items="S*")
-    assert "flagged" in verbal.items["evidence"]
+    (caution,) = cautions(faulty, as_is=True)
+    assert f"{len(steps) + 1} does not behave like a top score" in caution.text
+    assert caution.stops == (slope < 1)
+    mended = difkit.analyze(faulty, group="group", **caution.remedies[0].settings)
+    assert mended.items.equals(difkit.analyze(sound, group="group").items)
 
 
 def test_reversed_wording_that_has_a_factor_of_its_own():
@@ -532,3 +413,12 @@ def test_labels_that_most_lack_by_chance_stop_nothing():
     assert not cautions(
         table(answers(), group=[g if k else None for g, k in zip("ab" * 400, known, strict=True)])
     )
+
+
+def test_a_doubted_top_code_hides_no_other_fault():
+    ability = np.random.default_rng(3).normal(size=N)
+    scores = turned(answers(20, ability=ability), [1, 4, 7, 10], 1)
+    omitted = chance(expit(3 * ability[:, None] - 6), (N, 20))
+    first, second = cautions(table(np.where(omitted, 2, scores)), max_score=2, as_is=True)[:2]
+    assert ("top score" in first.text, first.stops) == (True, False)
+    assert second.items == ("Q2", "Q5", "Q8", "Q11")

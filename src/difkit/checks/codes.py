@@ -1,6 +1,7 @@
 """Check that a higher code means doing better: that no code stands for a blank, and that these are no raw answers."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -25,11 +26,15 @@ _WEAK = 0.08
 # Codes are alike if their givers differ by less than this share of their distance from the remaining code's.
 _ALIKE = 0.3
 _FEWEST_ITEMS = 5
-# In logits, the share of a real top score rises about as fast over the items as that of the scores below it. That of
-# a code for a blank rises less than this much as fast, over items whose SD is at least the second figure.
-_FLAT, _VARIED = 0.3, 0.3
+# In logits, the share of a real top score rises about as fast over the items as that of the scores below it. Under
+# the first share of that it is doubted, and under the second if its step is short too.
+_FLAT, _SLACK = 0.3, 0.7
+# The least SD of the items' ease, in logits, that can show this.
+_VARIED = 0.3
 # Such a code is given less often than this, and to an average item at least so many times.
 _RARE, _FEWEST_GIVEN = 0.2, 5
+# Those who give a real top score lead the next by more than this share of the usual step between two scores.
+_SHORT_STEP = 0.5
 
 
 def raw_answers(case: Case, panel: Panel) -> Caution | None:
@@ -66,7 +71,7 @@ def code_out_of_order(case: Case, panel: Panel, parts: list[Panel]) -> Caution |
 
     `parts` are the panel's clusters, or itself. Several sound scales make a weak total too.
     """
-    tops = case.responses.top[panel.items]
+    tops, flat = case.responses.top[panel.items], None
     for top in sorted(set(tops.tolist()) - {0, 1}):
         scale = _Scale(case, panel, tops == top)
         suspects, lone = scale.suspects(), scale.lone_end()
@@ -77,9 +82,8 @@ def code_out_of_order(case: Case, panel: Panel, parts: list[Panel]) -> Caution |
             return _one_code_apart(case, scale, lone)
         if suspects:
             return _caution(case, scale, suspects)
-        if scale.top_ignores_difficulty():
-            return _flat_top(case, scale)
-    return None
+        flat = _flat_top(case, scale) or flat
+    return flat
 
 
 def _is_weak(panel: Panel) -> bool:
@@ -145,21 +149,18 @@ class _Scale:
                 return ends
         return used
 
-    def top_ignores_difficulty(self) -> bool:
-        """Say whether the top code is hardly more common on easy items than on hard ones.
-
-        Where the able are those who omit, its givers do well, and only the items tell it from a score.
-        """
+    def top_slope(self) -> float:
+        """Return an upper limit for how fast the top code's share rises with an item's ease; infinite if unknown."""
         sizes = self.sizes[:, self.sizes.any(0)] + 0.5
         k, reach = sizes.shape[1], sizes[::-1].cumsum(0)[::-1] / sizes.sum(0)
         if self.top < 2 or k < _FEWEST_ITEMS or reach[-1].mean() > _RARE or sizes[-1].mean() < _FEWEST_GIVEN:
-            return False
+            return np.inf
         ease, share = (values - values.mean() for values in logit([reach[1:-1].mean(0), reach[-1]]))
         if ease.std() < _VARIED:
-            return False
+            return np.inf
         slope = ease @ share / (ease @ ease)
         error = np.linalg.norm(share - slope * ease) / np.sqrt((k - 2) * (ease @ ease))
-        return bool(slope + stdtrit(k - 2, 0.99) * error < _FLAT)
+        return float(slope + stdtrit(k - 2, 0.99) * error)
 
     def means(self) -> Floats:
         """Return how well those who gave each code do, over all the items."""
@@ -255,14 +256,24 @@ def _caution(case: Case, scale: _Scale, suspects: list[int]) -> Caution:
     return _as_skipped(case, scale, suspects, text, reordering)
 
 
-def _flat_top(case: Case, scale: _Scale) -> Caution:
+def _flat_top(case: Case, scale: _Scale) -> Caution | None:
+    """Find a code for omitting that the able give. Its givers do well, but it does not follow the items' ease.
+
+    If they stand a usual step above the rest, a rare score with one threshold for all items gives the same data.
+    """
+    if (slope := scale.top_slope()) > _SLACK:
+        return None
+    steps = np.diff(scale.means()[scale.used])
+    short = len(steps) > 1 and steps[-1] < _SHORT_STEP * steps[:-1].mean()
+    if slope > _FLAT and not short:
+        return None
     (code,) = _spelled(case, scale, [scale.top])
     text = (
-        f"In {listing(case.names(scale.items), 4)}, {code} does not behave like a top score: it is hardly more "
-        "common on the items where people otherwise score high than on those where they score low. It may stand "
+        f"In {listing(case.names(scale.items), 4)}, {code} does not behave like a top score: how often it is "
+        "given has little to do with how high people otherwise score on the item. It may stand "
         "for a skipped item."
     )
-    return _as_skipped(case, scale, [scale.top], text)
+    return replace(_as_skipped(case, scale, [scale.top], text), stops=bool(short))
 
 
 def _as_skipped(

@@ -56,32 +56,40 @@ def _ceilings(panel: Panel) -> Floats:
     """Return the correlation that each item would have with the total, were it the total cut into bands."""
     if panel.top > MOST_CODES:
         return np.ones(len(panel.items))
-    ones, total = np.ones(len(panel.total), np.float32), np.sort(panel.total)
-    reach = [ones @ panel.points, *(ones @ (panel.scores > code) for code in range(1, panel.top))] / panel.n
-    variance = np.arange(1, 2 * panel.top, 2) @ reach - reach.sum(0) ** 2
-    below = (np.where(panel.signs > 0, 1 - reach, reach) * len(total)).astype(np.intp)
-    covariance = -total.cumsum()[below - 1].sum(0) / len(total)
+    n, total = len(panel.total), np.sort(panel.total)
+    gains, (share, square, covariance) = -total.cumsum(), np.zeros((3, len(panel.items)))
+    for code in range(panel.top):
+        above = (np.ones(n, np.float32) @ (panel.scores > code) if code else panel.with_points) / panel.n
+        below = 1 - above if panel.rise_together else np.where(panel.signs > 0, 1 - above, above)
+        share, square = share + above, square + (2 * code + 1) * above
+        covariance += gains[(below * n).astype(np.intp) - 1]
     # An answer that few give can follow anything by chance.
-    return np.maximum(covariance / np.sqrt(variance * (total @ total) / len(total) + 1e-9), 0.4)
+    return np.maximum(covariance / np.sqrt((square - share**2) * n * float(total @ total) + 1e-9), 0.4)
+
+
+def _with_total(panel: Panel, ceilings: Floats) -> Floats:
+    """Return how much of each item's variance the total explains, as a share of the most that it could."""
+    total = panel.total
+    return (total @ panel.unit / ceilings) ** 2 / (panel.n * (float(total @ total) + 1e-9))
 
 
 def _worth_searching(panel: Panel, ceilings: Floats) -> bool:
     """Say, without the cost of a regression, whether the total and some single items explain most of a column."""
-    explained, k = (panel.correlations / ceilings) ** 2, len(ceilings)
+    explained = _with_total(panel, ceilings)
     if pairs := panel.pairs:
-        beyond_chance = np.maximum(pairs.excess - pairs.noise * (2 * k) ** 0.5, 0)
+        beyond_chance = np.maximum(pairs.excess - pairs.noise * (2 * len(ceilings)) ** 0.5, 0)
         explained += 2 * beyond_chance / max(1 - pairs.level, 0.1)
-    return bool(explained.max() > _SUSPECT - 1 / k)
+    return bool(explained.max() > _SUSPECT)
 
 
 def _search(panel: Panel, ceilings: Floats) -> Iterator[tuple[int, Ints]]:
     """Yield each such column, and those that it is made from. Once found, it is part of no other's sum."""
-    closeness, left = np.abs(panel.correlations) / ceilings, np.arange(len(panel.items))
-    usual = min(float(np.median(closeness)), 0.99)
+    shares, left = _with_total(panel, ceilings), np.arange(len(panel.items))
+    usual = min(float(np.median(np.abs(panel.correlations) / ceilings)), 0.99)
     slope = max(_STEEP, _STEEPER * 1.7 * usual / (1 - usual**2) ** 0.5)
     while len(left) > 2:
         scores = panel.scores[:, left]
-        suspects = (j for j in _best(closeness[left] ** 2) if _follows_total(scores, j, slope))
+        suspects = (j for j in _best(shares[left]) if _follows_total(scores, j, slope))
         found = _of_some(scores, ceilings[left], slope) if panel.pairs else None
         found = found or next(((j, np.delete(np.arange(len(left)), j)) for j in suspects), None)
         if not found:

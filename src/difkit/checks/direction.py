@@ -25,7 +25,7 @@ _MIRRORED, SURE = 0.65, 4.5
 
 def hardly_correlate(panel: Panel, *, turned: bool = False) -> bool:
     """Return whether the total of the items, as they are or with those against the rest turned, is noise."""
-    if panel.outside is not None or panel.z.min() > _AGAINST or panel.rise_together:
+    if panel.outside is not None or panel.rise_together or panel.z.min() > _AGAINST:
         return False
     against = turned & (panel.z < -_AGAINST)
     unit = panel.unit * np.where(against, -1, 1).astype(np.float32) if against.any() else panel.unit
@@ -52,7 +52,7 @@ def unrelated_items(case: Case, panel: Panel) -> Caution:
 def against_the_rest(panel: Panel) -> Ints:
     """Return the scored items that should be turned, if they are enough to spoil the total."""
     none = panel.items[:0]
-    if panel.z.min() >= 0:
+    if panel.rise_together or panel.z.min() >= 0:
         return none
     clear = panel.counts & (panel.z < -_AGAINST) & (panel.correlations < -_WEAKEST)
     leaning = panel.counts & (panel.z < -_LEANING)

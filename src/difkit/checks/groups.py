@@ -35,13 +35,12 @@ def decided_by_group(case: Case, panel: Panel) -> Iterator[Caution]:
         columns.append((None, case.responses.forms, case.people.form))
     for name, labels, codes in columns:
         sizes = np.bincount(codes + np.intp(1), minlength=len(labels) + 1)[1:]
-        common = np.argsort(-sizes)[: min(_MOST_LABELS, np.count_nonzero(sizes >= _FEWEST))]
+        common = (-sizes).argsort()[: min(_MOST_LABELS, np.count_nonzero(sizes >= _FEWEST))]
         if len(common) < 2:
             continue
         members = (codes == common[:, None]).astype(np.float32)
         n = sizes[common, None] if panel.answered is None else members @ panel.answered.astype(np.float32)
-        sums = members @ panel.unit
-        if name is not None and (copies := _copies(panel, members, n, sums)).any():
+        if name is not None and (copies := _copies(panel, members, n)).any():
             yield _copy_caution(case, panel.items[copies], name)
         elif name is not None and (shifted := _unused_end(case, panel, members)):
             yield _coding_caution(case, panel, f"'{labels[common[shifted[0]]]}'", shifted[1])
@@ -51,12 +50,15 @@ def decided_by_group(case: Case, panel: Panel) -> Iterator[Caution]:
             yield replace(caution, stops=False) if found[2] else caution
 
 
-def _copies(panel: Panel, members: Array, n: Array, sums: Array) -> Array:
+def _copies(panel: Panel, members: Array, n: Array) -> Array:
+    sums = members @ panel.unit
+    between = (sums**2 / np.maximum(n, 1)).sum(0)
+    squares = panel.n if members.sum() == members.shape[1] else members.sum(0) @ panel.unit**2
+    if not (possible := between > _COPY * squares).any():
+        return possible
     mean_part = sums.sum(0) ** 2 / np.maximum(n.sum(0), 1)
-    between = (sums**2 / np.maximum(n, 1)).sum(0) - mean_part
-    everyone = members.sum() == members.shape[1]
-    total = (panel.n if everyone else members.sum(0) @ panel.unit**2) - mean_part
-    return (between > _COPY * total) & (total > _FEWEST) & ((n >= _FEWEST).sum(0) > 1)
+    total = squares - mean_part
+    return (between - mean_part > _COPY * total) & (total > _FEWEST) & ((n >= _FEWEST).sum(0) > 1)
 
 
 def _copy_caution(case: Case, items: Ints, column: str) -> Caution:
@@ -68,8 +70,10 @@ def _copy_caution(case: Case, items: Ints, column: str) -> Caution:
 
 def _unused_end(case: Case, panel: Panel, members: Array) -> tuple[int, int] | None:
     """Return a group, and an end of the scale that it never uses although it often uses the next score."""
+    if panel.top < 2:
+        return None
     tops = case.responses.top[panel.items]
-    if (top := int(tops.max())) < 2 or top > MOST_CODES or tops.min() < top:
+    if (top := int(tops.max())) > MOST_CODES or tops.min() < top:
         return None
     ones = np.ones(len(tops), np.float32)
     for end, beside in ((top, top - 1), (0, 1)):
@@ -97,7 +101,7 @@ def _without_points(panel: Panel, members: Array, n: Array) -> tuple[int, Array,
     DIF at its worst takes one or two items that far, or leaves as many others just short of it.
     """
     empty = (members @ panel.points == 0) & panel.varies
-    for group in np.flatnonzero(empty.any(1)).tolist():
+    for group in empty.any(1).nonzero()[0].tolist():
         points, own = panel.scores.clip(0), members[group] > 0
         given = panel.scores >= 0
         ours, theirs = (points[rows].sum(0) / np.maximum(given[rows].sum(0), 1) for rows in (own, ~own))

@@ -29,26 +29,29 @@ class Pairs:
     def of(cls, unit: Array, answered: Bools | None, signs: Array) -> Self | None:
         """Return those of these standardized scores, or None if no two items were taken together."""
         n, k = unit.shape
-        known: Array | bool = True
+        partners: Array | int
+        chance: Array | float
         if answered is None:
-            partners, precision, chance = np.full(k, k - 1), 1 / n, np.full(k, (k - 1) / n)
+            count, partners, precision = k * (k - 1), k - 1, 1 / n
+            chance, noise = partners / n, precision
         else:
             given = answered.astype(np.float32)
             both = given.T @ given
-            np.fill_diagonal(both, 0)
+            both.flat[:: k + 1] = 0
             known = both >= _FEWEST
             precision = known / np.maximum(both, 1)
-            partners, chance = known.sum(1), precision.sum(1)
-        if not (count := int(partners.sum())):
+            count, partners = int(known.sum()), np.maximum(known.sum(1, dtype=np.float32), 1)
+            chance, noise = precision.sum(1), precision.sum() / max(count, 1)
+        if not count:
             return None
         correlation = unit.T @ unit * precision
-        np.fill_diagonal(correlation, 0)
-        means = correlation @ signs / np.maximum(partners, 1, dtype=np.float32)
+        correlation.flat[:: k + 1] = 0
+        means = correlation @ signs / partners
         level = max(float(means @ signs) / k, 0.01)
         one_factor = means[:, None] * (means / level)
-        np.fill_diagonal(one_factor, 0)
+        one_factor.flat[:: k + 1] = 0
         if answered is not None:
             correlation = np.where(known, correlation, one_factor)
         residual = correlation - one_factor
         excess = np.vecdot(residual, residual) - chance
-        return cls(correlation, excess, count, float(chance.sum()) / count, level)
+        return cls(correlation, excess, count, float(noise), level)

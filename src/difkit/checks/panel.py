@@ -17,6 +17,11 @@ _PLENTY = 0.25
 
 def standardized(values: Array, answered: Bools | None = None) -> Array:
     """Return each column with a mean of 0 and an SD of 1, and 0 for a blank or where nothing varies."""
+    return _standardized(values, answered)[0]
+
+
+def _standardized(values: Array, answered: Bools | None) -> tuple[Array, Array]:
+    """Also return how many values each column has, or 0 if they are all alike."""
     centred, ones = values.astype(np.float32), np.ones(len(values), np.float32)
     if answered is None:
         counts: Array | int = len(values)
@@ -27,8 +32,9 @@ def standardized(values: Array, answered: Bools | None = None) -> Array:
         centred -= ones @ (centred * given) / counts
         centred *= given
     variance = np.einsum("ij,ij->j", centred, centred) / counts
-    centred *= (variance > 1e-8) / np.sqrt(np.maximum(variance, 1e-8))
-    return centred
+    varies = (variance > 1e-8).astype(np.float32)
+    centred *= varies / np.sqrt(np.maximum(variance, 1e-8))
+    return centred, varies * counts
 
 
 @dataclass(frozen=True)
@@ -74,6 +80,11 @@ class Panel:
         return (self.scores > 0).astype(np.float32)
 
     @cached_property
+    def with_points(self) -> Array:
+        """How many have a score above 0."""
+        return np.ones(len(self.points), np.float32) @ self.points
+
+    @cached_property
     def total(self) -> Array:
         """(examinee,) The sum of the standardized scores, once those that run against it are turned."""
         return self.unit @ (self.signs * self.counts)
@@ -91,17 +102,21 @@ class Panel:
         return None if self.scores.min() >= 0 else self.scores >= 0
 
     @cached_property
+    def _standardized(self) -> tuple[Array, Array]:
+        return _standardized(self.scores, self.answered)
+
+    @property
     def unit(self) -> Array:
-        return standardized(self.scores, self.answered)
+        return self._standardized[0]
 
     @cached_property
     def varies(self) -> Bools:
         return self.n > 0
 
-    @cached_property
+    @property
     def n(self) -> Array:
         """How many answered each item; 0 if they all answered alike."""
-        return np.einsum("ij,ij->j", self.unit, self.unit).round()
+        return self._standardized[1]
 
     @cached_property
     def rise_together(self) -> bool:
@@ -129,7 +144,11 @@ class Panel:
     @cached_property
     def correlations(self) -> Array:
         """Each item's correlation with the sum of the others, once those that run against it are turned."""
-        return self._plain if self.signs.min() > 0 else self._with_rest(self.signs * self.counts)
+        return (
+            self._plain
+            if self.rise_together or self.signs.min() > 0
+            else self._with_rest(self.signs * self.counts)
+        )
 
     @cached_property
     def z(self) -> Array:

@@ -76,11 +76,9 @@ def _cautions(case: Case, clustered: list[Clustered]) -> Iterator[Caution]:
     """A scale with a fault in its codes is looked at no further, since all else would follow from that."""
     sound: list[Clustered] = []
     for panel, clusters in clustered:
-        by_group = list(decided_by_group(case, panel))
-        yield from (caution for caution in by_group if not caution.stops)
-        if fault := next((c for c in by_group if c.stops), None) or _fault_in_codes(case, panel, clusters):
-            yield fault
-        else:
+        doubts, fault = _examined(case, panel, clusters)
+        yield from filter(None, (*doubts, fault))
+        if not fault:
             sound.append((panel, clusters))
     parts = [part for panel, clusters in sound for part in _parts(panel, clusters)]
     split = _items_of(sound)
@@ -104,15 +102,24 @@ def _cautions(case: Case, clustered: list[Clustered]) -> Iterator[Caution]:
         yield replace(caution, remedies=()) if unsure else caution
 
 
-def _fault_in_codes(case: Case, panel: Panel, clusters: list[Ints]) -> Caution | None:
+def _examined(case: Case, panel: Panel, clusters: list[Ints]) -> tuple[list[Caution], Caution | None]:
+    """Return the lesser doubts about a scale's codes, and their first fault."""
+    by_group = list(decided_by_group(case, panel))
+    doubts = [caution for caution in by_group if not caution.stops]
     fault = (
-        derived_columns(case, panel)
+        next((caution for caution in by_group if caution.stops), None)
+        or derived_columns(case, panel)
         or zero_block(case, panel, clusters)
         or codes.raw_answers(case, panel)
-        or codes.code_out_of_order(case, panel, _parts(panel, clusters))
     )
-    if fault or clusters or not direction.hardly_correlate(panel, turned=True):
-        return fault
+    if not fault and (odd := codes.code_out_of_order(case, panel, _parts(panel, clusters))):
+        doubts, fault = (doubts, odd) if odd.stops else ([*doubts, odd], None)
+    return doubts, fault or (None if clusters else _unrelated(case, panel))
+
+
+def _unrelated(case: Case, panel: Panel) -> Caution | None:
+    if not direction.hardly_correlate(panel, turned=True):
+        return None
     # Items that follow an outside score need not follow each other.
     if case.people.match is None or outside.is_unrelated(case, panel):
         return direction.unrelated_items(case, panel)

@@ -66,15 +66,16 @@ def _windows(n_items: int) -> Array:
 def _spiked_windows(panel: Panel) -> Iterator[Ints]:
     """Yield the windows in which those who do well elsewhere have no points far more often than one."""
     points, windows = panel.points, _windows(len(panel.items))
-    ones = np.ones(len(points), np.float32)
-    inside = points @ windows
-    rest = (points @ np.ones(len(windows), np.float32))[:, None] - inside
-    good = rest >= ones @ rest / len(ones)
+    totals = points @ np.ones(len(windows), np.float32)
+    usual = totals.sum() / len(totals) - panel.with_points @ windows / len(totals)
+    rows = (totals >= usual.min()).nonzero()[0]
+    inside = points.take(rows, 0) @ windows
+    good = totals[rows, None] - inside >= usual
     if panel.answered is not None:
-        good &= panel.answered.astype(np.float32) @ windows == windows.sum(0)
-    none, one = (ones @ (good & (inside == total)) for total in (0, 1))
-    excess = np.where(none >= _FEWEST_PEOPLE, (none - 1.5 * one) / np.sqrt(none + 1), 0)
-    for window in np.argsort(-excess)[: min(_MOST_TRIED, np.count_nonzero(excess > 1.5))]:
+        good &= panel.answered[rows].astype(np.float32) @ windows == windows.sum(0)
+    none, one = (np.ones(len(rows), np.float32) @ (good & (inside == total)) for total in (0, 1))
+    excess = (none >= _FEWEST_PEOPLE) * (none - 1.5 * one) / np.sqrt(none + 1)
+    for window in (-excess).argsort()[: min(_MOST_TRIED, np.count_nonzero(excess > 1.5))]:
         yield np.flatnonzero(windows[:, window])
 
 
