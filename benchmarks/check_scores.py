@@ -227,6 +227,29 @@ def print_cost():
         )
 
 
+def is_withheld(rng, rho, lower=0.0, unfair=0):
+    """Of 20 items, 6 measure an ability of their own. The focal group is lower on it, or some of them are unfair."""
+    d = Draw(rng, [20], [500])
+    d.ability = rng.normal(size=d.n)
+    own = rho * d.ability + np.sqrt(1 - rho**2) * rng.normal(size=d.n) - lower * d.group
+    place, focal = np.arange(d.k), d.group[:, None]
+    ability = np.where(place < 6, own[:, None], d.ability[:, None])
+    scores = d.scores(ability=ability, harder=0.6 * (place < unfair) * focal).astype(np.int8)
+    return "withheld" in difkit.analyze(scores, group=d.group, as_is=True).items["evidence"]
+
+
+def print_leaning(rng):
+    print_table(
+        ["Correlation", "Lower by 0.5 SD", "2 of the 6 unfair"], title="Subscales of 6 and 14: withheld"
+    )
+    for rho in (0.4, 0.6, 0.8):
+        kinds = ({"lower": 0.5}, {"unfair": 2})
+        shares = (
+            np.mean([is_withheld(rng, rho, **kind) for _ in range(REPLICATIONS // 5)]) for kind in kinds
+        )
+        print_row([rho, *(f"{share:.2f}" for share in shares)])
+
+
 def main():
     print_cost()
     rng, stopped = np.random.default_rng(2027), 0
@@ -246,6 +269,7 @@ def main():
             np.mean([bool(cautions) and words in cautions[0].text for cautions in some]) for some in found
         )
         print_row([name, *(f"{share:.2f}" for share in shares)])
+    print_leaning(rng)
     return int(stopped > REPLICATIONS * len(SOUND) / 500)
 
 

@@ -43,6 +43,14 @@ def test_a_named_anchor_settles_a_leaning_subscale():
 def test_real_scales_are_withheld_and_real_testlets_are_not():
     big_five = difkit.analyze(SHARED / "data/bfi2.csv", group="Gender", items="i*")
     assert set(big_five.items["evidence"]) == {"withheld"}
+    assert big_five.summary().partition("--anchor")[0].count("--scale") == 5
     assert big_five.summary().count("--scale") == 5
     verbal = difkit.analyze(SHARED / "data/verbal.csv", group="Gender", items="S*")
     assert "flagged" in verbal.items["evidence"]
+
+
+@needs_shared
+@pytest.mark.parametrize("group", ["gender", "major"])
+def test_a_few_weak_items_are_no_scale(group):
+    (caution,) = difkit.analyze(SHARED / "data/hci.csv", group=group, items="Item*").cautions
+    assert caution.items == ("Item 17",)

@@ -23,6 +23,8 @@ _ONE_FACTOR = 0.12
 # Two clusters are one scale if their true scores correlate above the first figure. The second, in size, is enough
 # if one runs against the other, as reverse-worded items do, or if one is only a facet of a few items.
 _SAME, _NEAR, _FACET = 0.7, 0.5, 4
+# A cluster whose alpha is below this is only some weak items.
+_RELIABLE = 0.45
 _FEWEST_IN_GROUP, _ROTATIONS = 10, 30
 
 
@@ -115,7 +117,10 @@ def _merged(correlation: Floats, members: Floats, n: float) -> Floats:
         pairs = np.maximum(np.outer(sizes, sizes) - np.diag(sizes), 1)
         means = sums / pairs
         within = np.diag(means)
-        firmness = np.where(sizes < SMALLEST, 0, within * np.sqrt(n * np.diag(pairs) / 2) * (within > 0.05))
+        loose = (
+            (sizes < SMALLEST) | (within <= 0.05) | (sizes * within < _RELIABLE * (1 + (sizes - 1) * within))
+        )
+        firmness = np.where(loose, 0, within * np.sqrt(n * np.diag(pairs) / 2))
         if firmness.min() < 8:
             members = _reassigned(correlation, np.delete(members, firmness.argmin(), 1))
             continue

@@ -19,9 +19,12 @@ _LOW_ALPHA = 0.5
 def doubts(views: Sequence[Comparison]) -> Iterator[Caution]:
     whole = views[0].whole
     yield from (Caution(failure.text) for failure in whole.failures)
-    yield from _withheld([view for view in views if view.withheld])
+    # Where the checks offer more scales than two, a withheld verdict's two sets are too few, and theirs come first.
+    finer = [caution for caution in whole.cautions if len(_scales(caution)) > 2]
+    yield from finer
+    yield from _withheld([view for view in views if view.withheld], bool(finer))
     tied = {",".join(names) for view in views[:1] if view.withheld for names in agreeing_sets(view)}
-    yield from (caution for caution in whole.cautions if not tied or _scales(caution) != tied)
+    yield from (c for c in whole.cautions if c not in finer and (not tied or _scales(c) != tied))
     for part in by_part(views):
         title = part[0].part_name.title
         # The checks of the score say most of this better, but 0.1.0 made none.
@@ -62,7 +65,7 @@ def notes(views: Sequence[Comparison]) -> Iterator[str]:
     yield from views[0].whole.notes
 
 
-def _withheld(views: Sequence[Comparison]) -> Iterator[Caution]:
+def _withheld(views: Sequence[Comparison], finer: bool) -> Iterator[Caution]:
     """Name the two sets. Of several such comparisons, the first stands for all."""
     if short := [view for view in views if view.about["verdict_anchor"] == "unlinked"]:
         where = "" if short[0].alone else f" for {in_words([view.title for view in short])}"
@@ -76,8 +79,6 @@ def _withheld(views: Sequence[Comparison]) -> Iterator[Caution]:
     sets = agreeing_sets(views[0])
     first, second = (in_words(names, 30) for names in sets)
     where = "" if views[0].alone else f" for {in_words([view.title for view in views])}"
-    # Where the checks offer more scales than two, one of the sets holds several.
-    finer = any(len(_scales(caution)) > 2 for caution in views[0].whole.cautions)
     relation = "disagree about the groups with" if finer else "agree with each other, and so do"
     text = (
         f"The items fall into two sets{where}. {'In the first of these, ' if views[1:] else ''}{first} "
