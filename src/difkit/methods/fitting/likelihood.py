@@ -76,11 +76,14 @@ class CumulativeLogit:
             return value[0], gradient[0], information[0]
         return self._join_steps(coefficients, value, gradient, information)
 
-    def gradient(self, coefficients: Floats) -> Floats:
-        """Return the gradient alone, at half the cost."""
-        odds = self._against(coefficients)
+    def gradient(self, coefficients: Floats, repeats: int = 1) -> Floats:
+        """Return the gradient alone, at half the cost. Each row of coefficients serves `repeats` rows in turn."""
+        # Odds that overflow do no harm here.
+        odds = self.design.predict(-self.by_step(coefficients))
         np.exp(odds, out=odds)
         odds += 1
+        if repeats > 1:
+            odds, coefficients = odds.repeat(repeats, 1), coefficients.repeat(repeats, 0)
         expected = np.divide(self.trials, odds, out=odds)
         gradients = self.design.project(np.subtract(self.counts[1:], expected, out=expected))
         return gradients[0] if self.steps == 1 else self._joint_gradient(gradients, *self._gaps(coefficients))

@@ -48,10 +48,11 @@ def _refit(fit: RegressionFit, last: int, rows: Ints, likelihood: CumulativeLogi
 
     The first step uses the whole sample's, and all later ones the replicate's own after that step.
     """
-    shape = len(rows), -1, fit.coefficients.shape[1]
-    start = fit.coefficients[rows].repeat(likelihood.counts.shape[1] // len(rows), axis=0)
+    replicates = likelihood.counts.shape[1] // len(rows)
+    shape, start = (len(rows), replicates, -1), fit.coefficients[rows].repeat(replicates, axis=0)
     covariance = likelihood.design.inverse(fit.information[rows], likelihood.steps)
-    point = start + (likelihood.gradient(start).reshape(shape) @ covariance).reshape(start.shape)
+    gradient = likelihood.gradient(fit.coefficients[rows], replicates)
+    point = start + (gradient.reshape(shape) @ covariance).reshape(start.shape)
     value, gradient, information = likelihood.evaluate(point, quick=True)
     near = RegressionFit(likelihood, point, information, value, np.isfinite(value))
     for _ in range(MOST_STEPS):
