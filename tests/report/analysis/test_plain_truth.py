@@ -138,3 +138,37 @@ def test_a_recipes_decisions_and_failures_name_their_tests(tmp_path):
     result = difkit.run(tmp_path / "year.toml", workers=1)
     assert "Still to review: Q1 (Reading)." in " ".join(result.summary().split())
     assert report.figure(result, None).title.endswith("(not analysed: Art)")
+
+
+def test_alpha_is_not_the_outside_scores_and_an_adaptive_test_has_none(frame):
+    data = frame.with_columns(
+        ability=pl.sum_horizontal("^Q.*$") + np.random.default_rng(0).normal(size=len(frame))
+    )
+    assert "the items' reliability" in " ".join(
+        difkit.analyze(data, group="group", match="ability").summary().split()
+    )
+    row = pl.int_range(pl.len())
+    sparse = data.with_columns(pl.when((row + j) % 14 < 5).then(f"Q{j}") for j in range(1, 15))
+    result = difkit.analyze(sparse, group="group", match="ability")
+    assert result.comparisons["alpha"].to_list() == [None]
+    assert "reliability" not in result.summary()
+
+
+def test_dropping_a_field_test_item_claims_no_change_in_alpha(frame):
+    data = frame.with_columns(Q15=pl.int_range(pl.len()) % 2)
+    scored, tried = (
+        " ".join(
+            difkit.analyze(data, group="group", min_discrimination=0.1, field_test=item).summary().split()
+        )
+        for item in ("Q14", "Q15")
+    )
+    assert "Alpha went from" in scored
+    assert "Items dropped Q15" in tried and "Alpha went from" not in tried
+
+
+def test_a_comparison_that_was_not_judged_has_no_count_of_flags(frame):
+    site = np.array(["north", "south", "west"])[np.arange(len(frame)) % 3]
+    site[:10] = "tiny"
+    result = difkit.analyze(frame.drop("group").with_columns(site=site), group="site", cut_score=8)
+    [table] = [b.frame for b in blocks_of(result) if isinstance(b, Table) and "n_flagged" in b.frame]
+    assert table["n_flagged"].is_null().to_list() == [False, True, False]

@@ -6,6 +6,7 @@ from difkit.arrays import Floats
 from difkit.columns import SIDES, Columns, ColumnSpec, Kind, number
 from difkit.data.responses import Comparisons
 from difkit.methods.moments import cohen_d, cronbach_alpha
+from difkit.screening.adaptive import is_adaptive
 from difkit.tables.counter import Counter
 from difkit.tables.profile import Profile, profile
 from difkit.tables.sums import item_moments
@@ -35,7 +36,8 @@ def describe_groups(counter: Counter) -> Columns:
             own = profile(counter.on_total())
             heads = own.heads if responses.matched_on.from_items else heads
             sums = np.array([own.weight, own.total, own.squares, own.answered]).sum(-1)
-            blank_rate, alpha = np.maximum(1 - sums[3] / sums[0], 0), _alpha(own)
+            blank_rate = np.maximum(1 - sums[3] / sums[0], 0)
+            alpha = alpha if is_adaptive(responses) else _alpha(own)
         if not responses.matched_on.from_items:
             sums = _outside_score_sums(comparisons)
         mean = sums[1] / sums[0]

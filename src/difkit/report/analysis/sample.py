@@ -95,7 +95,8 @@ def _dropped(record: AnalysisRecord) -> str:
     names = in_words([f"{item} ({as_text(r, '.2f')})" for item, r in record.dropped.items()], 20)
     alphas = f"{as_text(record.alpha_before, '.3f')} to {as_text(record.alpha_after, '.3f')}"
     limit = f"item-total correlation below {record.settings.min_discrimination}"
-    return f"{names}, for an {limit}. Alpha went from {alphas}."
+    change = "" if record.alpha_before == record.alpha_after else f" Alpha went from {alphas}."
+    return f"{names}, for an {limit}.{change}"
 
 
 def groups(views: Sequence[Comparison]) -> Table:
@@ -132,7 +133,7 @@ def groups(views: Sequence[Comparison]) -> Table:
     columns += [Column("gap", "d", "+.2f"), Column("alpha", "Alpha", ".2f")]
     note = (
         f"Mean and SD are of {score}. d is the reference group's lead in standard deviations, which "
-        "is no sign of unfairness in itself. Alpha is the score's reliability."
+        "is no sign of unfairness in itself. Alpha is the reliability of the items' total."
     )
     return Table(pl.DataFrame(rows, infer_schema_length=None), columns, "The groups and their scores", note)
 
@@ -220,5 +221,6 @@ def _scores(view: Comparison) -> str:
         reference, focal = (view.the(view.about[each]) for each in SIDES)
         parts.append(f"{focal} averages {abs(gap):.2f} SD {side} {reference}")
     if alpha is not None:
-        parts.append(f"reliability (alpha) is {alpha:.2f}")
+        whose = "the items' " if view.record.procedure.matched_on == "outside" else ""
+        parts.append(f"{whose}reliability (alpha) is {alpha:.2f}")
     return "; ".join(parts) + "." if parts else ""

@@ -83,14 +83,17 @@ def _table(views: Sequence[Comparison]) -> Table:
     for view, name in zip(views, names, strict=True):
         [row] = view.rows("score_effects")
         ends = [None if row[end] is None else -row[end] for end in ("points_high", "points_low")]
-        rows.append({**row, "comparison": name, "gain": gain(row), "interval": span(*ends)})
+        flagged = row["n_flagged"] if any(item["severity"] for item in view.items) else None
+        rows.append(
+            {**row, "comparison": name, "n_flagged": flagged, "gain": gain(row), "interval": span(*ends)}
+        )
     columns = [
         Column("comparison", heading),
         Column("n_flagged", "Flagged items"),
         Column("gain", "Points on the total", "+.2f"),
         Column("interval", "95% interval"),
     ]
-    focal, labels = "the first-named group", ("first", "second")
+    focal, labels = "the first-named group", ("first group", "second group")
     if one_contrast(views):
         focal, labels = views[0].the(views[0].about["focal"]), (views[0].focal, views[0].reference)
     note = f"What the flagged items add to the total score of {focal}, or take from it."
