@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scoring_faults import GROUP, RATINGS, N, answers, table
+from scoring_faults import GROUP, RATINGS, N, answers, cautions, table
 
 import difkit
 
@@ -54,3 +54,17 @@ def test_real_scales_are_withheld_and_real_testlets_are_not():
 def test_a_few_weak_items_are_no_scale(group):
     (caution,) = difkit.analyze(SHARED / "data/hci.csv", group=group, items="Item*").cautions
     assert caution.items == ("Item 17",)
+
+
+def test_easy_and_hard_items_of_a_steep_scale_are_one_scale():
+    rng = np.random.default_rng(0)
+    assert not cautions(
+        table(1.0 * (4 * (rng.normal(size=(N, 1)) - np.linspace(-2, 1.5, 10)) > rng.logistic(size=(N, 10))))
+    )
+
+
+def test_the_stages_of_a_multistage_test_are_one_scale():
+    scores = answers(24)
+    route = scores[:, :8].sum(1) > 4
+    scores[route, 8:16] = scores[~route, 16:] = np.nan
+    assert not cautions(table(scores, route=1 * route), form="route")

@@ -422,3 +422,10 @@ def test_a_doubted_top_code_hides_no_other_fault():
     first, second = cautions(table(np.where(omitted, 2, scores)), max_score=2, as_is=True)[:2]
     assert ("top score" in first.text, first.stops) == (True, False)
     assert second.items == ("Q2", "Q5", "Q8", "Q11")
+
+
+def test_the_lowest_rating_of_raters_who_agree_closely_is_no_blank():
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        ratings = (3.3 + rng.normal(size=(N, 1)) + rng.normal(0, 0.25, (N, 5))).round().clip(1, 6)
+        assert not cautions(table(ratings))

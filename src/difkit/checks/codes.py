@@ -188,8 +188,15 @@ class _Scale:
             sums = self._by_code(standing)
             lead = sums.sum(1) / np.maximum(self.sizes.sum(1), 1) * np.sign(end - neighbour)
             low, high = sorted((end, neighbour))
-            if lead[end] < 0.4 * lead[neighbour] and self._falls(low, high, standing, sums):
+            falls = lead[end] < 0.4 * lead[neighbour] and self._falls(low, high, standing, sums)
+            if falls and not self._borders(end, neighbour):
                 yield end
+
+    def _borders(self, end: int, neighbour: int) -> bool:
+        """Say whether the end's givers otherwise keep to its neighbour, as on items that agree very closely."""
+        own, beside = (self.codes == end).sum(1), (self.codes == neighbour).sum(1)
+        others = (self.codes >= 0).sum(1) - own
+        return bool(own @ beside > (own @ others) * (1 + beside.sum() / others.sum()) / 2)
 
     def _falls(self, low: int, high: int, standing: Array, sums: Floats) -> bool:
         """Test the difference within items, pooled over them, with each examinee as one sampling unit."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,8 +21,13 @@ from difkit.threads import one_blas_thread
 
 # Fewer examinees show nothing with any certainty.
 _FEWEST = 30
-# A panel, and the places in it of each cluster of items.
-Clustered = tuple[Panel, list[Ints]]
+
+
+class Clustered(NamedTuple):
+    panel: Panel
+    # The places in it of each cluster's items, as `separate_scales` gives them.
+    clusters: list[Ints]
+    rough: list[Ints]
 
 
 def find_cautions(responses: Responses, settings: ReadSettings) -> tuple[Caution, ...]:
@@ -35,7 +41,7 @@ def checked(responses: Responses, settings: ReadSettings) -> Responses:
         return responses
     with one_blas_thread:
         case, panels = _panels(responses, settings)
-        clustered = [(panel, scales.separate_scales(panel, case.people.groups)) for panel in panels]
+        clustered = [Clustered(panel, *scales.separate_scales(panel, case.people.groups)) for panel in panels]
         found = {caution.text: caution for caution in _cautions(case, clustered)}
     if not found:
         return responses
@@ -47,7 +53,7 @@ def checked(responses: Responses, settings: ReadSettings) -> Responses:
 
 
 def _items_of(clustered: list[Clustered]) -> list[Ints]:
-    return [panel.items[cluster] for panel, clusters in clustered for cluster in clusters]
+    return [panel.items[cluster] for panel, clusters, _ in clustered for cluster in clusters]
 
 
 def _panels(responses: Responses, settings: ReadSettings) -> tuple[Case, list[Panel]]:
@@ -75,12 +81,12 @@ def _panels(responses: Responses, settings: ReadSettings) -> tuple[Case, list[Pa
 def _cautions(case: Case, clustered: list[Clustered]) -> Iterator[Caution]:
     """A scale with a fault in its codes is looked at no further, since all else would follow from that."""
     sound: list[Clustered] = []
-    for panel, clusters in clustered:
-        doubts, fault = _examined(case, panel, clusters)
+    for scale in clustered:
+        doubts, fault = _examined(case, scale)
         yield from filter(None, (*doubts, fault))
         if not fault:
-            sound.append((panel, clusters))
-    parts = [part for panel, clusters in sound for part in _parts(panel, clusters)]
+            sound.append(scale)
+    parts = [part for panel, clusters, _ in sound for part in _parts(panel, clusters)]
     split = _items_of(sound)
     against = [(panel, items) for panel in parts if len(items := direction.against_the_rest(panel))]
     # Clusters are a guess. Unless the user has named the scales, one may hold items of another that runs against it.
@@ -93,23 +99,24 @@ def _cautions(case: Case, clustered: list[Clustered]) -> Iterator[Caution]:
         yield (direction.reversed_or_apart if unsure else direction.reversed_items)(case, against)
     yield from _strays(case, parts, [item for _, items in against for item in items])
     if case.settings.match is not None:
-        unrelated = [panel for panel, _ in sound if outside.is_unrelated(case, panel)]
+        unrelated = [panel for panel, *_ in sound if outside.is_unrelated(case, panel)]
         if unrelated:
             yield outside.unrelated_score(case, unrelated)
-        yield from filter(None, (outside.code_at_an_end(case, panel) for panel, _ in sound))
+        yield from filter(None, (outside.code_at_an_end(case, panel) for panel, *_ in sound))
     if split:
         caution = scales.scale_caution(case, split)
         yield replace(caution, remedies=()) if unsure else caution
 
 
-def _examined(case: Case, panel: Panel, clusters: list[Ints]) -> tuple[list[Caution], Caution | None]:
+def _examined(case: Case, scale: Clustered) -> tuple[list[Caution], Caution | None]:
     """Return the lesser doubts about a scale's codes, and their first fault."""
+    panel, clusters, rough = scale
     by_group = list(decided_by_group(case, panel))
     doubts = [caution for caution in by_group if not caution.stops]
     fault = (
         next((caution for caution in by_group if caution.stops), None)
         or derived_columns(case, panel)
-        or zero_block(case, panel, clusters)
+        or zero_block(case, panel, rough)
         or codes.raw_answers(case, panel)
     )
     if not fault and (odd := codes.code_out_of_order(case, panel, _parts(panel, clusters))):

@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import logit
 
 from difkit.arrays import Array, Floats, Ints
 from difkit.cautions import Caution
@@ -28,26 +29,32 @@ _RELIABLE = 0.45
 _FEWEST_IN_GROUP, _ROTATIONS = 10, 30
 
 
-def separate_scales(panel: Panel, groups: Ints) -> list[Ints]:
-    """Return the places in the panel of each cluster's items, or nothing if there is one scale."""
+def separate_scales(panel: Panel, groups: Ints) -> tuple[list[Ints], list[Ints]]:
+    """Return the places in the panel of each cluster's items, or nothing if there is one scale.
+
+    The second list also has clusters that are set apart by their difficulty alone, as zeros filled in would be.
+    """
     places = np.flatnonzero(panel.counts & panel.varies)
     if len(places) < 2 * SMALLEST or not _needs_more_factors(panel.scored.pairs):
-        return []
+        return [], []
     pairs = _within_groups(panel.scored, groups)
     if pairs is None or not _needs_more_factors(pairs):
-        return []
+        return [], []
     correlation, n = pairs.correlation.astype(np.float64), 1 / pairs.noise
     values, vectors = np.linalg.eigh(correlation + np.eye(len(places)))
     # The largest eigenvalue of noise (Marchenko and Pastur), less what the first factor explains.
     noise = (1 + np.sqrt(len(places) / n)) ** 2 * (1 - values[-1] / len(places) / 2)
     factors = min(int((values > max(noise, 1)).sum()), _MOST_FACTORS)
     if factors < 2:
-        return []
+        return [], []
     loadings = _varimax(vectors[:, -factors:] * np.sqrt(values[-factors:]))
-    members = _merged(correlation, _strongest(loadings), n)
-    if members.shape[1] < 2:
-        return []
-    return sorted((places[column != 0] for column in members.T), key=min)
+
+    def clusters(room: Floats) -> list[Ints]:
+        members = _merged(correlation, room, _strongest(loadings), n)
+        return sorted((places[column != 0] for column in members.T), key=min) if members.shape[1] > 1 else []
+
+    rough = clusters(1 - np.eye(len(places)))
+    return clusters(_room(panel.scored)) if rough and panel.top == 1 else rough, rough
 
 
 def scale_caution(case: Case, found: Sequence[Ints]) -> Caution:
@@ -79,13 +86,24 @@ def _needs_more_factors(pairs: Pairs | None) -> bool:
 
 
 def _within_groups(panel: Panel, groups: Ints) -> Pairs | None:
-    """Take out the groups' means, since items with large DIF go together through the group alone."""
+    """Take out the groups' means, since items with large DIF go together through the group alone.
+
+    Those who took the same items are a group too: in a multistage test they were chosen by their first answers.
+    """
     unit, given = panel.unit, (panel.scores >= 0).astype(np.float32)
-    for labels in groups.T:
-        members = (labels == np.unique(labels)[:, None]).astype(np.float32)
+    routes = given @ np.sqrt(np.arange(2, given.shape[1] + 2))
+    for labels in (*groups.T, routes.round(6)):
+        values, counts = np.unique(labels, return_counts=True)
+        members = (labels == values[counts >= _FEWEST_IN_GROUP, None]).astype(np.float32)
         sizes = members @ given
         unit = unit - members.T @ (members @ unit / np.maximum(sizes, 1) * (sizes >= _FEWEST_IN_GROUP))
     return Pairs.of(standardized(unit, panel.answered), panel.answered, panel.signs)
+
+
+def _room(panel: Panel) -> Floats:
+    """Return the highest correlation that two 0/1 items can have, with 0 on the diagonal."""
+    log_odds = logit(panel.with_points / panel.n)
+    return np.exp(-np.abs(log_odds[:, None] - log_odds) / 2) - np.eye(len(log_odds))
 
 
 def _varimax(loadings: Floats) -> Floats:
@@ -110,7 +128,7 @@ def _strongest(loadings: Floats) -> Floats:
     return members * np.where(members.sum(0) < 0, -1, 1)
 
 
-def _merged(correlation: Floats, members: Floats, n: float) -> Floats:
+def _merged(correlation: Floats, room: Floats, members: Floats, n: float) -> Floats:
     """Dissolve the clusters that are too small or loose, and merge those that are not clearly distinct."""
     while members.shape[1] > 1:
         sizes, sums = np.abs(members).sum(0), members.T @ correlation @ members
@@ -125,7 +143,11 @@ def _merged(correlation: Floats, members: Floats, n: float) -> Floats:
             members = _reassigned(correlation, np.delete(members, firmness.argmin(), 1))
             continue
         scale = np.sqrt(np.outer(within, within))
-        true = means / scale
+        # Easy and hard items cannot correlate highly, so each mean is set against the most that it could be.
+        most = np.abs(members).T @ room @ np.abs(members) / pairs
+        true = (
+            means / scale * np.where(means > 0, np.sqrt(np.outer(most.diagonal(), most.diagonal())) / most, 1)
+        )
         # Items were sorted on these same data, which makes clusters look further apart than they are.
         # No allowance is made for that where it would end in advice to reverse a whole scale.
         limit = np.where((true < 0) | (np.minimum.outer(sizes, sizes) <= _FACET), _NEAR, _SAME)
