@@ -162,3 +162,11 @@ def test_an_anchor_of_items_outside_the_score_is_refused():
         analysed(*field_tested(), field_test="Q13:Q19", anchor="Q11:Q16")
     with pytest.raises(InputError, match="not given"):
         analysed(*with_gaps(), anchor="Q11:Q15")
+
+
+def test_the_refusal_of_field_test_blocks_names_their_option():
+    scores, group = with_gaps()
+    scores[::2, 0] = scores[1::2, 1] = np.nan
+    with pytest.raises(InputError, match="any unscored items with `field_test`"):
+        analysed(scores, group)
+    difkit.analyze(as_frame(scores, group), group="group", field_test="Q1,Q2")

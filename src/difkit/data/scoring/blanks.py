@@ -54,7 +54,8 @@ def no_totals(seen: str, settings: ReadSettings) -> InputError:
     estimate = Remedy("Or match on an IRT estimate of ability", {"match_irt": True})
     return InputError(
         f"{seen}, as with booklets or an adaptive test, so totals cannot be compared. "
-        "Name the column that holds the booklet with --form, or match on an outside score with --match.",
+        "Name the column that holds the booklet with --form or any unscored items with --field-test, "
+        "or match on an outside score with --match.",
         *([estimate] if hasattr(settings, "match_irt") else []),
     )
 
