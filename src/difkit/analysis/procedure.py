@@ -149,6 +149,8 @@ def _with_irt_steps(steps: Steps, responses: Responses, settings: AnalyzeSetting
     for step in _MATCHING:
         if steps.pop(step, None) is not None:
             steps[f"trait_{step}"] = ()
+    if not responses.forms:
+        steps.pop("forms", None)
     if not responses.matched_on.has_totals:
         steps["no_totals"] = ()
         steps.pop("blanks_match", None)

@@ -13,6 +13,7 @@ from difkit.checks.case import Case
 from difkit.checks.derived import derived_columns
 from difkit.checks.groups import decided_by_group
 from difkit.checks.panel import Panel
+from difkit.checks.routing import routed_forms
 from difkit.checks.sample import bank_sample, sample
 from difkit.checks.zeros import zero_block
 from difkit.data.responses import BankScore, Responses
@@ -103,6 +104,8 @@ def _cautions(case: Case, clustered: list[Clustered]) -> Iterator[Caution]:
         if unrelated:
             yield outside.unrelated_score(case, unrelated)
         yield from filter(None, (outside.code_at_an_end(case, panel) for panel, *_ in sound))
+    if routed := routed_forms(case):
+        yield routed
     if split:
         caution = scales.scale_caution(case, split)
         yield replace(caution, remedies=()) if unsure else caution

@@ -8,6 +8,8 @@ from typing import Self
 import numpy as np
 
 from difkit.arrays import Bools, Floats, Ints
+from difkit.checks.routing import routing_items
+from difkit.checks.sample import sample
 from difkit.data.responses import (
     BLANK,
     OWN_SCORE,
@@ -157,7 +159,11 @@ def with_trait_score(responses: Responses, settings: MethodSettings) -> Response
             f"--match-irt needs at least {FEWEST_ITEMS} scored items. Name more, or give --match instead."
         )
     check_choice(responses, settings)
-    if responses.matched_on.has_totals and (responses.forms or _is_whole_test(responses, items)):
+    # Parts that have still to settle their blanks need the forms for that, and come here again.
+    if responses.forms and not responses.unsettled and len(routing_items(sample(responses))):
+        # An estimate is valid however people were routed, but not within the forms that they were routed to.
+        responses = replace(responses.changed(lambda chunk: replace(chunk, form=None)), forms=())
+    elif responses.matched_on.has_totals and (responses.forms or _is_whole_test(responses, items)):
         return replace(responses, matched_on=TraitScore())
     return replace(everyone(responses, settings, 0, items).as_outside_score(), matched_on=BankTraitScore())
 
