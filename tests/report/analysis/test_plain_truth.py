@@ -172,3 +172,19 @@ def test_a_comparison_that_was_not_judged_has_no_count_of_flags(frame):
     result = difkit.analyze(frame.drop("group").with_columns(site=site), group="site", cut_score=8)
     [table] = [b.frame for b in blocks_of(result) if isinstance(b, Table) and "n_flagged" in b.frame]
     assert table["n_flagged"].is_null().to_list() == [False, True, False]
+
+
+def test_a_recipes_notes_fit_each_of_its_tests(frame, tmp_path):
+    ability = pl.sum_horizontal("^Q.*$") + np.random.default_rng(0).normal(size=len(frame))
+    frame.with_columns(ability=ability).write_csv(tmp_path / "exam.csv")
+    shared = {"data": str(tmp_path / "exam.csv"), "group": "group", "items": "Q*", "verdict": "ets"}
+    tests = [{"name": "Maths", **shared}, {"name": "Art", "match": "ability", **shared}]
+    blocks = blocks_of(difkit.run({"version": 1, "test": tests}, workers=1))
+    notes = " ".join(block.note for block in blocks if isinstance(block, Table))
+    assert "are of the total score (Maths); the outside score 'ability' (Art)." in notes
+    assert "Cleared: moderate" in notes and "By chance" not in notes
+
+
+def test_a_shift_is_also_given_in_logits():
+    found = difkit.power(shift=0.5, group_size=100, item_a=1.2, items=10, replications=20)
+    assert "it is 1.02 logits" in " ".join(found.summary().split())

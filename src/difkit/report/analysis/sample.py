@@ -100,7 +100,6 @@ def _dropped(record: AnalysisRecord) -> str:
 
 
 def groups(views: Sequence[Comparison]) -> Table:
-    record = views[0].record
     rows = [
         {
             **view.about,
@@ -112,13 +111,13 @@ def groups(views: Sequence[Comparison]) -> Table:
         for view in views
     ]
     columns = [Column("part", "Part")] if views[0].whole.parts else []
-    score, form = "the total score", ".1f"
-    if record.procedure.matched_on == "outside":
-        score, form = f"the outside score '{record.settings.match}'", ".2f"
-    elif "no_totals" in record.procedure.steps:
-        score, form = "the IRT estimate", ".2f"
-    elif record.lowest_code and record.settings.form:
-        score += f", with answers counted from 0, which stands for the file's {record.lowest_code}"
+    parts: dict[str, dict[str, None]] = defaultdict(dict)
+    for view in views:
+        parts[_described(view.record)][view.part_name.title] = None
+    score = "; ".join(
+        f"{text} ({in_words(list(names))})" if len(parts) > 1 else text for text, names in parts.items()
+    )
+    form = ".1f" if all(_of_totals(view.record) for view in views) else ".2f"
     for side in SIDES:
         over = side.capitalize()
         columns += [
@@ -138,6 +137,21 @@ def groups(views: Sequence[Comparison]) -> Table:
     return Table(pl.DataFrame(rows, infer_schema_length=None), columns, "The groups and their scores", note)
 
 
+def _of_totals(record: AnalysisRecord) -> bool:
+    return record.procedure.matched_on != "outside" and "no_totals" not in record.procedure.steps
+
+
+def _described(record: AnalysisRecord) -> str:
+    """Return the score that the groups' means are of."""
+    if not _of_totals(record):
+        return f"the outside score '{record.settings.match}'" if record.settings.match else "the IRT estimate"
+    if record.lowest_code and record.settings.form:
+        return (
+            f"the total score, with answers counted from 0, which stands for the file's {record.lowest_code}"
+        )
+    return "the total score"
+
+
 def _labels(view: Comparison) -> Row:
     """A continuous covariate's people are split at its mean."""
     halves = ("below the mean", "above the mean") if view.continuous else (view.about[side] for side in SIDES)
@@ -147,11 +161,7 @@ def _labels(view: Comparison) -> Row:
 def _means(view: Comparison) -> Row:
     """Return the groups' mean totals in the file's own codes."""
     record = view.record
-    if (
-        record.procedure.matched_on == "outside"
-        or "no_totals" in record.procedure.steps
-        or record.settings.form
-    ):
+    if not _of_totals(record) or record.settings.form:
         return {}
     codes = record.lowest_code * view.scored_items
     return {

@@ -257,7 +257,9 @@ def by_comparison(views: Sequence[Comparison], *, terminal: bool = False) -> Tab
     columns.append(Column("ruled_out", "Cleared"))
     if any(row["unjudged"] for row in rows):
         columns.append(Column("unjudged", "Not judged"))
-    note = "By chance: the flags to expect if every item were fair. Cleared: moderate DIF is ruled out."
+    note = "Cleared: moderate DIF is ruled out."
+    if any(row["chance"] is not None for row in rows):
+        note = f"By chance: the flags to expect if every item were fair. {note}"
     return _table(
         rows, columns, f"Items in each {heading.lower()}", note, searchable=len(rows) > _MOST_PLAIN_ROWS
     )

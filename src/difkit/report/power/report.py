@@ -3,6 +3,7 @@
 import polars as pl
 
 from difkit.errors import InputError
+from difkit.irt.curves import D
 from difkit.report.model.document import Block, Column, Document, Paragraph, Table
 from difkit.report.model.figure import FOCAL, REFERENCE, Axis, Figure, Line, Mark, Plot, Points, Rule
 from difkit.report.study.figures import share_intervals
@@ -35,6 +36,7 @@ def summary(record: PowerRecord, all_items: bool) -> list[Block]:
     )
     return [
         Paragraph(_finding(record), "lead"),
+        *_in_logits(record),
         *_cautions(record),
         Table(record.curve, columns),
         Paragraph(assumptions, "note"),
@@ -95,6 +97,15 @@ def _dif(record: PowerRecord, size: float) -> str:
     if record.unit == "shift":
         return f"a shift of {round(size, 3):g} in difficulty"
     return f"an area of {round(size, 3):g} ({record.settings.dif_type} DIF)"
+
+
+def _in_logits(record: PowerRecord) -> list[Block]:
+    """Whoever takes a shift for logits plans a sample that is far too small."""
+    if record.unit != "shift" or record.size is None:
+        return []
+    logits = D * record.settings.item_a * record.size
+    text = f"A shift is in SDs of ability. On this item it is {logits:.2f} logits, the unit of a Rasch DIF contrast."
+    return [Paragraph(text)]
 
 
 def _interval(record: PowerRecord, form: str) -> str:
