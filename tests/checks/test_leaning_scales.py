@@ -67,4 +67,4 @@ def test_the_stages_of_a_multistage_test_are_one_scale():
     scores = answers(24)
     route = scores[:, :8].sum(1) > 4
     scores[route, 8:16] = scores[~route, 16:] = np.nan
-    assert not cautions(table(scores, route=1 * route), form="route")
+    assert not cautions(table(scores, route=1 * route), form="route", verdict="ets")

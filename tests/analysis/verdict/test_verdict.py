@@ -210,3 +210,13 @@ def test_very_unfair_items_do_not_drag_the_fair_ones_down(length, harder):
     assert result.items["anchor_lr"].all()
     assert not result.items["anchor_verdict"][: len(harder)].any()
     assert flagged(result.items).to_list() == [True] * len(harder) + [False] * (length - len(harder))
+
+
+@pytest.mark.parametrize("seed", [18, 388, 441])
+def test_a_difference_beyond_the_range_of_the_item_is_not_given(seed, tmp_path):
+    scores, group = exam(20, 5, seed=seed, gap=1.5)
+    result = difkit.analyze(scores, group=group, as_is=True)
+    unknown = result.items.filter(pl.col("difference").is_null() & pl.col("effect").is_not_null())
+    assert unknown.height and unknown["difference_se"].is_null().all()
+    assert result.items["difference"].abs().max() <= 1
+    result.save(tmp_path / "report.html")

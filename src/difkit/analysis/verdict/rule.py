@@ -69,7 +69,8 @@ def verdict_columns(columns: Columns, model: Columns, start: Matching, settings:
     linked = link(model, start.anchors & judged(columns["status"]), start.responses.matched_on.from_items)
     own = linked_effects(model, linked, settings) | {"highest": classes.highest(columns)}
     # The link moves a difference along a tangent, which an ill-determined effect can carry out of the item's range.
-    own["difference"] = own["difference"].clip(-start.responses.top, start.responses.top)
+    impossible = np.abs(own["difference"]) > start.responses.top
+    own |= {name: np.where(impossible, np.nan, own[name]) for name in ("difference", "difference_se")}
     if settings.verdict in PUBLISHED:
         ruling = published_ruling(columns | own, settings)
     else:
