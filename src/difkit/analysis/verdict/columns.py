@@ -32,7 +32,7 @@ _EFFECTS = (
         "difference",
         "Difference",
         "What the focal group would gain on the item, on average, with the reference group's curve. Times 100, "
-        "percentage points on a 0/1 item",
+        "percentage points on a 0/1 item. Null if beyond the item's range",
     ),
     number("difference_se", "Difference SE"),
 )
