@@ -56,3 +56,12 @@ def test_steep_or_rare_items_are_not_taken_for_derived_ones():
     scores = answers()
     scores[:, :2] = np.arange(N)[:, None] < 2
     assert not derived(table(scores))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_items_that_are_asked_only_after_a_gate_question_are_not_derived(seed):
+    rng = np.random.default_rng(seed)
+    scores = 2 * (rng.normal(size=(N, 1)) - [1, 1, -1, 0, 0, 0.5, 0.5, 1, 1]) + rng.logistic(size=(N, 9)) > 0
+    scores[:, 2:] &= scores[:, :2].any(1, keepdims=True)
+    assert not derived(table(1.0 * scores))
+    assert derived(table(1.0 * np.column_stack([scores, scores.any(1)]))) == [("Q10",)]

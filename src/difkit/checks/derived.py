@@ -118,7 +118,11 @@ def _follows_total(scores: Array, column: int, slope: float) -> bool:
         totals.append(totals[0] * 4 * others.shape[1] // np.maximum((others >= 0).sum(1), 1))
     for total in totals:
         rising = total @ (bands - bands.mean()) > 0
-        seen, expected = _exceptions(total, bands if rising else bands.max() - bands, slope)
+        ordered = bands if rising else bands.max() - bands
+        seen, expected = _exceptions(total, ordered, slope)
+        # After a gate question, those with no points were asked nothing more, so they vouch only for an exact rule.
+        if seen and (asked := total > 0).any():
+            seen, expected = _exceptions(total[asked], ordered[asked], slope)
         if seen < _TOLERATED * expected and expected - seen + xlogy(seen, seen / expected) > _EVIDENCE:
             return True
     return False
