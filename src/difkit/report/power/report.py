@@ -44,8 +44,9 @@ def summary(record: PowerRecord, all_items: bool) -> list[Block]:
 
 
 def document(record: PowerRecord, settings: ReportSettings) -> Document:
-    lead, *rest = summary(record, False)
-    return Document("Power to find DIF", [lead, figure(record, None), *rest], f"difkit {record.version}")
+    *findings, table, note = summary(record, False)
+    blocks = [*findings, figure(record, None), table, note]
+    return Document("Power to find DIF", blocks, f"difkit {record.version}")
 
 
 def figure(record: PowerRecord, name: str | None) -> Figure:
