@@ -205,7 +205,7 @@ def ten_times():
 def rows(sizes: set[str]) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as name:
         if "small" in sizes:
-            yield against_statsmodels(400, 75, "40x faster")
+            yield against_statsmodels(400, 75, "20x faster")
             if RSCRIPT:
                 yield against_r(Path(name), 3000, 100)
             yield from start_up(Path(name))
