@@ -114,7 +114,9 @@ def _obstacle(request: _Request, data: Traits) -> str:
     elif not data.has_anchor and not request.outside_score:
         reason = "works on the test's own items, and cannot be used with the outside score of --match"
     elif not data.has_totals and request.needs_totals:
-        reason = "needs each examinee's answers to a whole test, which an item bank or a multistage test lacks"
+        reason = (
+            "needs each examinee's answers to a whole test, which an item bank or a multistage test lacks"
+        )
     else:
         return ""
     return f"{request.name} {reason}."
