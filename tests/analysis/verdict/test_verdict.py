@@ -220,3 +220,13 @@ def test_a_difference_beyond_the_range_of_the_item_is_not_given(seed, tmp_path):
     assert unknown.height and unknown["difference_se"].is_null().all()
     assert result.items["difference"].abs().max() <= 1
     result.save(tmp_path / "report.html")
+
+
+def test_with_two_items_the_effects_do_not_rest_on_a_bend_that_two_scores_cannot_show():
+    scores, group = exam(400, 2, gap=1)
+    weights, order = np.random.default_rng(0).uniform(1, 3, 800), np.random.default_rng(1).permutation(800)
+    found = items(scores, group, weights=weights)
+    shuffled = items(scores[order], group[order], weights=weights[order])
+    assert found["evidence"].to_list() == ["withheld"] * 2
+    assert found.select("effect_se", "crossing_effect_se").to_numpy().max() < 2
+    np.testing.assert_allclose(found[ESTIMATES].to_numpy(), shuffled[ESTIMATES].to_numpy(), atol=1e-8)

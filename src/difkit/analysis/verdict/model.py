@@ -62,14 +62,18 @@ def true_score_regression(table: CountTable, _: MethodSettings) -> Columns:
 def _effects(observed: Observed) -> Columns:
     table, scale, at = observed.table, Standardized.of(observed.table), Terms.of(observed)
     x, reference = scale.in_both_groups(table)
-    design = matching_design(table, x, x * x, reference, reference * x)
+    # Two scores cannot show a bend.
+    bends = table.own_cells or len(set(table.score.tolist())) > 2
+    design = matching_design(table, x, x * x * bends, reference, reference * x)
     likelihood = CumulativeLogit.of(design, observed.close_up(table.counts))
     fit = RegressionFit.of(likelihood, first_guess(likelihood))
     if len(separated := fit.exploded(2).nonzero()[0]):
         fit = fit.with_firth(separated)
     scores = TrueScores.of(table, at_equal_blanks=True)
     path = _path(scores, scale, fit, at)
-    lines = _lines(observed, fit, separated, _contrast(path, fit, at))
+    contrast = _contrast(path, fit, at)
+    contrast[..., at.square] *= bends
+    lines = _lines(observed, fit, separated, contrast)
 
     slope, path_unit = path.slope_at(lines.best_known), path.mean(path.unit)
     centre, sd = scale.centre.ravel(), scale.spread.ravel()

@@ -59,7 +59,8 @@ class TrueScores:
         if table.item_variance is not None:
             # var X = true + error, where true + length x error / shortness = length^2 x item variance.
             length = table.length[:, None, None]
-            excess = length**2 * steady(table.item_variance) - variance
+            # One item alone shows no error, but for rounding.
+            excess = (length**2 * steady(table.item_variance) - variance) * (length > 1)
             error = excess / np.maximum(length / shortness.clip(1) - 1, 1e-9)
         if at_equal_blanks and blank.any():
             share, blank_squares, products = means(blank, blank**2, blank * x)
