@@ -28,7 +28,7 @@ def sample(responses: Responses) -> Chunk:
         needed = Chunk(chunk.scores, chunk.groups, chunk.form, chunk.match)
         parts.append(needed if last - first == len(chunk) else needed.rows(wanted[first:last] - start))
         start += len(chunk)
-    return parts[0] if len(parts) == 1 else Chunk.joined(parts)
+    return Chunk.joined(parts)
 
 
 def bank_sample(bank: BankScore, n_items: int) -> tuple[Ints, Chunk]:

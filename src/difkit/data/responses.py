@@ -46,7 +46,9 @@ class Chunk:
 
     @classmethod
     def joined(cls, chunks: Sequence[Self]) -> Self:
-        """Return the examinees of these chunks as one."""
+        """Return the examinees of these chunks as one. A lone chunk is not copied."""
+        if len(chunks) == 1:
+            return chunks[0]
         present = [name for name, values in vars(chunks[0]).items() if values is not None]
         return cls(**{name: np.concatenate([getattr(chunk, name) for chunk in chunks]) for name in present})
 

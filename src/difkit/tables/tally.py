@@ -122,18 +122,14 @@ def _only(responses: Responses, grouping: int, groups: Bools, items: Ints | None
             if not len(rows := wanted.nonzero()[0]):
                 continue
             if waiting and sum(map(len, waiting)) + len(rows) > most:
-                yield _joined(waiting)
+                yield Chunk.joined(waiting)
                 waiting = []
             # In a file that is sorted by group, no copy is needed.
             waiting.append(chunk.rows(slice(rows[0], rows[-1] + 1) if np.ptp(rows) < len(rows) else rows))
         if waiting:
-            yield _joined(waiting)
+            yield Chunk.joined(waiting)
 
     return replace(responses, chunks=chunks)
-
-
-def _joined(chunks: list[Chunk]) -> Chunk:
-    return chunks[0] if len(chunks) == 1 else Chunk.joined(chunks)
 
 
 def _pick(block: Chunk, labels: Ints, rounds: Ints) -> Iterator[tuple[Chunk, Ints]]:
