@@ -32,14 +32,15 @@ class _Fitted(NamedTuple):
     separated: Bools
 
 
-def adjusted_model(responses: Responses, every: Sequence[Comparisons], anchor: Bools, fewest: int) -> Columns:
+def adjusted_model(
+    responses: Responses, basis: Basis, every: Sequence[Comparisons], anchor: Bools, fewest: int
+) -> Columns:
     """Return MODEL's columns but `df`, and `separated`: (comparison, item), over `every` grouping in turn."""
     size = len(responses.items)
     shape = size, sum(map(len, every))
     columns = {column.name: empty(shape, column.dtype) for column in MODEL.columns if column.name != "df"}
     columns["separated"] = np.zeros(shape, bool)
-    for items, panel in _panels(responses):
-        people = People.of(panel, anchor[items])
+    for items, people in _panels(responses, basis, anchor):
         moments = Moments.of(people)
         true_score, categories = TrueScore.of(people, moments), moments.occurs.sum(1)
         for count in np.unique(categories[categories > 1]):
@@ -49,16 +50,17 @@ def adjusted_model(responses: Responses, every: Sequence[Comparisons], anchor: B
     return {name: values.T for name, values in columns.items()}
 
 
-def _panels(responses: Responses) -> Iterator[tuple[Ints, Responses]]:
+def _panels(responses: Responses, basis: Basis, anchor: Bools) -> Iterator[tuple[Ints, People]]:
     """Yield all the items at once; or in a bank each item, with those who answered it."""
     items = np.arange(len(responses.items))
     if not isinstance(responses.matched_on, BankScore):
-        yield items, responses
+        yield items, People.of(responses, basis, anchor)
         return
     for item in items:
         if len(chunk := responses.matched_on.takers(int(item))):
-            own = responses.select(items[[item]])
-            yield items[[item]], replace(own.holding([chunk]), n_examinees=len(chunk))
+            one = items[[item]]
+            own = replace(responses.select(one).holding([chunk]), n_examinees=len(chunk))
+            yield one, People.of(own, Basis.of(own, anchor[one]), anchor[one])
 
 
 def _effects(regression: Regression, moments: Moments, every: Sequence[Comparisons], fewest: int) -> Columns:

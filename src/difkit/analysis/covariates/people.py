@@ -56,10 +56,10 @@ class People:
     mean_weight: float
 
     @classmethod
-    def of(cls, responses: Responses, anchor: Bools) -> Self:
+    def of(cls, responses: Responses, basis: Basis, anchor: Bools) -> Self:
         sums = [(chunk.weight.sum(), len(chunk)) for chunk in responses.chunks() if chunk.weight is not None]
         mean_weight = float(np.divide(*np.sum(sums, axis=0))) if sums else 1.0
-        return cls(responses, Basis.of(responses, anchor), anchor, mean_weight)
+        return cls(responses, basis, anchor, mean_weight)
 
     def each(self, work: Callable[[Block], Found], items: Ints, layers: int = 1) -> Iterator[Found]:
         """Yield `work` on each block. It holds arrays of about `layers` times a block's size."""

@@ -40,7 +40,7 @@ def adjusted_jobs(jobs: Sequence[Job], settings: AnalyzeSettings) -> tuple[list[
             unadjusted(settings),
         )
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        model = adjusted_model(responses, every, anchor, settings.min_group)
+        model = adjusted_model(responses, basis, every, anchor, settings.min_group)
     notes = _notes(
         basis, responses, np.asarray(anchors.any(0) & ~anchor), np.asarray(model.pop("separated").any(0))
     )
