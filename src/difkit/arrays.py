@@ -1,4 +1,4 @@
-"""Names for the array types that pass between layers."""
+"""Names for the array types that pass between layers, and two aids to NumPy's speed."""
 
 from functools import cache
 from typing import Any
@@ -19,3 +19,8 @@ def reuse_freed_memory() -> None:
     Otherwise it returns each to the system and faults its pages in again, which can take a quarter of a long job.
     """
     np.empty(30_000_000, np.int8)
+
+
+def row_starts(values: Array) -> Ints:
+    """Return (..., 1): where each row begins in the flattened array. `take` is then quicker than `take_along_axis`."""
+    return np.arange(0, values.size, values.shape[-1]).reshape(*values.shape[:-1], 1)

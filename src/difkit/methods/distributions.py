@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from difkit.arrays import Floats
+from difkit.arrays import Floats, row_starts
 from difkit.columns import Columns
 
 # What a 95% interval leaves out at each end, and how many standard errors it reaches in a large sample.
@@ -52,8 +52,7 @@ def estimate(name: str, value: Floats, se: Floats, df: Floats | None = None) -> 
 
 def adjusted(p: Floats, method: str) -> Floats:
     """Adjust p-values along the last axis by Holm's or Benjamini and Hochberg's method. NaN is not a test."""
-    # Places in the flattened array.
-    order = p.argsort(-1) + np.arange(0, p.size, p.shape[-1]).reshape(*p.shape[:-1], 1)
+    order = row_starts(p) + p.argsort(-1)
     ordered, result = p.take(order), np.empty(p.shape)
     tests = (~np.isnan(p)).sum(-1, keepdims=True)
     rank = np.arange(1, p.shape[-1] + 1)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from difkit.arrays import Bools, Floats
+from difkit.arrays import Bools, Floats, row_starts
 from difkit.columns import Columns
 from difkit.methods.classes import ETS_MODERATE
 
@@ -81,8 +81,7 @@ def median_among(among: Bools) -> Callable[[Floats], Floats]:
 
     It is 0 where there are none.
     """
-    count = among.sum(-1, keepdims=True)
-    first = np.arange(0, among.size, among.shape[-1]).reshape(count.shape)
+    count, first = among.sum(-1, keepdims=True), row_starts(among)
     lower, upper, filler = first + (count - 1).clip(0) // 2, first + count // 2, np.where(count, np.inf, 0)
 
     def median(values: Floats) -> Floats:

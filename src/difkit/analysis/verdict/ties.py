@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from difkit.analysis.verdict.linking import FEWEST_LINKED, LEAST_STEEPNESS, TOLERANCE, Linked
-from difkit.arrays import Bools, Floats, Ints
+from difkit.arrays import Bools, Floats, Ints, row_starts
 from difkit.methods.classes import ETS_MODERATE
 
 # Two sets tie if the smaller has this share of the items, and their centres are this many SDs apart. Cutting one
@@ -107,7 +107,7 @@ def _two_sets(effects: Floats, variance: Floats, steepness: Floats, members: Boo
     gap -= total(weight, gap)
 
     # The cut that leaves the least variance within the sets.
-    first = np.arange(0, gap.size, gap.shape[-1]).reshape(-1, 2, 1)
+    first = row_starts(gap)
     order = first + gap.argsort()
     below, summed = weight.take(order).cumsum(-1), (weight * gap).take(order).cumsum(-1)
     between = summed**2 / np.maximum(below * (1 - below), 1e-9)
