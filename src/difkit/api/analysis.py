@@ -141,6 +141,7 @@ def analyze(data: Any, **options: Any) -> Analysis:
         from difkit.analysis.trait.estimates import with_trait_score
 
         responses = with_trait_score(responses, settings)
+    # Both steps set this limit. Held here, it is set only once.
     with one_blas_thread:
         responses = checked(responses, settings)
         stop_at(responses.cautions, as_is=settings.as_is)

@@ -37,10 +37,9 @@ def is_unrelated(case: Case, panel: Panel) -> bool:
 
 def code_at_an_end(case: Case, panel: Panel) -> Caution | None:
     """Find a lowest or highest value whose holders do far more like everyone else than its neighbours do."""
-    total = panel.total
     if panel.outside is not None or case.people.match is None or case.settings.match is None:
         return None
-    order = case.people.match.argsort()
+    order, total = case.people.match.argsort(), panel.total
     for scores, totals in ((case.people.match[way], total[way]) for way in (order, order[::-1])):
         n = int(np.count_nonzero(scores == scores[0]))
         if not _FEWEST_AT_END <= n <= len(scores) / 3:

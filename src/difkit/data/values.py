@@ -181,11 +181,11 @@ def _factorize_series(column: pl.Series) -> tuple[list[Any], Ints]:
         # A sample nearly always holds every value, which saves hashing the column twice.
         column = column.cast(pl.String)
         texts = column.gather_every(len(column) // _SAMPLE + 1).drop_nulls().unique().sort()
-        if len(texts) == 2 and (column == texts[0]).sum() + (second := column == texts[1]).sum() == len(
-            column
-        ):
+        if len(texts) == 2:
             # Comparing is five times quicker than hashing.
-            return texts.to_list(), second.cast(pl.Int8).to_numpy()
+            first, second = column == texts[0], column == texts[1]
+            if first.sum() + second.sum() == len(column):
+                return texts.to_list(), second.cast(pl.Int8).to_numpy()
         codes = column.cast(pl.Enum(texts), strict=False)
         if codes.null_count() > column.null_count():
             texts = pl.concat([texts, column.filter(codes.is_null()).drop_nulls().unique()]).sort()

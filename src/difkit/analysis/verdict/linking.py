@@ -58,9 +58,8 @@ class Linked(NamedTuple):
 
 def link(model: Columns, anchors: Bools, in_score: bool) -> Linked:
     """Link the effects of `model` through the `anchors`. `in_score` says that they also form the matching score."""
-    effects, variance, of_fit = np.array([[model[name] for name in pair] for pair in _PAIRS]).transpose(
-        0, 2, 3, 1
-    )
+    paired = np.array([[model[name] for name in pair] for pair in _PAIRS])
+    effects, variance, of_fit = paired.transpose(0, 2, 3, 1)
     known = np.isfinite(effects.sum(-1) + variance.sum(-1) + model["score_slope"])
     members = known & anchors
     members &= members.sum(1, keepdims=True) >= FEWEST_LINKED
@@ -121,22 +120,12 @@ def robust_weights(design: Floats, effects: Floats, variance: Floats, members: B
     Only the ratios of the variances count, and the residuals give their scale. So the link does not depend on the
     sampling design, or on whether a row is repeated or weighted.
     """
-    uniform, crossing = design[:, :, 0], design[:, :, 1]
-    steep = members & (uniform[..., SHIFT] > LEAST_STEEPNESS)
-    d, median = np.zeros((len(design), len(TERMS), 1)), median_among(steep)
-    d[:, TILT] = median(effects[..., 1] / np.where(steep, crossing[..., TILT], 1))
-    untilted = effects[..., 0] - uniform[..., TILT] * d[:, TILT]
-    d[:, SHIFT] = median(untilted / np.where(steep, uniform[..., SHIFT], 1))
-
-    # From here on, arrays are (comparison, 2, item).
+    # Arrays are (comparison, 2, item) here, and `terms` is (comparison, term, 2 x item).
     observed, noise = effects.swapaxes(1, 2).copy(), variance.swapaxes(1, 2).copy()
     counted = members[:, None].repeat(2, 1)
     terms = design.transpose(0, 3, 2, 1).reshape(len(design), len(TERMS), -1)
-    by_effect, column, median = (
-        terms.swapaxes(1, 2),
-        observed.reshape(len(design), -1, 1),
-        median_among(counted),
-    )
+    by_effect, column = terms.swapaxes(1, 2), observed.reshape(len(design), -1, 1)
+    d, median = _median_link(design, effects, members), median_among(counted)
     squares = (column - by_effect @ d).reshape(observed.shape) ** 2
     for _ in range(SCALINGS):
         # DIF inflates the residuals of its own kind, so the quieter kind gives the scale.
@@ -149,6 +138,17 @@ def robust_weights(design: Floats, effects: Floats, variance: Floats, members: B
             d = np.linalg.solve(weighed @ by_effect + _PRIOR, weighed @ column)
             squares = (column - by_effect @ d).reshape(observed.shape) ** 2
     return weights.swapaxes(1, 2)
+
+
+def _median_link(design: Floats, effects: Floats, members: Bools) -> Floats:
+    """Return (comparison, term, 1): the median of the tilts that the items imply, and then of their shifts."""
+    uniform, crossing = design[:, :, 0], design[:, :, 1]
+    steep = members & (uniform[..., SHIFT] > LEAST_STEEPNESS)
+    d, median = np.zeros((len(design), len(TERMS), 1)), median_among(steep)
+    d[:, TILT] = median(effects[..., 1] / np.where(steep, crossing[..., TILT], 1))
+    untilted = effects[..., 0] - uniform[..., TILT] * d[:, TILT]
+    d[:, SHIFT] = median(untilted / np.where(steep, uniform[..., SHIFT], 1))
+    return d
 
 
 def _from_the_others(

@@ -83,11 +83,12 @@ def _shapes(mark: Mark, plot: Plot) -> Iterator[str]:
             for left, right, top, bottom in geometry.rectangles(mark, plot):
                 size = f'width="{right - left:.2f}%" height="{bottom - top:.2f}%"'
                 yield f'<rect x="{left:.2f}%" y="{top:.2f}%" {size} fill="{mark.color}"/>'
-        case Label(x, y, text, color, anchor, (right, up), link) if place := geometry.places(plot, [x], [y])[
-            0
-        ]:
-            at = f'x="{place[0]:.1f}%" y="{place[1]:.1f}%" dx="{right:g}" dy="{4 - up:g}"'
-            yield _linked(f'<text {at} fill="{color}" text-anchor="{anchor}">{escaped(text)}</text>', link)
+        case Label(x, y, text, color, anchor, (right, up), link):
+            if place := geometry.places(plot, [x], [y])[0]:
+                at = f'x="{place[0]:.1f}%" y="{place[1]:.1f}%" dx="{right:g}" dy="{4 - up:g}"'
+                yield _linked(
+                    f'<text {at} fill="{color}" text-anchor="{anchor}">{escaped(text)}</text>', link
+                )
 
 
 def _linked(shape: str, address: str) -> str:
