@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from difkit.errors import InputError, did_you_mean
-from difkit.settings.reading import ReadSettings
+from difkit.settings.reading import STANDARD_INPUT, ReadSettings
 
-STANDARD_INPUT = Path("-")
 # These stand in the settings for a key, an item map and a joined table that were not given as files.
 GIVEN_KEY = "(given in Python)"
 GIVEN_MAP = "(a frame given in Python)"

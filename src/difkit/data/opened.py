@@ -10,13 +10,13 @@ from typing import Any
 
 import polars as pl
 
-from difkit.data.arguments import STANDARD_INPUT, Files, data_paths, input_paths
+from difkit.data.arguments import Files, data_paths, input_paths
 from difkit.data.formats.table import CellTable, RowBatch
 from difkit.data.names import fold
 from difkit.data.people.named import landmarks
 from difkit.data.responses import Responses
 from difkit.errors import InputError
-from difkit.settings.reading import ReadSettings
+from difkit.settings.reading import STANDARD_INPUT, ReadSettings
 
 # The settings that decide how a file is cut into cells.
 FORMAT_SETTINGS = ("sheet", "encoding", "no_header", "fixed")

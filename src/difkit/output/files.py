@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from difkit.errors import InputError, suggestion
+from difkit.settings.reading import STANDARD_INPUT
 
 PathLike = str | os.PathLike[str]
 
-STANDARD_INPUT = Path("-")
 RESULT_FORMATS = (".html", ".docx", ".xlsx", ".csv", ".parquet", ".json", ".png", ".svg", ".pdf")
 ANALYSIS_FORMATS = (*RESULT_FORMATS, ".toml")
 MAP_FORMATS = (".csv", ".xlsx", ".parquet")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from difkit.errors import InputError
 from difkit.settings.analysis import AnalyzeSettings
+from difkit.settings.reading import STANDARD_INPUT
 from difkit.settings.recipe import FILE_OPTIONS, WRITTEN_OPTIONS, Recipe, RecipeTest, as_toml
 
 _EXAMPLE = "For one to start from, save an analysis under a name that ends in .toml."
@@ -30,7 +31,7 @@ def read_recipe(path: Path) -> Recipe:
 
 def recipe_of(data: object, settings: AnalyzeSettings) -> Recipe | None:
     """Return the resolved recipe of an analysis with the options that were given, if its data are files."""
-    from difkit.data.arguments import STANDARD_INPUT, data_paths
+    from difkit.data.arguments import data_paths
 
     paths = data_paths(data)
     if not paths or STANDARD_INPUT in paths:

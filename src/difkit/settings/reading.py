@@ -1,9 +1,11 @@
 """Settings that say what a file holds."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from difkit.settings.base import AnyCase, CommaList, Pairs, Phrases, Settings, Takes, Text, Texts, option
 
+STANDARD_INPUT = Path("-")
 # In Python, a column's values may stand in place of its name.
 Column = Annotated[Text, Takes("str | Array | None")]
 Columns = Annotated[Texts, Takes("str | Array | Mapping[str, Array] | None")]

@@ -12,7 +12,6 @@ from pathlib import Path
 
 import polars as pl
 
-from difkit.data.arguments import STANDARD_INPUT
 from difkit.data.formats import text
 from difkit.data.formats.delimited import read_delimited, split_rows
 from difkit.data.formats.fixed_width import read_fixed_width
@@ -21,7 +20,7 @@ from difkit.data.formats.typed import read_package, read_parquet
 from difkit.data.limits import MOST_COLUMNS
 from difkit.data.values import as_list, as_text
 from difkit.errors import InputError
-from difkit.settings.reading import ReadSettings
+from difkit.settings.reading import STANDARD_INPUT, ReadSettings
 
 _SIGNATURES = {
     text.GZIP_SIGNATURE: "gzip",
